@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE weft::weft)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()

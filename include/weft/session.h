@@ -1,0 +1,94 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include "weft/graph.h"
+
+namespace weft {
+
+struct SessionOptions {
+  // Threads for one step's arithmetic. 0 means every core that the process may use; 1 starts none.
+  int threads = 0;
+  // How many CPU devices there are to place nodes on. They share the cores and the memory.
+  int cpu_devices = 1;
+  // Off, the graph is neither rewritten nor fused.
+  bool optimize = true;
+  // Runs op by op, and fails at the first that makes a NaN or an infinity.
+  bool check_numerics = false;
+  // Spreads the nodes at random over the devices, to test that placement changes no result.
+  std::optional<std::uint64_t> scatter_seed;
+  // The folders under which the graph's ops may read files, and those where they may also write.
+  std::vector<std::filesystem::path> readable_folders;
+  std::vector<std::filesystem::path> writable_folders;
+};
+
+// What a step takes, returns and does. Only the nodes that these need are run.
+struct StepSpec {
+  // Inputs, or any other values, whose tensors the caller supplies.
+  Values feeds;
+  Values fetches;
+  Effects effects;
+};
+
+// A step that is stopped fails between two ops, or at once if it is waiting.
+struct RunOptions {
+  // Past it, the step fails with DEADLINE_EXCEEDED.
+  std::optional<std::chrono::steady_clock::duration> timeout;
+  // When it is asked to stop, the step fails with CANCELLED.
+  std::stop_token stop;
+};
+
+// A prepared step. Any number of threads may call it at once. It keeps its session's state alive.
+class Step {
+ public:
+  // Takes a tensor for each feed, and returns one for each fetch, which is the caller's own.
+  // The first call with new shapes compiles for them.
+  Tensors operator()(std::span<const Tensor> feeds = {}, const RunOptions& options = {}) const;
+  Tensors operator()(std::initializer_list<Tensor> feeds, const RunOptions& options = {}) const {
+    return (*this)(std::span(feeds.begin(), feeds.size()), options);
+  }
+
+ private:
+  friend struct SessionAccess;
+  struct State;
+  explicit Step(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  std::shared_ptr<const State> state_;
+};
+
+// A step's spec and its feeds' tensors together.
+struct RunSpec {
+  std::vector<std::pair<Value, Tensor>> feeds;
+  Values fetches;
+  Effects effects;
+};
+
+// Runs a graph, and holds the values of its variables. The graph may go on growing. Thread-safe.
+// Copies are handles to the same session.
+class Session {
+ public:
+  explicit Session(Graph graph, SessionOptions options = {});
+
+  // Optimises, places and partitions once, for a step that will be called many times.
+  // It also initialises the variables that were added since the last call.
+  Step prepare(const StepSpec& spec);
+  // Prepares and calls. The most recent steps stay prepared.
+  Tensors run(const RunSpec& spec, const RunOptions& options = {});
+
+  Graph graph() const;
+
+ private:
+  friend struct SessionAccess;
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace weft

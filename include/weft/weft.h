@@ -1,0 +1,9 @@
+#pragma once
+
+#include "weft/gradients.h"
+#include "weft/graph.h"
+#include "weft/ops/array.h"
+#include "weft/ops/math.h"
+#include "weft/ops/nn.h"
+#include "weft/session.h"
+#include "weft/tensor.h"

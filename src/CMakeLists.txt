@@ -1,0 +1,70 @@
+find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(nlohmann_json REQUIRED)
+
+set(dependencies
+  absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::str_format
+  hwy::hwy JPEG::JPEG OpenMP::OpenMP_CXX PNG::PNG protobuf::libprotobuf Threads::Threads ZLIB::ZLIB
+  weft::dnnl weft::farmhash weft::isal weft::leveldb weft::re2)
+
+# What weft's own code, and its tests, compile with.
+add_library(weft_internal INTERFACE)
+target_include_directories(weft_internal INTERFACE ${PROJECT_SOURCE_DIR}/include .)
+target_include_directories(weft_internal SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(weft_internal INTERFACE
+  ${dependencies} Eigen3::Eigen nlohmann_json::nlohmann_json)
+# Integer ops wrap on overflow, as TensorFlow's do.
+target_compile_options(weft_internal INTERFACE -fwrapv -fno-math-errno)
+
+add_library(weft)
+add_library(weft::weft ALIAS weft)
+target_compile_features(weft PUBLIC cxx_std_20)
+target_include_directories(weft PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(weft PRIVATE ${dependencies})
+
+file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/*.proto)
+if(protos)
+  add_library(weft_proto OBJECT ${protos})
+  protobuf_generate(TARGET weft_proto IMPORT_DIRS ${PROJECT_SOURCE_DIR}
+    PROTOC_OUT_DIR ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(weft_proto PRIVATE weft_internal)
+  target_compile_options(weft_proto PRIVATE -w $<$<CONFIG:Release>:-O1>)
+  target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_proto>)
+endif()
+
+# One folder of the library. Code that runs once for each graph or shape, not for each element,
+# takes a lower optimisation level, which halves the build.
+function(weft_layer folder level)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  string(REPLACE / _ target weft_${folder})
+  add_library(${target} OBJECT ${sources})
+  target_link_libraries(${target} PRIVATE weft_internal)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
+  if(protos)
+    add_dependencies(${target} weft_proto)
+  endif()
+  target_sources(weft PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+weft_layer(core -O2)
+weft_layer(formats -O1)
+weft_layer(program -O1)
+weft_layer(graph -O1)
+weft_layer(ops -O1)
+weft_layer(transforms -O1)
+weft_layer(devices/cpu -O2)
+weft_layer(runtime -O1)
+weft_layer(train -O1)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+if(cli_sources)
+  add_executable(weft_cli ${cli_sources})
+  set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
+  target_link_libraries(weft_cli PRIVATE weft weft_internal CLI11::CLI11)
+  target_compile_options(weft_cli PRIVATE $<$<CONFIG:Release>:-O0>)
+  target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+endif()

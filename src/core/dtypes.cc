@@ -1,0 +1,75 @@
+#include "core/dtypes.h"
+
+#include <Eigen/Core>
+#include <bit>
+#include <iterator>
+#include <limits>
+
+#include "core/object.h"
+
+namespace weft {
+namespace {
+
+constexpr std::string_view names[] = {"f16",  "bf16",   "f32",      "f64",     "i8",     "i16",
+                                      "i32",  "i64",    "u8",       "u16",     "u32",    "u64",
+                                      "bool", "string", "resource", "variant", "unknown"};
+
+template <class T>
+constexpr bool is_narrow = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
+
+template <class To, class From>
+To convert_one(From value) {
+  if constexpr (std::is_same_v<To, From>) {
+    return value;
+  } else if constexpr (is_narrow<From>) {
+    return convert_one<To>(static_cast<float>(value));
+  } else if constexpr (is_narrow<To>) {
+    return To(static_cast<float>(value));
+  } else if constexpr (std::is_floating_point_v<From> && is_integer(dtype_of<To>)) {
+    // C++ leaves a conversion out of range undefined.
+    if (value >= From(-0x1p63) && value < From(0x1p63)) return To(std::int64_t(value));
+    if (value >= From(0x1p63) && value < From(0x1p64)) return To(std::uint64_t(value));
+    return static_cast<To>(std::numeric_limits<std::int64_t>::lowest());
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+template <class From, class To>
+void convert_all(const void* from, void* to, std::int64_t count) {
+  for (std::int64_t i = 0; i < count; ++i) {
+    static_cast<To*>(to)[i] = convert_one<To>(static_cast<const From*>(from)[i]);
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(DType type) { return names[static_cast<int>(type)]; }
+
+std::optional<DType> dtype_named(std::string_view name) {
+  for (std::size_t i = 0; i < std::size(names); ++i) {
+    if (names[i] == name) return static_cast<DType>(i);
+  }
+  return std::nullopt;
+}
+
+std::size_t size_of(DType type) {
+  if (type == DType::string) return sizeof(std::string);
+  if (is_handle(type)) return sizeof(std::shared_ptr<Object>);
+  return visit_plain(type, [](auto element) { return sizeof element; });
+}
+
+Float16::Float16(float value) : bits(Eigen::numext::bit_cast<std::uint16_t>(Eigen::half(value))) {}
+Float16::operator float() const { return Eigen::numext::bit_cast<Eigen::half>(bits); }
+
+BFloat16::BFloat16(float value)
+    : bits(Eigen::numext::bit_cast<std::uint16_t>(Eigen::bfloat16(value))) {}
+BFloat16::operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+
+Converter converter(DType from, DType to) {
+  return visit_plain(from, [to]<class From>(From) {
+    return visit_plain(to, []<class To>(To) -> Converter { return convert_all<From, To>; });
+  });
+}
+
+}  // namespace weft

@@ -1,0 +1,175 @@
+#include "weft/tensor.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/dims.h"
+#include "core/dtypes.h"
+#include "core/object.h"
+#include "core/tensors.h"
+
+namespace weft {
+
+struct Tensor::Storage {
+  DType dtype;
+  Shape shape;
+  std::byte* data;
+  std::shared_ptr<void> owner;
+  bool is_borrowed = false;
+};
+
+struct TensorAccess {
+  using Storage = Tensor::Storage;
+  static Tensor make(Storage storage) {
+    Tensor tensor;
+    tensor.storage_ = std::make_shared<const Storage>(std::move(storage));
+    return tensor;
+  }
+  static bool is_unique(const Tensor& tensor) {
+    const Storage& storage = tensor.storage();
+    return tensor.storage_.use_count() == 1 && storage.owner.use_count() == 1 &&
+           !storage.is_borrowed;
+  }
+};
+
+namespace {
+
+// The kernel may promise more than it has, and then kill the process that touches it.
+void require_memory(std::size_t bytes) {
+  static const auto physical = std::size_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  if (bytes > physical) {
+    fail(Code::resource_exhausted, "needs ", bytes, " bytes, and the machine has ", physical);
+  }
+}
+
+template <class T>
+std::shared_ptr<void> construct_array(std::size_t count) {
+  require_memory(count * sizeof(T));
+  return std::shared_ptr<T[]>(new T[count]);
+}
+
+}  // namespace
+
+std::shared_ptr<void> allocate_bytes(std::size_t bytes) {
+  require_memory(bytes);
+  const std::size_t lines = std::max<std::size_t>(ceil_div(int64_t(bytes), memory_alignment), 1);
+  void* memory = std::aligned_alloc(memory_alignment, lines * memory_alignment);
+  if (!memory) fail(Code::resource_exhausted, "could not allocate ", bytes, " bytes");
+  return {memory, std::free};
+}
+
+Tensor uninitialized(DType dtype, Shape shape) {
+  require(shape.is_static(), "a tensor needs every size, got ", shape);
+  const auto count = static_cast<std::size_t>(shape.count());
+  std::shared_ptr<void> owner = dtype == DType::string ? construct_array<std::string>(count)
+                                : is_handle(dtype) ? construct_array<std::shared_ptr<Object>>(count)
+                                                   : allocate_bytes(count * size_of(dtype));
+  auto* data = static_cast<std::byte*>(owner.get());
+  return TensorAccess::make({dtype, std::move(shape), data, std::move(owner)});
+}
+
+Tensor::Tensor(DType dtype, Shape shape) : Tensor(uninitialized(dtype, std::move(shape))) {
+  if (is_plain(dtype)) std::memset(bytes().data(), 0, bytes().size());
+}
+
+Tensor Tensor::wrap(DType dtype, std::span<std::byte> bytes, Shape shape,
+                    std::shared_ptr<void> owner) {
+  require(!is_handle(dtype), "cannot wrap memory as ", dtype);
+  require(shape.is_static() && bytes.size() == shape.count() * size_of(dtype), "cannot wrap ",
+          bytes.size(), " bytes as ", dtype, shape);
+  const std::size_t alignment = std::min(size_of(dtype), alignof(std::string));
+  require(reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment == 0, "memory for ", dtype,
+          " must be aligned to ", alignment, " bytes");
+  return TensorAccess::make({dtype, std::move(shape), bytes.data(), std::move(owner), true});
+}
+
+const Tensor::Storage& Tensor::storage() const {
+  require(storage_ != nullptr, "the Tensor is default-constructed and holds nothing");
+  return *storage_;
+}
+
+DType Tensor::dtype() const { return storage().dtype; }
+const Shape& Tensor::shape() const { return storage().shape; }
+std::span<std::byte> Tensor::bytes() const { return {storage().data, count() * size_of(dtype())}; }
+
+void* Tensor::elements(DType expected) const {
+  require(dtype() == expected, "the tensor holds ", dtype(), ", not ", expected);
+  return storage_->data;
+}
+
+Tensor Tensor::reshaped(Shape shape) const {
+  if (shape == this->shape()) return *this;
+  require(shape.count() == count(), "a tensor of shape ", this->shape(), " cannot be viewed as ",
+          shape);
+  return TensorAccess::make(
+      {dtype(), std::move(shape), storage_->data, storage_->owner, storage_->is_borrowed});
+}
+
+Tensor Tensor::rows(int64_t first, int64_t count) const {
+  require(shape().rank() > 0 && first >= 0 && count >= 0 && count <= shape()[0] - first,
+          "a tensor of shape ", shape(), " has no ", count, " rows from row ", first);
+  Dims dims = shape().dims();
+  dims[0] = count;
+  std::byte* start = storage_->data + first * product(dims, 1) * size_of(dtype());
+  return TensorAccess::make({dtype(), dims, start, storage_->owner, storage_->is_borrowed});
+}
+
+Tensor Tensor::clone() const {
+  Tensor copy = uninitialized(dtype(), shape());
+  copy_elements(*this, 0, copy, 0, count());
+  return copy;
+}
+
+Tensor Tensor::cast(DType dtype) const {
+  if (dtype == this->dtype()) return clone();
+  const Converter convert = converter(this->dtype(), dtype);
+  Tensor result = uninitialized(dtype, shape());
+  convert(bytes().data(), result.bytes().data(), count());
+  return result;
+}
+
+bool is_unique(const Tensor& tensor) { return TensorAccess::is_unique(tensor); }
+
+Tensor unshared(Tensor tensor) { return is_unique(tensor) ? std::move(tensor) : tensor.clone(); }
+
+void copy_elements(const Tensor& from, int64_t from_start, const Tensor& to, int64_t to_start,
+                   int64_t count) {
+  if (from.dtype() != to.dtype() || std::min({from_start, to_start, count}) < 0 ||
+      from_start + count > from.count() || to_start + count > to.count()) {
+    fail(Code::internal, "cannot copy ", count, " elements from ", type_text(from), " to ",
+         type_text(to));
+  }
+  if (from.dtype() == DType::string) {
+    std::copy_n(from.data<std::string>().data() + from_start, count,
+                to.data<std::string>().data() + to_start);
+  } else if (is_handle(from.dtype())) {
+    std::copy_n(objects_of(from).data() + from_start, count, objects_of(to).data() + to_start);
+  } else {
+    const std::size_t size = size_of(from.dtype());
+    std::copy_n(from.bytes().data() + from_start * size, count * size,
+                to.bytes().data() + to_start * size);
+  }
+}
+
+Dims to_ints(const Tensor& tensor) {
+  require(is_integer(tensor.dtype()), "expected integers, got ", tensor.dtype());
+  Dims values(tensor.count());
+  converter(tensor.dtype(), i64)(tensor.bytes().data(), values.data(), tensor.count());
+  return values;
+}
+
+bool identical(const Tensor& a, const Tensor& b) {
+  if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
+  if (a.dtype() == DType::string) {
+    return std::ranges::equal(a.data<std::string>(), b.data<std::string>());
+  }
+  return a.count() == 0 || a.bytes().data() == b.bytes().data() ||
+         std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0;
+}
+
+std::string type_text(const Tensor& tensor) { return cat(tensor.dtype(), tensor.shape()); }
+
+}  // namespace weft

@@ -1,0 +1,7 @@
+#include "graph/registry.h"
+
+namespace weft {
+
+void add_strings_ops(Registry&) {}
+
+}  // namespace weft

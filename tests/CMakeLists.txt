@@ -1,0 +1,24 @@
+find_package(Catch2 REQUIRED)
+
+# What every test program shares: Catch2's main, the op table's driver and other support.
+file(GLOB support CONFIGURE_DEPENDS main.cc support/*.cc ops/driver/*.cc)
+add_library(weft_test_support OBJECT EXCLUDE_FROM_ALL ${support})
+target_include_directories(weft_test_support PUBLIC .)
+target_link_libraries(weft_test_support PUBLIC weft weft_internal Catch2::Catch2)
+target_compile_options(weft_test_support PUBLIC -O0)
+target_compile_definitions(weft_test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
+
+# Each folder of *_test.cc files is one program, such as bin/test_ops_math, and one CTest test.
+add_custom_target(tests)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
+foreach(source ${test_sources})
+  get_filename_component(folder ${source} DIRECTORY)
+  string(REPLACE / _ name ${folder})
+  if(NOT TARGET test_${name})
+    add_executable(test_${name} EXCLUDE_FROM_ALL)
+    target_link_libraries(test_${name} PRIVATE weft_test_support)
+    add_dependencies(tests test_${name})
+    add_test(NAME ${name} COMMAND test_${name})
+  endif()
+  target_sources(test_${name} PRIVATE ${source})
+endforeach()
