@@ -2,8 +2,10 @@
 
 #include "weft/gradients.h"
 #include "weft/graph.h"
+#include "weft/graph_io.h"
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"
 #include "weft/ops/nn.h"
 #include "weft/session.h"
 #include "weft/tensor.h"
+#include "weft/tensor_io.h"
