@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "weft/graph.h"
+#include "weft/signature.h"
 
 namespace weft {
 
@@ -82,6 +83,9 @@ class Session {
   Step prepare(const StepSpec& spec);
   // Prepares and calls. The most recent steps stay prepared.
   Tensors run(const RunSpec& spec, const RunOptions& options = {});
+
+  // Writes a SavedModel whose default signature is `signature`. See Model::save.
+  void save(const std::filesystem::path& folder, const Signature& signature) const;
 
   Graph graph() const;
 

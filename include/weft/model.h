@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/session.h"
+#include "weft/signature.h"
+
+namespace weft {
+
+struct ModelOptions {
+  // Picks one of a SavedModel's graphs. Empty means its only one, or the one tagged just "serve".
+  std::vector<std::string> tags;
+  // The prefix of the checkpoint that a MetaGraph's or a GraphDef's variables are restored from.
+  std::filesystem::path checkpoint;
+  // The graph may read under the model's own folder as well as under those named here.
+  SessionOptions session;
+  // An empty graph to load into, such as one that has ops of your own.
+  std::optional<Graph> graph;
+};
+
+// A session, and the signatures by which it is called. Copies share the session. Its graph may go
+// on growing, and its variables may be trained.
+class Model {
+ public:
+  // Opens a SavedModel's folder, a MetaGraph (.meta) or a GraphDef (.pb, .pbtxt), restores its
+  // variables and fills its tables. It never runs the variables' own initialisers.
+  explicit Model(const std::filesystem::path& path, const ModelOptions& options = {});
+  // The signatures' values must be of the session's graph.
+  Model(Session session, Signatures signatures);
+
+  Graph graph() const { return session_.graph(); }
+  Session session() const { return session_; }
+  // A GraphDef has none.
+  const Signatures& signatures() const { return signatures_; }
+  // A wrong name's error lists the right ones.
+  const Signature& signature(std::string_view name = default_signature) const;
+
+  // Computes all of a signature's outputs. Thread-safe.
+  NamedTensors operator()(const NamedTensors& inputs,
+                          std::string_view signature_name = default_signature) const;
+  // A step that takes and returns just these of a signature's tensors, in this order.
+  Step prepare(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,
+               std::string_view signature_name = default_signature) const;
+
+  // A new model of only what the signatures need, with the variables' present values as constants.
+  // Its inputs and outputs are nodes named after them. Throws if a signature changes a variable.
+  Model frozen() const;
+
+  // Writes a SavedModel of the signatures, with their variables, tables and assets as they are now;
+  // or, if `path` ends in .pb or .pbtxt, a GraphDef, which holds no variable's value.
+  // What was at `path` is replaced atomically, but a folder only if it is empty or a SavedModel.
+  void save(const std::filesystem::path& path) const;
+
+ private:
+  Session session_;
+  Signatures signatures_;
+};
+
+}  // namespace weft

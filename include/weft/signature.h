@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "weft/value.h"
+
+namespace weft {
+
+// One way to call a model: the values that a caller feeds and fetches, under public names.
+struct Signature {
+  // A wrong name's error lists the nearest ones.
+  const Value& input(std::string_view name) const;
+  const Value& output(std::string_view name) const;
+
+  std::map<std::string, Value> inputs;
+  std::map<std::string, Value> outputs;
+};
+
+using Signatures = std::map<std::string, Signature>;
+using NamedTensors = std::map<std::string, Tensor>;
+
+inline constexpr char default_signature[] = "serving_default";
+
+}  // namespace weft

@@ -1,0 +1,75 @@
+#pragma once
+
+// The values of a session's variables, apart from its graph. A path that ends in .safetensors or
+// .npz is a file of that kind; any other is the prefix of a TensorFlow checkpoint.
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/session.h"
+#include "weft/signature.h"
+
+namespace weft {
+
+// These copy the values, and know variables by Variable::name().
+Tensor get_variable(Session session, std::string_view name);
+void set_variable(Session session, std::string_view name, const Tensor& value);
+// Every variable that has a value, optimisers' included.
+NamedTensors get_variables(Session session);
+
+// `read_weights` also takes a SavedModel's folder. Writing replaces what was there atomically.
+NamedTensors read_weights(const std::filesystem::path& path);
+void write_weights(const std::filesystem::path& path, const NamedTensors& weights);
+
+struct RestoreOptions {
+  // The key that holds a variable's value, or none to leave it alone. By default, its own name.
+  std::function<std::optional<std::string>(const std::string& variable)> key_of;
+  // Whether a key that is not there is only reported, and not an error.
+  bool allow_missing = false;
+};
+
+struct RestoreReport {
+  // Variables that were given a value.
+  std::vector<std::string> restored;
+  // Keys that a variable asked for in vain, and keys that none asked for.
+  std::vector<std::string> missing;
+  std::vector<std::string> unused;
+};
+
+void save_weights(Session session, const std::filesystem::path& path);
+// Dtypes and shapes must match. If it throws, no variable has changed.
+RestoreReport restore_weights(Session session, const std::filesystem::path& path,
+                              const RestoreOptions& options = {});
+
+struct CheckpointOptions {
+  // How many of the most recent checkpoints stay. 0 keeps all.
+  int keep = 5;
+};
+
+// A folder of numbered checkpoints, from which training resumes bit for bit.
+// One process at a time may save to it.
+class Checkpoints {
+ public:
+  explicit Checkpoints(std::filesystem::path folder, CheckpointOptions options = {});
+
+  // Saves every variable, then deletes the checkpoints that are too old. Returns the new prefix.
+  std::filesystem::path save(Session session, std::int64_t step) const;
+  // Restores the checkpoint that was saved last, and gives its step; nothing if there is none.
+  // Call it once the graph has all its variables, the optimiser's too.
+  std::optional<std::int64_t> restore_latest(Session session) const;
+
+  // The steps of the checkpoints that are there, in the order in which they were saved.
+  std::vector<std::int64_t> steps() const;
+  std::filesystem::path prefix(std::int64_t step) const;
+
+ private:
+  std::filesystem::path folder_;
+  CheckpointOptions options_;
+};
+
+}  // namespace weft
