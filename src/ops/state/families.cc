@@ -2,6 +2,11 @@
 
 namespace weft {
 
-void add_state_ops(Registry&) {}
+std::span<const OpDef> variable_ops();
+std::span<const OpDef> variable_row_ops();
+
+void add_state_ops(Registry& registry) {
+  for (const auto family : {variable_ops, variable_row_ops}) registry.add(family());
+}
 
 }  // namespace weft
