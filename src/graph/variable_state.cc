@@ -1,0 +1,29 @@
+#include "graph/variable_state.h"
+
+#include <mutex>
+
+#include "core/tensors.h"
+
+namespace weft {
+
+void VariableState::require_initialized() const {
+  if (value) return;
+  fail(Code::failed_precondition, "the variable ", quote(name),
+       " is uninitialized: restore it from a checkpoint, or run its initializer");
+}
+
+Tensor VariableState::snapshot() const {
+  const std::shared_lock lock(mutex);
+  require_initialized();
+  return value;
+}
+
+void VariableState::assign(Tensor replacement) {
+  require(replacement.dtype() == dtype, "cannot assign ", replacement.dtype(), " to the variable ",
+          quote(name), " of ", dtype);
+  replacement = unshared(std::move(replacement));
+  const std::lock_guard lock(mutex);
+  std::swap(value, replacement);
+}
+
+}  // namespace weft
