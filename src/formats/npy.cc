@@ -1,0 +1,216 @@
+#include "formats/npy.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "core/dims.h"
+#include "core/dtypes.h"
+#include "core/tensors.h"
+#include "formats/bytes.h"
+#include "formats/files.h"
+#include "weft/tensor_io.h"
+
+namespace weft {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::size_t header_alignment = 64;
+constexpr std::size_t max_header_bytes = 1 << 16;
+
+struct Header {
+  // NumPy's letter for the kind of element, and the number after it.
+  char kind = 0;
+  int64_t width = 0;
+  bool is_big_endian = false;
+  bool is_fortran = false;
+  Dims dims;
+};
+
+char kind_of(DType dtype) {
+  return dtype == boolean ? 'b' : is_float(dtype) ? 'f' : is_unsigned(dtype) ? 'u' : 'i';
+}
+
+// Removes `count` bytes from the front.
+std::string_view take(std::string_view& bytes, std::size_t count) {
+  if (bytes.size() < count) fail(Code::data_loss, "is cut short in its header");
+  const std::string_view front = bytes.substr(0, count);
+  bytes.remove_prefix(count);
+  return front;
+}
+
+std::string take_header(std::string_view& bytes) {
+  require(!bytes.starts_with("PK"), "is an .npz or another zip archive, not a single .npy array");
+  require(!bytes.starts_with('\x80'), "is a Python pickle, not an .npy array; use numpy.save");
+  require(bytes.starts_with(magic), "is not an .npy array; write one with numpy.save");
+  const int version = static_cast<unsigned char>(take(bytes, magic.size() + 2)[magic.size()]);
+  if (version < 1 || version > 3) fail(Code::unimplemented, "has .npy version ", version);
+  std::uint32_t length = 0;
+  const std::size_t length_bytes = version == 1 ? 2 : 4;
+  std::memcpy(&length, take(bytes, length_bytes).data(), length_bytes);
+  require(length <= max_header_bytes, "has a header of ", length, " bytes, over the limit of ",
+          max_header_bytes);
+  return std::string(take(bytes, length));
+}
+
+// The header is a Python dictionary. This gives the first group of `pattern` in a key's value.
+std::string entry(const std::string& header, std::string_view key, std::string_view pattern) {
+  std::string value;
+  const RE2 expression(cat("['\"]", key, R"(['"]\s*:\s*)", pattern), RE2::Latin1);
+  require(RE2::PartialMatch(header, expression, &value), "has no valid \"", key,
+          "\" in its header");
+  return value;
+}
+
+Header parse_header(const std::string& text) {
+  Header header;
+  const std::string type = entry(text, "descr", R"((\[|['"][^'"]*))");
+  if (type == "[") fail(Code::unimplemented, "holds records; save each field as its own array");
+  std::string order;
+  std::string width;
+  require(RE2::PartialMatch(type, R"(^.([<>|=]?)(\w)(\d{0,9}))", &order, &header.kind, &width),
+          "has the unknown dtype ", quote(type.substr(1)));
+  require(header.kind != 'O', "holds pickled Python objects, which are never loaded; ",
+          "convert the array with astype first");
+  header.width = width.empty() ? 0 : std::stoll(width);
+  header.is_big_endian = order == ">";
+  header.is_fortran = entry(text, "fortran_order", "(True|False)") == "True";
+
+  const std::string sizes = entry(text, "shape", R"(\(([^)]*)\)\s*)");
+  re2::StringPiece rest(sizes);
+  const RE2 size(R"(\s*(\d+)L?\s*(?:,\s*|$))");
+  for (int64_t value = 0; RE2::Consume(&rest, size, &value);) header.dims.push_back(value);
+  require(rest.empty(), "has the invalid shape ", quote(sizes));
+  return header;
+}
+
+DType dtype_for(const Header& header) {
+  if ((header.kind == 'S' || header.kind == 'U') && header.width > 0) return DType::string;
+  for (const DType dtype : {f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean}) {
+    if (kind_of(dtype) == header.kind && size_of(dtype) == std::size_t(header.width)) return dtype;
+  }
+  fail(Code::unimplemented, "has NumPy's dtype \"", header.kind, header.width,
+       "\"; weft reads bools, integers, floats of up to 64 bits and strings");
+}
+
+std::string utf8_from_utf32(std::string_view bytes, bool is_big_endian) {
+  std::string text;
+  for (; !bytes.empty(); bytes.remove_prefix(4)) {
+    std::uint32_t point = 0;
+    std::memcpy(&point, bytes.data(), 4);
+    if (is_big_endian) point = __builtin_bswap32(point);
+    require(point <= 0x10FFFF, "holds the number ", point, " in place of a character");
+    const int trailing = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    constexpr unsigned lead_bits[] = {0, 0xC0, 0xE0, 0xF0};
+    text += static_cast<char>(lead_bits[trailing] | point >> (6 * trailing));
+    for (int i = trailing; i-- > 0;) text += static_cast<char>(0x80 | (point >> (6 * i) & 0x3F));
+  }
+  return text;
+}
+
+Tensor read_strings(const Header& header, const Shape& shape, std::string_view bytes) {
+  Tensor tensor(DType::string, shape);
+  const std::size_t width = bytes.size() / std::max<int64_t>(shape.count(), 1);
+  for (std::string& text : tensor.data<std::string>()) {
+    const std::string_view padded = take(bytes, width);
+    text = header.kind == 'U' ? utf8_from_utf32(padded, header.is_big_endian) : std::string(padded);
+    text.erase(text.find_last_not_of('\0') + 1);
+  }
+  return tensor;
+}
+
+// `tensor` has its elements with the first axis changing fastest.
+Tensor from_fortran_order(const Tensor& tensor) {
+  const Dims& dims = tensor.shape().dims();
+  const Dims strides = dense_strides(dims);
+  Tensor result = uninitialized(tensor.dtype(), dims);
+  const bool has_strings = tensor.dtype() == DType::string;
+  const std::size_t size = size_of(tensor.dtype());
+  const std::byte* source = tensor.bytes().data();
+  std::byte* target = result.bytes().data();
+  Dims index(dims.size());
+  for (int64_t from = 0, to = 0, count = tensor.count(); from < count; ++from) {
+    if (has_strings) {
+      copy_elements(tensor, from, result, to, 1);
+    } else {
+      std::memcpy(target + to * size, source + from * size, size);
+    }
+    for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+      to += strides[axis];
+      if (++index[axis] < dims[axis]) break;
+      to -= strides[axis] * std::exchange(index[axis], 0);
+    }
+  }
+  return result;
+}
+
+std::string header_bytes(char kind, std::size_t width, const Shape& shape) {
+  std::string sizes;
+  for (const int64_t size : shape.dims()) sizes += cat(size, ", ");
+  std::string text = cat("{'descr': '", kind == 'S' || width == 1 ? '|' : '<', kind, width,
+                         "', 'fortran_order': False, 'shape': (", sizes, "), }");
+  const std::size_t prefix = magic.size() + 4;
+  const std::size_t length = round_up(int64_t(prefix + text.size() + 1), header_alignment) - prefix;
+  text.resize(length - 1, ' ');
+  return cat(magic, '\1', '\0', char(length & 0xFF), char(length >> 8), text, '\n');
+}
+
+// Gives the file to `write` in parts.
+template <class Write>
+void encode(const Tensor& tensor, Write write) {
+  require(!is_handle(tensor.dtype()), "a ", tensor.dtype(), " handle cannot be written as .npy");
+  if (tensor.dtype() != DType::string) {
+    const Tensor stored = tensor.dtype() == bf16 ? tensor.cast(f32) : tensor;
+    write(header_bytes(kind_of(stored.dtype()), size_of(stored.dtype()), stored.shape()));
+    write(as_text(stored.bytes()));
+    return;
+  }
+  std::size_t width = 1;
+  for (const std::string& text : tensor.data<std::string>()) width = std::max(width, text.size());
+  const Tensor padded(u8, {tensor.count(), static_cast<int64_t>(width)});
+  std::byte* next = padded.bytes().data();
+  for (const std::string& text : tensor.data<std::string>()) {
+    std::memcpy(std::exchange(next, next + width), text.data(), text.size());
+  }
+  write(header_bytes('S', width, tensor.shape()));
+  write(as_text(padded.bytes()));
+}
+
+}  // namespace
+
+Tensor parse_npy(std::string_view bytes) {
+  const Header header = parse_header(take_header(bytes));
+  const DType dtype = dtype_for(header);
+  const Shape shape(header.dims);
+  const auto needed = static_cast<std::size_t>(
+      multiply_sizes(shape.count(), header.kind == 'U' ? 4 * header.width : header.width));
+  if (bytes.size() != needed) {
+    fail(Code::data_loss, bytes.size() < needed ? "is cut short" : "is too long", ": ", dtype,
+         shape, " takes ", needed, " bytes, but ", bytes.size(), " follow the header");
+  }
+  const Tensor tensor = dtype == DType::string ? read_strings(header, shape, bytes)
+                                               : tensor_from_bytes(dtype, shape, bytes);
+  if (header.is_big_endian && is_plain(dtype)) swap_byte_order(tensor.bytes(), size_of(dtype));
+  return header.is_fortran ? from_fortran_order(tensor) : tensor;
+}
+
+std::string npy_bytes(const Tensor& tensor) {
+  std::string bytes;
+  encode(tensor, [&](std::string_view part) { bytes += part; });
+  return bytes;
+}
+
+Tensor read_npy(const std::filesystem::path& path) {
+  const MappedFile file = map_file(path);
+  return naming_file(path, [&] { return parse_npy(file.bytes); });
+}
+
+void write_npy(const Tensor& tensor, const std::filesystem::path& path) {
+  FileReplacement file(path);
+  encode(tensor, [&](std::string_view part) { file.write(part); });
+  file.commit();
+}
+
+}  // namespace weft

@@ -1,0 +1,121 @@
+#include "formats/proto_file.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/message.h>
+#include <google/protobuf/text_format.h>
+
+#include <algorithm>
+#include <exception>
+#include <limits>
+
+#include "formats/files.h"
+
+namespace weft {
+namespace {
+
+namespace pb = google::protobuf;
+
+constexpr std::size_t max_message_bytes = std::numeric_limits<int>::max();
+constexpr int max_nesting = 100;
+
+// Among the first bytes of a binary message are tags and lengths that no text has.
+bool is_text(std::string_view bytes) {
+  return std::ranges::none_of(bytes.substr(0, 4096), [](unsigned char byte) {
+    return byte < ' ' && (byte < '\t' || byte > '\r');
+  });
+}
+
+class FirstError final : public pb::io::ErrorCollector {
+ public:
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+  void AddError(int line, int column, const std::string& message) override {
+#else
+  void RecordError(int line, int column, absl::string_view message) override {
+#endif
+    if (text.empty()) text = cat("line ", line + 1, ", column ", column + 1, ": ", std::string(message));
+  }
+
+  std::string text;
+};
+
+// Writes through to a file, so that the bytes of a large message are never all in memory.
+class FileSink final : public pb::io::CopyingOutputStream {
+ public:
+  explicit FileSink(FileReplacement& file) : file_(file) {}
+
+  // An exception must not pass through protobuf, so it waits for `rethrow`.
+  bool Write(const void* bytes, int size) override {
+    try {
+      file_.write({static_cast<const char*>(bytes), static_cast<std::size_t>(size)});
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    return !error_;
+  }
+
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  FileReplacement& file_;
+  std::exception_ptr error_;
+};
+
+}  // namespace
+
+void parse_proto(std::string_view bytes, std::string_view what, pb::Message& message) {
+  require(bytes.size() <= max_message_bytes, "is over the limit of 2 GiB for a ", what);
+  bytes = without_bom(bytes);
+  const int size = static_cast<int>(bytes.size());
+  if (!is_text(bytes)) {
+    require(message.ParseFromArray(bytes.data(), size), "is not a ", what,
+            ", or is damaged or cut short");
+    return;
+  }
+  require(!bytes.starts_with("version https://git-lfs"), "is a Git LFS pointer, not a ", what,
+          "; run \"git lfs pull\" to fetch the file itself");
+  FirstError error;
+  pb::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  parser.AllowUnknownField(true);
+  parser.SetRecursionLimit(max_nesting);
+  pb::io::ArrayInputStream input(bytes.data(), size);
+  // The tokenizer reports some faults and reads on.
+  if (!parser.Parse(&input, &message) || !error.text.empty()) {
+    fail(Code::invalid_argument, "is not a ", what, ": ", error.text);
+  }
+}
+
+void read_proto(const std::filesystem::path& path, std::string_view what, pb::Message& message) {
+  const MappedFile file = map_file(path);
+  naming_file(path, [&] { parse_proto(file.bytes, what, message); });
+}
+
+void write_proto(const std::filesystem::path& path, const pb::Message& message) {
+  if (message.ByteSizeLong() > max_message_bytes) {
+    fail(Code::resource_exhausted, "cannot write ", quote(path.native()),
+         ": a protocol buffer holds at most 2 GiB; keep the weights in variables");
+  }
+  FileReplacement file(path);
+  FileSink sink(file);
+  {
+    pb::io::CopyingOutputStreamAdaptor stream(&sink, 1 << 16);
+    if (path.native().ends_with("txt") || path.extension() == ".textproto") {
+      pb::TextFormat::Printer printer;
+      // They would be printed by number, which no parser reads.
+      printer.SetHideUnknownFields(true);
+      printer.Print(message, &stream);
+    } else {
+      pb::io::CodedOutputStream coded(&stream);
+      coded.SetSerializationDeterministic(true);
+      message.SerializeWithCachedSizes(&coded);
+    }
+  }
+  sink.rethrow();
+  file.commit();
+}
+
+}  // namespace weft
