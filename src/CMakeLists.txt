@@ -25,9 +25,14 @@ target_link_libraries(weft PRIVATE ${dependencies})
 
 file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/*.proto)
 if(protos)
-  add_library(weft_proto OBJECT ${protos})
-  protobuf_generate(TARGET weft_proto IMPORT_DIRS ${PROJECT_SOURCE_DIR}
-    PROTOC_OUT_DIR ${CMAKE_CURRENT_BINARY_DIR})
+  add_library(weft_proto OBJECT)
+  foreach(proto ${protos})
+    get_filename_component(name ${proto} NAME_WE)
+    set(stem ${CMAKE_CURRENT_BINARY_DIR}/proto/${name}.pb)
+    add_custom_command(OUTPUT ${stem}.cc ${stem}.h DEPENDS ${proto}
+      COMMAND protobuf::protoc --cpp_out ${CMAKE_CURRENT_BINARY_DIR} -I ${PROJECT_SOURCE_DIR} ${proto})
+    target_sources(weft_proto PRIVATE ${stem}.cc)
+  endforeach()
   target_link_libraries(weft_proto PRIVATE weft_internal)
   target_compile_options(weft_proto PRIVATE -w $<$<CONFIG:Release>:-O1>)
   target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_proto>)

@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+#include "graph/schema.h"
+#include "ops/driver/compare.h"
+#include "ops/driver/trial.h"
+#include "weft/gradients.h"
+#include "weft/ops/math.h"
+
+namespace weft::testing {
+namespace {
+
+// A different tensor for each `salt`, with no element near zero, where it would hide a fault.
+Tensor random_weights(const Shape& shape, DType dtype, std::size_t salt) {
+  const Tensor weights = uniform(shape, -0.7, 0.7 + 1e-3 * static_cast<double>(salt));
+  for (double& weight : weights.data<double>()) weight += std::copysign(0.3, weight);
+  return weights.cast(dtype);
+}
+
+// A placeholder to differentiate with respect to.
+struct Unknown {
+  std::string name;
+  std::size_t feed;
+};
+
+// A subject whose outputs are summed, under random weights, into one scalar.
+class Objective {
+ public:
+  Objective(const Trial& trial, Entry data, Entry parameters)
+      : subject_(trial.call, {"", data, parameters}), entry_(data), precision_(trial.dtype) {
+    const std::vector<const ArgSchema*> args = input_args(*subject_.node);
+    std::size_t feed = 0;
+    for (std::size_t i = 0; i < args.size(); ++i) {
+      if (args[i]->is_const && parameters == Entry::constant) continue;
+      if (trial.is_tested[i] && !args[i]->is_const) inputs.push_back({cat("input ", i), feed});
+      ++feed;
+    }
+    for (std::size_t i = 0; i < trial.expected.size(); ++i) {
+      const Value& output = subject_.outputs[i];
+      // Outputs that are rounded to 16 bits are too coarse for differences.
+      const bool is_fine = output.dtype() >= std::min(trial.dtype, f32);
+      if (!trial.expected[i] || !is_float(output.dtype()) || !is_fine) continue;
+      precision_ = std::min(precision_, output.dtype());
+      weights.push_back({cat("the gradient of output ", i), subject_.feeds.size()});
+      add_term(total, output, trial.expected[i].shape());
+    }
+  }
+
+  bool is_trivial() const { return !total || inputs.empty(); }
+
+  Values gradients_of(const Value& y, const std::vector<Unknown>& unknowns) const {
+    Values xs;
+    for (const Unknown& unknown : unknowns) xs.push_back(subject_.placeholders[unknown.feed]);
+    const Values results = gradients(y, xs);
+    for (std::size_t i = 0; i < xs.size(); ++i) {
+      const Value& result = results[i];
+      require(result.dtype() == xs[i].dtype() && result.shape().compatible_with(xs[i].shape()),
+              "the gradient for ", unknowns[i].name, " is ", result.dtype(), result.shape());
+    }
+    return results;
+  }
+
+  // The gradients of `total`, in their turn summed under random weights.
+  Value weighted_gradients() {
+    const Values first = gradients_of(total, inputs);
+    Value result;
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      add_term(result, first[i], subject_.feeds[inputs[i].feed].shape());
+    }
+    return result;
+  }
+
+  // Compares the gradients of `y` with central differences along one direction for each unknown.
+  void check(const Value& y, const std::vector<Unknown>& unknowns, double looseness,
+             std::string_view what) const {
+    const Values wanted = gradients_of(y, unknowns);
+    Session session(subject_.graph, subject_.options);
+    const Tensors found = session.prepare({subject_.placeholders, wanted})(subject_.feeds);
+    const Step evaluate = session.prepare({subject_.placeholders, {y}});
+    const bool is_double = precision_ == f64;
+    const double step = is_double ? 1e-6 : 2e-3;
+    const double tolerance = (is_double ? 1e-5 : 1e-2) * looseness;
+
+    for (std::size_t i = 0; i < unknowns.size(); ++i) {
+      const std::size_t feed = unknowns[i].feed;
+      const Shape& shape = subject_.feeds[feed].shape();
+      require(found[i].shape() == shape, what, " for ", unknowns[i].name, " has shape ",
+              found[i].shape(), ", expected ", shape);
+      const Tensor direction = random_weights(shape, f64, 100 + i);
+      double slope = 0;
+      double squares = 0;
+      for_each_index(shape, [&](const Dims& index) {
+        const double term = at(found[i], index) * at(direction, index);
+        slope += term;
+        squares += term * term;
+      });
+      const double above = at(evaluate(moved(feed, direction, step))[0], {});
+      const double below = at(evaluate(moved(feed, direction, -step))[0], {});
+      const double difference = (above - below) / (2 * step);
+      const double rounding = 4 * std::abs(above) * (is_double ? 0x1p-52 : 0x1p-23) / step;
+      require(std::abs(slope - difference) <= tolerance * (0.1 + std::sqrt(squares)) + rounding,
+              what, " for ", unknowns[i].name, " gives a slope of ", slope,
+              ", but finite differences give ", difference);
+    }
+  }
+
+  Value total;
+  std::vector<Unknown> inputs;
+  std::vector<Unknown> weights;
+
+ private:
+  void add_term(Value& so_far, const Value& x, const Shape& shape) {
+    const Tensor weight = random_weights(shape, x.dtype(), subject_.feeds.size());
+    const Value term = sum(cast(x * subject_.add_input(weight, entry_), f64));
+    so_far = so_far ? so_far + term : term;
+  }
+
+  Tensors moved(std::size_t feed, const Tensor& direction, double step) const {
+    Tensors feeds = subject_.feeds;
+    const Tensor start = feeds[feed];
+    feeds[feed] = tabulate(start.shape(), [&](const Dims& index) {
+                    return at(start, index) + step * at(direction, index);
+                  }).cast(start.dtype());
+    return feeds;
+  }
+
+  Subject subject_;
+  Entry entry_;
+  DType precision_;
+};
+
+}  // namespace
+
+void check_derivatives(const Trial& trial) {
+  const double looseness = trial.row.tolerance;
+  Objective known(trial, Entry::static_shape, Entry::constant);
+  if (known.is_trivial()) return;
+  known.check(known.total, known.inputs, looseness, "the gradient");
+
+  const Objective sized(trial, Entry::rank_only, Entry::constant);
+  sized.check(sized.total, sized.inputs, looseness, "at dynamic sizes, the gradient");
+  const Objective unknown(trial, Entry::unknown_rank, Entry::unknown_rank);
+  unknown.check(unknown.total, unknown.inputs, looseness, "at unknown ranks, the gradient");
+
+  std::vector<Unknown> unknowns = known.inputs;
+  unknowns.insert(unknowns.end(), known.weights.begin(), known.weights.end());
+  known.check(known.weighted_gradients(), unknowns, looseness, "the second derivative");
+}
+
+void check_gradient_types(const Trial& trial) {
+  const Objective objective(trial, Entry::static_shape, Entry::constant);
+  if (!objective.is_trivial()) objective.gradients_of(objective.total, objective.inputs);
+}
+
+}  // namespace weft::testing

@@ -1,0 +1,80 @@
+// The test that runs a program's rows. `-c Softplus` runs those of one op.
+
+#include <catch2/catch.hpp>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "ops/builtin.h"
+#include "ops/driver/catalog.h"
+#include "ops/driver/trial.h"
+
+namespace weft::testing {
+namespace {
+
+// Runs one check as one assertion, and tells whether it passed.
+bool passes(const std::string& context, const std::function<void()>& check) {
+  try {
+    check();
+  } catch (...) {
+    FAIL_CHECK(context << ":\n" << current_error().message());
+    return false;
+  }
+  SUCCEED(context);
+  return true;
+}
+
+bool has_gradient(const std::string& op) {
+  const auto gradient = builtin_ops().get(op).def.gradient;
+  return gradient != nullptr && gradient != no_gradient;
+}
+
+std::vector<DType> dtypes_of(const OpCase& row, const Sample& sample) {
+  std::vector<DType> dtypes = sample.dtypes.empty() ? row.dtypes : sample.dtypes;
+  const bool varies = std::ranges::any_of(sample.inputs, [](const Input& input) {
+    return input.tensor.dtype() == f64 && !input.fixed;
+  });
+  if (!varies || dtypes.empty()) dtypes.resize(1, f32);
+  return dtypes;
+}
+
+// Stops at the first failure, which the other modes and dtypes would only repeat.
+void run_sample(const OpCase& row, const Sample& sample, const std::string& name) {
+  const std::vector<DType> dtypes = dtypes_of(row, sample);
+  const DType finest = std::ranges::count(dtypes, f64) > 0 ? f64 : f32;
+  for (const DType dtype : dtypes) {
+    const std::string context = cat(name, " in ", dtype);
+    std::optional<Trial> trial;
+    if (!passes(context + ", reference", [&] { trial.emplace(row, sample, dtype); })) return;
+    for (const Mode* mode :
+         {&fed_mode, &static_mode, &constants_mode, &dynamic_mode, &unknown_mode}) {
+      if (!passes(cat(context, ", ", mode->name), [&] { check_values(*trial, *mode); })) return;
+    }
+    if (!sample.differentiate || !is_float(dtype) || !has_gradient(row.op)) continue;
+    const auto check = dtype == finest ? check_derivatives : check_gradient_types;
+    if (!passes(context + ", derivatives", [&] { check(*trial); })) return;
+  }
+}
+
+void run_row(const OpCase& row) {
+  for (std::size_t i = 0; i < row.samples.size(); ++i) {
+    run_sample(row, row.samples[i], cat(row.op, ", sample ", i));
+  }
+  for (std::size_t i = 0; i < row.rejects.size(); ++i) {
+    for (const Mode* mode : {&constants_mode, &unknown_mode}) {
+      const std::string context = cat(row.op, ", reject ", i, ", ", mode->name);
+      if (!passes(context, [&] { check_refusal(row, row.rejects[i], *mode); })) break;
+    }
+  }
+}
+
+TEST_CASE("ops match their rows", "[rows]") {
+  for (const auto& entry : rows_by_op()) {
+    DYNAMIC_SECTION(entry.first) {
+      for (const OpCase& row : entry.second) run_row(row);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weft::testing

@@ -1,0 +1,78 @@
+#include "ops/driver/subject.h"
+
+#include "core/tensors.h"
+#include "core/text.h"
+#include "graph/builder.h"
+
+namespace weft::testing {
+
+const Mode constants_mode = {"constant inputs", Entry::constant, Entry::constant};
+const Mode fed_mode = {"every input fed", Entry::static_shape, Entry::static_shape};
+const Mode static_mode = {.name = "static shapes, through a GraphDef",
+                          .data = Entry::static_shape,
+                          .parameters = Entry::constant,
+                          .through_file = true};
+const Mode dynamic_mode = {"dynamic sizes, not optimised",
+                           Entry::rank_only,
+                           Entry::constant,
+                           {.threads = 1, .optimize = false}};
+const Mode unknown_mode = {"unknown ranks, on three devices",
+                           Entry::unknown_rank,
+                           Entry::unknown_rank,
+                           {.threads = 1, .cpu_devices = 3, .scatter_seed = 1}};
+
+namespace {
+
+std::vector<Entry> entries_of(const Call& call, const Mode& mode) {
+  std::vector<Entry> entries(call.inputs.size(), mode.data);
+  if (mode.data == mode.parameters) return entries;
+  // Only a resolved node knows which argument each input belongs to.
+  const Subject probe(call, unknown_mode);
+  const std::vector<const ArgSchema*> args = input_args(*probe.node);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (args[i]->is_const) entries[i] = mode.parameters;
+  }
+  return entries;
+}
+
+Shape declared_shape(const Shape& shape, Entry entry) {
+  if (entry == Entry::static_shape) return shape;
+  return entry == Entry::rank_only ? Shape(Dims(shape.rank(), dynamic)) : Shape::unknown();
+}
+
+}  // namespace
+
+Subject::Subject(const Call& call, const Mode& mode) : options(mode.options) {
+  const std::vector<Entry> entries = entries_of(call, mode);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    inputs.push_back(add_input(call.inputs[i], entries[i]));
+  }
+  Node* added = add_node(GraphAccess::state(graph), call.op, inputs, call.attrs, {}, "subject");
+  node = added;
+  effect = GraphAccess::effect(added);
+  outputs = outputs_of(added);
+  if (mode.through_file) reload();
+}
+
+Value Subject::add_input(const Tensor& tensor, Entry entry) {
+  if (entry == Entry::constant) return graph.constant(tensor, {});
+  placeholders.push_back(graph.input(cat("input_", feeds.size()), tensor.dtype(),
+                                     declared_shape(tensor.shape(), entry), {}));
+  feeds.push_back(tensor);
+  return placeholders.back();
+}
+
+Tensors Subject::run() const {
+  Tensors copies;
+  for (const Tensor& feed : feeds) copies.push_back(feed.clone());
+  const Effects effects = outputs.empty() ? Effects{effect} : Effects{};
+  Tensors results = Session(graph, options).prepare({placeholders, outputs, effects})(copies);
+  for (std::size_t i = 0; i < feeds.size(); ++i) {
+    if (!identical(feeds[i], copies[i])) fail(Code::internal, "the step changed feed ", i);
+  }
+  return results;
+}
+
+void Subject::reload() {}
+
+}  // namespace weft::testing
