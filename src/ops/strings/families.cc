@@ -2,6 +2,20 @@
 
 namespace weft {
 
-void add_strings_ops(Registry&) {}
+std::span<const OpDef> letter_case_ops();
+std::span<const OpDef> regex_ops();
+std::span<const OpDef> string_conversion_ops();
+std::span<const OpDef> string_hash_ops();
+std::span<const OpDef> string_join_ops();
+std::span<const OpDef> string_split_ops();
+
+void add_strings_ops(Registry& registry) {
+  registry.add(letter_case_ops());
+  registry.add(regex_ops());
+  registry.add(string_conversion_ops());
+  registry.add(string_hash_ops());
+  registry.add(string_join_ops());
+  registry.add(string_split_ops());
+}
 
 }  // namespace weft

@@ -1,0 +1,33 @@
+#pragma once
+
+// What ops on the elements of string tensors share.
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "graph/host_call.h"
+
+namespace weft {
+
+inline std::span<std::string> strings_of(const Tensor& tensor) {
+  return tensor.data<std::string>();
+}
+
+// Output 0, for an op that makes a string of each string of input 0.
+Tensors map_strings(const HostCall& op, const std::function<std::string(const std::string&)>& map);
+
+// Where element number `flat` of a view with those sizes and strides lies.
+int64_t strided_offset(int64_t flat, const Dims& sizes, const Dims& strides);
+
+// Whether a byte of UTF-8 is other than the first of its character.
+constexpr bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
+
+// Quoted for a message, and cut short if it is long.
+std::string excerpt(std::string_view text);
+
+// Stores the number that `text` spells in a tensor of 32- or 64-bit numbers. False if it spells
+// none that fits. White space around it is ignored.
+bool parse_number(std::string_view text, const Tensor& into, int64_t index);
+
+}  // namespace weft
