@@ -1,0 +1,25 @@
+#pragma once
+
+// For shape rules that also serve while ranks or `const` inputs are unknown.
+
+#include "graph/inference.h"
+
+namespace weft {
+
+// A shape of which only the rank is known, or nothing if `rank` is negative.
+Shape with_rank(int64_t rank);
+
+// The length of an input that must be a vector, or `dynamic`.
+int64_t length_of(const Inference& op, int input);
+
+// As `Inference::sizes`, but if the vector is computed as the graph runs, as much of it as the
+// nodes that compute it give away.
+Shape partial_sizes(const Inference& op, int input);
+
+// A size that is a scalar input, or `dynamic` while its value is unknown.
+int64_t partial_size(const Inference& op, int input);
+
+// The shape rule of ops that keep the rank of their first input, and perhaps none of its sizes.
+Shapes same_rank(Inference& op);
+
+}  // namespace weft
