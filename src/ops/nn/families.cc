@@ -1,11 +1,24 @@
 #include "graph/registry.h"
 
 namespace weft {
+namespace nn {
 
 std::span<const OpDef> activation_ops();
+std::span<const OpDef> batch_norm_ops();
+std::span<const OpDef> bias_ops();
+std::span<const OpDef> convolution_ops();
+std::span<const OpDef> local_response_ops();
+std::span<const OpDef> loss_ops();
+std::span<const OpDef> pooling_ops();
+
+}  // namespace nn
 
 void add_nn_ops(Registry& registry) {
-  for (const auto family : {activation_ops}) registry.add(family());
+  using namespace nn;
+  for (const auto family : {activation_ops, batch_norm_ops, bias_ops, convolution_ops,
+                            local_response_ops, loss_ops, pooling_ops}) {
+    registry.add(family());
+  }
 }
 
 }  // namespace weft

@@ -1,7 +1,12 @@
 #include "graph/registry.h"
 
 namespace weft {
+namespace random {
 
-void add_random_ops(Registry&) {}
+std::span<const OpDef> sampling_ops();
+
+}  // namespace random
+
+void add_random_ops(Registry& registry) { registry.add(random::sampling_ops()); }
 
 }  // namespace weft

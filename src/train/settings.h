@@ -1,0 +1,23 @@
+#pragma once
+
+// What layers and optimisers share.
+
+#include <string>
+
+#include "weft/dtype.h"
+#include "weft/error.h"
+
+namespace weft::train {
+
+inline void expect(bool holds, const std::string& message, Location where) {
+  if (!holds) throw Error(Code::invalid_argument, message, {}, where);
+}
+
+inline void expect_fraction(double value, const std::string& name, Location where) {
+  expect(value >= 0 && value < 1, name + " must be in [0, 1), got " + std::to_string(value), where);
+}
+
+// Statistics of 16-bit floats are kept in f32, where small terms neither vanish nor overflow.
+constexpr DType statistics_dtype(DType dtype) { return dtype == f64 ? f64 : f32; }
+
+}  // namespace weft::train
