@@ -1,0 +1,51 @@
+#include "graph/import.h"
+
+#include <unordered_set>
+
+#include "core/text.h"
+#include "formats/files.h"
+#include "formats/proto_file.h"
+#include "graph/import/body.h"
+#include "graph/resources.h"
+#include "weft/graph_io.h"
+
+namespace weft {
+namespace {
+
+// Several handles may name one variable.
+void record_variables(GraphState& graph, std::size_t first_node) {
+  std::unordered_set<std::string> seen;
+  for (std::size_t i = first_node; i < graph.main.nodes.size(); ++i) {
+    Node& node = graph.main.nodes[i];
+    if (!node.is("VarHandleOp") || node.defect || !seen.insert(resource_name(node)).second) continue;
+    graph.variables.push_back(
+        {.name = node.name, .handle = &node, .trainable = is_float(node.attr<DType>("dtype"))});
+  }
+}
+
+}  // namespace
+
+void import_graph(proto::GraphDef&& definition, GraphState& graph) {
+  proto::GraphDef source = std::move(definition);
+
+  const std::size_t first_node = graph.main.nodes.size();
+  try {
+    Library library(source, graph);
+    Body(*source.mutable_node(), library, graph.main, graph.names).add_nodes();
+  } catch (const ImportRefused& refusal) {
+    throw Error(refusal.error);
+  }
+  record_variables(graph, first_node);
+}
+
+Graph read_graph(const std::filesystem::path& path, Graph into) {
+  proto::GraphDef definition;
+  read_proto(path, "GraphDef", definition);
+  naming_file(path, [&] {
+    require(definition.node_size() > 0, "is not a GraphDef, or has no nodes");
+    import_graph(std::move(definition), GraphAccess::state(into));
+  });
+  return into;
+}
+
+}  // namespace weft
