@@ -88,10 +88,6 @@ Tensors write_on_host(const HostCall& op, const Tensor& target) {
   return {target};
 }
 
-#define WEFT_SLICE_MASKS                                                                     \
-  "begin_mask: int = 0; end_mask: int = 0; ellipsis_mask: int = 0; new_axis_mask: int = 0; " \
-  "shrink_axis_mask: int = 0"
-
 constexpr OpDef table[] = {
     reading<block_region>("Slice(input: T, begin: const Index, size: const Index) -> (output: T); "
                           "T: any; Index: index",

@@ -6,6 +6,11 @@
 
 namespace weft {
 
+// StridedSlice's attributes, as a schema spells them.
+#define WEFT_SLICE_MASKS                                                                     \
+  "begin_mask: int = 0; end_mask: int = 0; ellipsis_mask: int = 0; new_axis_mask: int = 0; " \
+  "shrink_axis_mask: int = 0"
+
 struct Region {
   // For each axis of the whole tensor, as `slice` and `update_slice` take them.
   Dims begin;

@@ -2,11 +2,15 @@
 
 namespace weft {
 
+std::span<const OpDef> optimizer_ops();
+std::span<const OpDef> queue_ops();
+std::span<const OpDef> table_ops();
 std::span<const OpDef> variable_ops();
-std::span<const OpDef> variable_row_ops();
+std::span<const OpDef> variable_part_ops();
 
 void add_state_ops(Registry& registry) {
-  for (const auto family : {variable_ops, variable_row_ops}) registry.add(family());
+  for (const auto family : {optimizer_ops, queue_ops, table_ops, variable_ops, variable_part_ops})
+    registry.add(family());
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 // What the ops on variables share.
 
+#include "graph/variable_state.h"
 #include "ops/op_kit.h"
 
 namespace weft {
@@ -9,6 +10,16 @@ namespace weft {
 // Throws unless a variable that holds `held`, which may be unknown, suits an op on `used`.
 inline void require_variable_dtype(DType held, DType used) {
   require(held == used || held == DType::unknown, "the variable holds ", held, ", not ", used);
+}
+
+// For a host op that holds the variable's lock: its value, to be changed in place. `checked` is the
+// shape that the op's rule saw, before the lock was taken.
+inline const Tensor& writable_value(VariableState& variable, const Shape& checked) {
+  variable.require_initialized();
+  if (variable.value.shape() != checked)
+    fail(Code::aborted, "another step changed the shape of ", quote(variable.name));
+  if (!is_unique(variable.value)) variable.value = variable.value.clone();
+  return variable.value;
 }
 
 // An op that changes variables and has no output.

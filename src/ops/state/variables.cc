@@ -111,7 +111,7 @@ constexpr OpDef table[] = {
           return {};
         },
         .host = [](HostCall& op) -> Tensors {
-          variable_of(op).assign(unshared(op.take(1)));
+          variable_of(op).assign(op.take(1));
           return {};
         },
         .purity = Purity::changes_state,

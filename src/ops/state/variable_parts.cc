@@ -1,6 +1,11 @@
-// Reading and updating the rows of a variable.
+// Reading and updating parts of a variable.
+
+#include <mutex>
 
 #include "graph/builder.h"
+#include "ops/array/nd_indices.h"
+#include "ops/array/shape_arithmetic.h"
+#include "ops/array/strided_slice.h"
 #include "ops/state/variable_rules.h"
 
 namespace weft {
@@ -26,21 +31,19 @@ Value row_count(const Value& handle) {
   return squeeze(slice(call("VariableShape", {handle}), {0}, {1}), 0);
 }
 
-Values gather_gradient(const Backward& op) {
+Values rows_gradient(const Backward& op) {
   const auto batch_dims = op.attr<int64_t>("batch_dims");
   // sparse_rows recognises this one node.
   if (batch_dims == 0)
     return {call("UnsortedSegmentSum", {op.dy(), op.in(1), row_count(op.in(0))})};
+  const Value whole = call("ReadVariableOp", {op.in(0)}, op.attrs({"dtype"}));
+  const Value axis = op.graph().constant(Tensor::scalar(static_cast<int>(batch_dims)), {});
+  return {gather_gradient(op.dy(), whole, op.in(1), axis, batch_dims)};
+}
 
-  // Number the rows of all batches together.
-  const Value sizes = call("VariableShape", {op.in(0)});
-  const Value batches = prod(slice(sizes, {0}, {batch_dims}));
-  const Value rows = prod(slice(sizes, {batch_dims}, {1}));
-  const Value index_sizes = shape_of(op.in(1));
-  const Value offset_sizes = concat(
-      {slice(sizes, {0}, {batch_dims}), ones_like(slice(index_sizes, {batch_dims}, {-1}))}, 0);
-  const Value ids = cast(op.in(1), i32) + reshape(range(0, batches) * rows, offset_sizes);
-  return {reshape(call("UnsortedSegmentSum", {op.dy(), ids, batches * rows}), sizes)};
+Values slices_gradient(const Backward& op) {
+  const Value sizes = call("VariableShape", {op.in(0)}, {{"out_type", op.in(1).dtype()}});
+  return {call("ScatterNd", {op.in(1), op.dy(), sizes})};
 }
 
 Shapes check_row_updates(Inference& op) {
@@ -60,6 +63,36 @@ Prims update_rows(Lowering& op) {
   return {};
 }
 
+Shapes check_slice_updates(Inference& op) {
+  require_variable_dtype(op.dtype(0), op.dtype(2));
+  require_updates_fit(op.shape(0), op.shape(1), op.shape(2));
+  return {};
+}
+
+template <Fn combine>
+Prims update_slices(Lowering& op) {
+  op.assign(0, scatter_nd(combine, op.in(0), op.in(1), op.in(2), bad_indices_policy(op)));
+  return {};
+}
+
+Shapes check_region_update(Inference& op) {
+  require_variable_dtype(op.dtype(0), op.dtype(4));
+  require_broadcasts_to(op.shape(4), strided_region(op, op.shape(0)).shape);
+  return {};
+}
+
+Tensors assign_region_on_host(HostCall& op) {
+  auto& variable = object_as<VariableState>(op.in(0));
+  const std::lock_guard lock(variable.mutex);
+  write_region(writable_value(variable, op.shape(0)), strided_region(op, op.shape(0)), op.in(4));
+  return {};
+}
+
+#define WEFT_SLICE_UPDATE(name, combine, dtypes)                                                  \
+  variable_update(name                                                                            \
+                  "(ref: variable, indices: Tindices, updates: T) -> (); T: " dtypes              \
+                  "; Tindices: index; use_locking: bool = true; bad_indices_policy: string = ''", \
+                  check_slice_updates, update_slices<combine>)
 #define WEFT_ROW_UPDATE(name, combine, dtypes)                                      \
   variable_update(name                                                              \
                   "(resource: variable, indices: Tindices, updates: dtype) -> (); " \
@@ -71,7 +104,7 @@ constexpr OpDef table[] = {
         .schema = "ResourceGather(resource: variable, indices: Tindices) -> (output: dtype); "
                   "batch_dims: int = 0; validate_indices: bool = true; dtype: any; Tindices: index",
         .shape = gathered_shape,
-        .gradient = gather_gradient,
+        .gradient = rows_gradient,
         .lower = [](Lowering& op) -> Prims {
           const auto batch_dims = static_cast<int>(op.attr<int64_t>("batch_dims"));
           return {gather(op.in(0), op.in(1), batch_dims, batch_dims)};
@@ -85,10 +118,38 @@ constexpr OpDef table[] = {
     WEFT_ROW_UPDATE("ResourceScatterDiv", Fn::div, "number_types"),
     WEFT_ROW_UPDATE("ResourceScatterMin", Fn::min, "number_types"),
     WEFT_ROW_UPDATE("ResourceScatterMax", Fn::max, "number_types"),
+    {
+        .schema = "ResourceGatherNd(resource: variable, indices: Tindices) -> (output: dtype); "
+                  "dtype: any; Tindices: index",
+        .shape = [](Inference& op) -> Shapes {
+          require_variable_dtype(op.dtype(0), op.out_dtype());
+          return {picked_shape(op.shape(0), op.shape(1))};
+        },
+        .gradient = slices_gradient,
+        .lower = [](Lowering& op) -> Prims { return {gather_nd(op.in(0), op.in(1))}; },
+        .purity = Purity::reads_state,
+    },
+    WEFT_SLICE_UPDATE("ResourceScatterNdUpdate", Fn::second, "any"),
+    WEFT_SLICE_UPDATE("ResourceScatterNdAdd", Fn::add, "number_types"),
+    WEFT_SLICE_UPDATE("ResourceScatterNdSub", Fn::sub, "number_types"),
+    WEFT_SLICE_UPDATE("ResourceScatterNdMin", Fn::min, "number_types"),
+    WEFT_SLICE_UPDATE("ResourceScatterNdMax", Fn::max, "number_types"),
+    {
+        .schema = "ResourceStridedSliceAssign(ref: variable, begin: const Index, end: const Index, "
+                  "strides: const Index, value: T) -> (); T: any; Index: index; " WEFT_SLICE_MASKS,
+        .shape = check_region_update,
+        .gradient = no_gradient,
+        .lower = [](Lowering& op) -> Prims {
+          op.assign(0, update_region(op.in(0), strided_region(op, op.shape(0)), op.in(4)));
+          return {};
+        },
+        .host = assign_region_on_host,
+        .purity = Purity::changes_state,
+    },
 };
 
 }  // namespace
 
-OpFamily variable_row_ops() { return table; }
+OpFamily variable_part_ops() { return table; }
 
 }  // namespace weft

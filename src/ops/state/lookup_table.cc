@@ -1,0 +1,194 @@
+#include "ops/state/lookup_table.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/dims.h"
+#include "core/tensors.h"
+
+namespace weft {
+namespace {
+
+// An integer is looked up by its bytes.
+absl::string_view key_at(const Tensor& keys, int64_t position) {
+  if (keys.dtype() == DType::string) return keys.data<std::string>()[position];
+  const std::size_t size = size_of(keys.dtype());
+  return {reinterpret_cast<const char*>(keys.bytes().data()) + position * size, size};
+}
+
+std::string key_text(const Tensor& keys, int64_t position) {
+  if (keys.dtype() == DType::string) return quote(keys.data<std::string>()[position]);
+  return cat(to_ints(keys)[position]);
+}
+
+}  // namespace
+
+// Entries lie side by side in the leading rows of two tensors, which grow by doubling.
+class LookupTable::Entries {
+ public:
+  explicit Entries(const TableSpec& spec)
+      : width_(spec.value_shape.count()),
+        keys_(spec.key_dtype, {0}),
+        values_(spec.value_dtype, joined({{0}, spec.value_shape.dims()})) {}
+
+  int64_t size() const { return static_cast<int64_t>(rows_.size()); }
+  Tensor keys() const { return keys_.rows(0, size()); }
+  Tensor values() const { return values_.rows(0, size()); }
+
+  // Copies the value of the key at `position` to that position of `values`, if there is one.
+  bool get(const Tensor& keys, int64_t position, const Tensor& values) const {
+    const auto found = rows_.find(key_at(keys, position));
+    if (found == rows_.end()) return false;
+    copy_elements(values_, found->second * width_, values, position * width_, width_);
+    return true;
+  }
+
+  void put(const Tensor& keys, const Tensor& values) {
+    if (size() + keys.count() > keys_.count()) grow(std::max(size() + keys.count(), 2 * size()));
+    for (int64_t i = 0; i < keys.count(); ++i) {
+      const int64_t row = rows_.try_emplace(key_at(keys, i), size()).first->second;
+      copy_elements(keys, i, keys_, row, 1);
+      copy_elements(values, i * width_, values_, row * width_, width_);
+    }
+  }
+
+  void erase(const Tensor& keys, int64_t position) {
+    const auto found = rows_.find(key_at(keys, position));
+    if (found == rows_.end()) return;
+    const int64_t hole = found->second;
+    rows_.erase(found);
+    const int64_t last = size();
+    if (hole == last) return;
+    rows_.find(key_at(keys_, last))->second = hole;
+    copy_elements(keys_, last, keys_, hole, 1);
+    copy_elements(values_, last * width_, values_, hole * width_, width_);
+  }
+
+  // The position of the first of `keys` that does not map to its value in `values`, or -1.
+  int64_t first_conflict(const Tensor& keys, const Tensor& values) const {
+    const Tensor given = values.reshaped({keys.count(), width_});
+    const Tensor held(values.dtype(), given.shape());
+    int64_t known = 0;
+    while (known < keys.count() && get(keys, known, held)) ++known;
+    if (known == keys.count() && identical(held, given)) return -1;
+    int64_t same = 0;
+    while (same < known && identical(held.rows(same, 1), given.rows(same, 1))) ++same;
+    return same;
+  }
+
+ private:
+  void grow(int64_t capacity) {
+    const auto grown = [&](const Tensor& old) {
+      Tensor larger =
+          uninitialized(old.dtype(), joined({{capacity}, subrange(old.shape().dims(), 1)}));
+      copy_elements(old, 0, larger, 0, old.rows(0, size()).count());
+      return larger;
+    };
+    // The keys say how much room there is, so they grow only once the values have.
+    values_ = grown(values_);
+    keys_ = grown(keys_);
+  }
+
+  int64_t width_;
+  Tensor keys_;
+  Tensor values_;
+  absl::flat_hash_map<std::string, int64_t> rows_;
+};
+
+LookupTable::LookupTable(std::string name, TableSpec spec)
+    : name_(std::move(name)), spec_(std::move(spec)) {
+  reset();
+}
+
+LookupTable::~LookupTable() = default;
+
+void LookupTable::reset() {
+  const std::lock_guard lock(mutex_);
+  entries_ = spec_.is_mutable ? std::make_unique<Entries>(spec_) : nullptr;
+}
+
+void LookupTable::require_dtypes(DType key, DType value) const {
+  require(key == spec_.key_dtype && value == spec_.value_dtype, "the table ", quote(name_),
+          " maps ", spec_.key_dtype, " to ", spec_.value_dtype, ", not ", key, " to ", value);
+}
+
+Shape LookupTable::values_shape(const Tensor& keys) const {
+  return joined({keys.shape().dims(), spec_.value_shape.dims()});
+}
+
+void LookupTable::check_pairs(const Tensor& keys, const Tensor& values) const {
+  require_dtypes(keys.dtype(), values.dtype());
+  require(values.shape() == values_shape(keys), "values must have shape ", values_shape(keys),
+          ", got ", values.shape());
+}
+
+void LookupTable::require_mutable() const {
+  if (!spec_.is_mutable) fail(Code::unimplemented, "the table ", quote(name_), " is immutable");
+}
+
+const LookupTable::Entries& LookupTable::filled() const {
+  if (entries_) return *entries_;
+  fail(Code::failed_precondition, "the table ", quote(name_),
+       " is not initialized: run its initializer first");
+}
+
+Tensor LookupTable::find(const Tensor& keys, const Tensor& fallback) const {
+  require_dtypes(keys.dtype(), fallback.dtype());
+  Tensor values = uninitialized(spec_.value_dtype, values_shape(keys));
+  const bool is_shared = fallback.shape() == spec_.value_shape;
+  require(is_shared || fallback.shape() == values.shape(), "default_value must have shape ",
+          spec_.value_shape, " or ", values.shape(), ", got ", fallback.shape());
+  const int64_t width = spec_.value_shape.count();
+  const std::shared_lock lock(mutex_);
+  const Entries& entries = filled();
+  for (int64_t i = 0; i < keys.count(); ++i) {
+    if (!entries.get(keys, i, values))
+      copy_elements(fallback, is_shared ? 0 : i * width, values, i * width, width);
+  }
+  return values;
+}
+
+int64_t LookupTable::size() const {
+  const std::shared_lock lock(mutex_);
+  return entries_ ? entries_->size() : 0;
+}
+
+std::pair<Tensor, Tensor> LookupTable::entries() const {
+  const std::shared_lock lock(mutex_);
+  return {filled().keys().clone(), filled().values().clone()};
+}
+
+void LookupTable::fill(const Tensor& keys, const Tensor& values) {
+  check_pairs(keys, values);
+  auto fresh = std::make_unique<Entries>(spec_);
+  fresh->put(keys, values);
+  if (!spec_.is_mutable && fresh->size() < keys.count()) {
+    if (const int64_t conflict = fresh->first_conflict(keys, values); conflict >= 0)
+      fail(Code::failed_precondition, "the key ", key_text(keys, conflict), " has two values");
+  }
+  const std::lock_guard lock(mutex_);
+  if (!spec_.is_mutable && entries_ &&
+      (entries_->size() != fresh->size() || entries_->first_conflict(keys, values) >= 0)) {
+    fail(Code::failed_precondition, "the table ", quote(name_),
+         " is already initialized, with other entries");
+  }
+  entries_ = std::move(fresh);
+}
+
+void LookupTable::insert(const Tensor& keys, const Tensor& values) {
+  require_mutable();
+  check_pairs(keys, values);
+  const std::lock_guard lock(mutex_);
+  entries_->put(keys, values);
+}
+
+void LookupTable::remove(const Tensor& keys) {
+  require_mutable();
+  require_dtypes(keys.dtype(), spec_.value_dtype);
+  const std::lock_guard lock(mutex_);
+  for (int64_t i = 0; i < keys.count(); ++i) entries_->erase(keys, i);
+}
+
+}  // namespace weft

@@ -1,0 +1,231 @@
+// The ResourceApply and ResourceSparseApply ops: how a rule meets its variables.
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "core/dtypes.h"
+#include "graph/registry.h"
+#include "graph/variable_state.h"
+#include "ops/state/update_rules.h"
+#include "ops/state/variable_rules.h"
+
+namespace weft {
+namespace {
+
+using namespace update_rules;
+
+// Where an op has which inputs. Its variables come first, and what is not named here is a scalar.
+struct Layout {
+  explicit Layout(const Inference& op) {
+    const std::vector<ArgSchema>& args = op.node().op->schema.inputs;
+    for (int i = 0; i < op.input_count(); ++i) {
+      if (args[i].is_variable) ++variables;
+      if (args[i].name == "grad" || args[i].name == "delta") grad = i;
+      if (args[i].name == "indices") indices = i;
+    }
+  }
+
+  int variables = 0;
+  int grad = 0;
+  int indices = -1;
+};
+
+bool option_of(const OpContext& op) {
+  return std::ranges::any_of(
+      std::initializer_list<const char*>{"use_nesterov", "update_slots", "multiply_linear_by_lr"},
+      [&](const char* name) { return op.has_attr(name) && op.attr<bool>(name); });
+}
+
+Shapes check_inputs(Inference& op) {
+  const Layout layout(op);
+  Shape shape = op.shape(0);
+  for (int i = 0; i < op.input_count(); ++i) {
+    if (i < layout.variables) {
+      require_variable_dtype(op.dtype(i), op.dtype(layout.grad));
+      shape = merge_shapes(shape, op.shape(i), cat("var and ", op.name(i)));
+    } else if (i != layout.grad) {
+      op.require_rank(i, i == layout.indices ? 1 : 0);
+    }
+  }
+  if (layout.indices >= 0) {
+    op.require_min_rank(0, 1);
+    shape = joined({op.shape(layout.indices).dims(), subrange(shape.dims(), 1)});
+  }
+  require(op.shape(layout.grad).compatible_with(shape), op.name(layout.grad), " must have shape ",
+          shape, ", got ", op.shape(layout.grad));
+  return {};
+}
+
+template <class... Parameters>
+constexpr std::size_t operand_count(void (*)(bool, Parameters...)) {
+  return sizeof...(Parameters);
+}
+
+// A rule that takes its operands from an array.
+template <class N>
+using Rule = void (*)(bool option, N* operands);
+
+template <auto rule, class N>
+void spread(bool option, N* operands) {
+  [&]<std::size_t... position>(std::index_sequence<position...>) {
+    rule(option, operands[position]...);
+  }
+  (std::make_index_sequence<operand_count(rule)>());
+}
+
+Prims update_whole(Lowering& op, Rule<Prim> rule) {
+  const Layout layout(op);
+  const DType dtype = widened(op.in(0)).dtype();
+  Prims operands;
+  for (const Prim input : op.ins(0, op.input_count())) operands.push_back(cast(input, dtype));
+  rule(option_of(op), operands.data());
+  for (int i = 0; i < layout.variables; ++i) op.assign(i, operands[i]);
+  return {};
+}
+
+// An op's variables, locked, and with values that may be changed in place.
+class LockedVariables {
+ public:
+  LockedVariables(const HostCall& op, int count) {
+    for (int i = 0; i < count; ++i) variables_.push_back(&object_as<VariableState>(op.in(i)));
+    for (VariableState* variable : std::set(variables_.begin(), variables_.end()))
+      locks_.emplace_back(variable->mutex);
+    for (int i = 0; i < count; ++i) writable_value(*variables_[i], op.shape(i));
+  }
+
+  const Tensor& operator[](int index) const { return variables_[index]->value; }
+
+ private:
+  std::vector<VariableState*> variables_;
+  std::vector<std::unique_lock<std::shared_mutex>> locks_;
+};
+
+// A repeated index sees the updates before it, which no fixed sequence of primitives can express.
+Tensors update_rows(HostCall& op, Rule<double> rule) {
+  const Layout layout(op);
+  const Dims indices = to_ints(op.in(layout.indices));
+  const int64_t rows = op.shape(0)[0];
+  for (const int64_t index : indices)
+    require(index >= 0 && index < rows, "index ", index, " is not in [0, ", rows, ")");
+  const int64_t width = product(op.shape(0).dims(), 1);
+  if (indices.empty() || width == 0) return {};
+
+  // The operands are the inputs less the indices, which follow the gradient.
+  std::vector<double> operands;
+  for (int i = 0; i < op.input_count(); ++i) {
+    if (i == layout.indices) continue;
+    const bool is_scalar = i >= layout.variables && i != layout.grad;
+    operands.push_back(is_scalar ? op.in(i).cast(f64).item<double>() : 0);
+  }
+  const bool option = option_of(op);
+  const DType dtype = op.dtype(layout.grad);
+  const Converter load = converter(dtype, f64);
+  const Converter store = converter(f64, dtype);
+  const auto row_of = [&](const Tensor& tensor, int64_t row) {
+    return tensor.bytes().data() + row * width * size_of(dtype);
+  };
+  std::vector<double> grad(width);
+  std::vector<double> state(layout.variables * width);
+
+  const LockedVariables variables(op, layout.variables);
+  for (int64_t i = 0; i < std::ssize(indices); ++i) {
+    load(row_of(op.in(layout.grad), i), grad.data(), width);
+    for (int v = 0; v < layout.variables; ++v)
+      load(row_of(variables[v], indices[i]), &state[v * width], width);
+    for (int64_t column = 0; column < width; ++column) {
+      for (int v = 0; v < layout.variables; ++v) operands[v] = state[v * width + column];
+      operands[layout.grad] = grad[column];
+      rule(option, operands.data());
+      for (int v = 0; v < layout.variables; ++v) state[v * width + column] = operands[v];
+    }
+    for (int v = 0; v < layout.variables; ++v)
+      store(&state[v * width], row_of(variables[v], indices[i]), width);
+  }
+  return {};
+}
+
+template <auto rule>
+constexpr OpDef dense(std::string_view schema) {
+  return variable_update(schema, check_inputs,
+                         [](Lowering& op) { return update_whole(op, spread<rule, Prim>); });
+}
+
+template <auto rule>
+constexpr OpDef sparse(std::string_view schema) {
+  OpDef def = variable_update(schema, check_inputs, nullptr);
+  def.host = [](HostCall& op) { return update_rows(op, spread<rule, double>); };
+  return def;
+}
+
+// Updates are always atomic, whatever use_locking says.
+#define WEFT_ATTRS ") -> (); T: float_types; use_locking: bool = false"
+#define WEFT_DENSE(name, rule, inputs, option) \
+  dense<rule>("ResourceApply" name "(var: variable, " inputs WEFT_ATTRS option)
+// `before` and `after` are the inputs on either side of the gradient.
+#define WEFT_DENSE_AND_SPARSE(name, rule, before, after, option)                \
+  WEFT_DENSE(name, rule<Prim>, before ", grad: T" after, option),               \
+      sparse<rule<double>>("ResourceSparseApply" name "(var: variable, " before \
+                           ", grad: T, indices: Tindices" after WEFT_ATTRS      \
+                           "; Tindices: index" option)
+
+constexpr OpDef table[] = {
+    WEFT_DENSE("GradientDescent", gradient_descent, "alpha: T, delta: T", ""),
+    WEFT_DENSE("ProximalGradientDescent", proximal_descent<Prim>,
+               "alpha: T, l1: T, l2: T, delta: T", ""),
+    sparse<proximal_descent<double>>(
+        "ResourceSparseApplyProximalGradientDescent(var: variable, alpha: T, l1: T, l2: T, "
+        "grad: T, indices: Tindices" WEFT_ATTRS "; Tindices: index"),
+    WEFT_DENSE_AND_SPARSE("Momentum", momentum, "accum: variable, lr: T", ", momentum: T",
+                          "; use_nesterov: bool = false"),
+    WEFT_DENSE_AND_SPARSE("KerasMomentum", keras_momentum, "accum: variable, lr: T",
+                          ", momentum: T", "; use_nesterov: bool = false"),
+    WEFT_DENSE_AND_SPARSE("Adagrad", adagrad, "accum: variable, lr: T", "",
+                          "; update_slots: bool = true"),
+    WEFT_DENSE_AND_SPARSE("AdagradV2", adagrad_v2, "accum: variable, lr: T, epsilon: T", "",
+                          "; update_slots: bool = true"),
+    WEFT_DENSE_AND_SPARSE("ProximalAdagrad", proximal_adagrad,
+                          "accum: variable, lr: T, l1: T, l2: T", "", ""),
+    WEFT_DENSE_AND_SPARSE("AdagradDA", adagrad_dual_averaging,
+                          "gradient_accumulator: variable, gradient_squared_accumulator: variable",
+                          ", lr: T, l1: T, l2: T, global_step: i64", ""),
+    WEFT_DENSE_AND_SPARSE("Adadelta", adadelta,
+                          "accum: variable, accum_update: variable, lr: T, rho: T, epsilon: T", "",
+                          ""),
+    WEFT_DENSE_AND_SPARSE("RMSProp", rms_prop,
+                          "ms: variable, mom: variable, lr: T, rho: T, momentum: T, epsilon: T", "",
+                          ""),
+    WEFT_DENSE_AND_SPARSE("CenteredRMSProp", centered_rms_prop,
+                          "mg: variable, ms: variable, mom: variable, lr: T, rho: T, momentum: T, "
+                          "epsilon: T",
+                          "", ""),
+    WEFT_DENSE_AND_SPARSE("Ftrl", ftrl, "accum: variable, linear: variable",
+                          ", lr: T, l1: T, l2: T, lr_power: T",
+                          "; multiply_linear_by_lr: bool = false"),
+    WEFT_DENSE_AND_SPARSE("FtrlV2", ftrl_v2, "accum: variable, linear: variable",
+                          ", lr: T, l1: T, l2: T, l2_shrinkage: T, lr_power: T",
+                          "; multiply_linear_by_lr: bool = false"),
+    WEFT_DENSE("Adam", adam,
+               "m: variable, v: variable, beta1_power: T, beta2_power: T, lr: T, beta1: T, "
+               "beta2: T, epsilon: T, grad: T",
+               "; use_nesterov: bool = false"),
+    WEFT_DENSE("AdamWithAmsgrad", amsgrad,
+               "m: variable, v: variable, vhat: variable, beta1_power: T, beta2_power: T, lr: T, "
+               "beta1: T, beta2: T, epsilon: T, grad: T",
+               ""),
+    WEFT_DENSE("AdaMax", ada_max,
+               "m: variable, v: variable, beta1_power: T, lr: T, beta1: T, beta2: T, epsilon: T, "
+               "grad: T",
+               ""),
+    WEFT_DENSE("AddSign", add_sign, "m: variable, lr: T, alpha: T, sign_decay: T, beta: T, grad: T",
+               ""),
+    WEFT_DENSE("PowerSign", power_sign,
+               "m: variable, lr: T, logbase: T, sign_decay: T, beta: T, grad: T", ""),
+};
+
+}  // namespace
+
+OpFamily optimizer_ops() { return table; }
+
+}  // namespace weft

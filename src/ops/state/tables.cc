@@ -1,0 +1,140 @@
+// The ops on lookup tables.
+
+#include "core/file_access.h"
+#include "formats/files.h"
+#include "ops/op_kit.h"
+#include "ops/state/lookup_table.h"
+#include "ops/state/shared_resource.h"
+#include "ops/state/vocabulary_file.h"
+
+namespace weft {
+namespace {
+
+LookupTable& table_of(const HostCall& op) { return object_as<LookupTable>(op.in(0)); }
+
+Shape value_shape(const OpContext& op) {
+  Shape shape = op.has_attr("value_shape") ? op.attr<Shape>("value_shape") : Shape();
+  require(shape.is_static(), "value_shape must have every size, got ", shape);
+  return shape;
+}
+
+template <bool is_mutable>
+constexpr OpDef table_maker(std::string_view schema) {
+  return {
+      .schema = schema,
+      .shape =
+          [](Inference& op) {
+            value_shape(op);
+            return scalar_outputs(op);
+          },
+      .host = [](HostCall& op) -> Tensors {
+        const TableSpec spec{op.attr<DType>("key_dtype"), op.attr<DType>("value_dtype"),
+                             value_shape(op), is_mutable};
+        return {shared_resource<LookupTable>(op, spec)};
+      },
+      .purity = Purity::names_resource,
+  };
+}
+
+// The table checks the inputs, since only it knows what they must be.
+constexpr OpDef table_update(std::string_view schema, Tensors (*host)(HostCall&)) {
+  return {.schema = schema, .gradient = no_gradient, .host = host, .purity = Purity::changes_state};
+}
+
+Tensors fill_table(HostCall& op) {
+  table_of(op).fill(op.in(1), op.in(2));
+  return {};
+}
+
+Tensors fill_table_from_file(HostCall& op) {
+  require(op.in(1).count() == 1, "filename must be one string, got the shape ", op.shape(1));
+  const auto& delimiter = op.attr<std::string>("delimiter");
+  require(delimiter.size() == 1, "delimiter must be one character, got ", quote(delimiter));
+  const VocabularyFormat format{op.attr<int64_t>("vocab_size"), delimiter[0],
+                                op.attr<int64_t>("offset")};
+  require(format.size == -1 || format.size > 0, "vocab_size must be positive or -1, got ",
+          format.size);
+
+  const auto path = op.files().for_reading(op.in(1).item<std::string>());
+  const std::string text = read_file(path);
+  const auto column = [&](const char* attr, DType dtype) {
+    const auto index = op.attr<int64_t>(attr);
+    require(index >= VocabularyFormat::whole_line, attr, " must be -2 or more, got ", index);
+    return vocabulary_column(text, format, index, dtype);
+  };
+  LookupTable& table = table_of(op);
+  naming_file(path, [&] {
+    table.fill(column("key_index", table.spec().key_dtype),
+               column("value_index", table.spec().value_dtype));
+  });
+  return {};
+}
+
+#define WEFT_TABLE                                                                     \
+  "() -> (table_handle: resource); container: string = ''; shared_name: string = ''; " \
+  "use_node_name_sharing: bool = false; key_dtype: i32|i64|string; value_dtype: any"
+#define WEFT_PAIRS \
+  "(table_handle: resource, keys: Tin, values: Tout) -> (); Tin: i32|i64|string; Tout: any"
+
+constexpr OpDef table[] = {
+    table_maker<false>("HashTableV2" WEFT_TABLE),
+    table_maker<true>("MutableHashTableV2" WEFT_TABLE),
+    table_maker<true>("MutableHashTableOfTensorsV2" WEFT_TABLE "; value_shape: shape = []"),
+    table_update("InitializeTableV2(table_handle: resource, keys: Tkey, values: Tval) -> (); "
+                 "Tkey: i32|i64|string; Tval: any",
+                 fill_table),
+    table_update("InitializeTableFromTextFileV2(table_handle: resource, filename: string) -> (); "
+                 "key_index: int; value_index: int; vocab_size: int = -1; "
+                 "delimiter: string = '\t'; offset: int = 0",
+                 fill_table_from_file),
+    table_update("LookupTableImportV2" WEFT_PAIRS, fill_table),
+    table_update("LookupTableInsertV2" WEFT_PAIRS,
+                 [](HostCall& op) {
+                   table_of(op).insert(op.in(1), op.in(2));
+                   return Tensors();
+                 }),
+    table_update("LookupTableRemoveV2(table_handle: resource, keys: Tin) -> (); "
+                 "Tin: i32|i64|string",
+                 [](HostCall& op) {
+                   table_of(op).remove(op.in(1));
+                   return Tensors();
+                 }),
+    {
+        .schema = "LookupTableFindV2(table_handle: resource, keys: Tin, default_value: Tout) -> "
+                  "(values: Tout); Tin: i32|i64|string; Tout: any",
+        // Any other default may be one value, or one for each key.
+        .shape = [](Inference& op) -> Shapes {
+          return {op.rank(2) == 0 ? op.shape(1) : Shape::unknown()};
+        },
+        .gradient = no_gradient,
+        .host = [](HostCall& op) -> Tensors { return {table_of(op).find(op.in(1), op.in(2))}; },
+        .purity = Purity::reads_state,
+    },
+    {
+        .schema = "LookupTableSizeV2(table_handle: resource) -> (size: i64)",
+        .partial_shape = scalar_outputs,
+        .gradient = no_gradient,
+        .host = [](HostCall& op) -> Tensors { return {Tensor::scalar(table_of(op).size())}; },
+        .purity = Purity::reads_state,
+    },
+    {
+        .schema = "LookupTableExportV2(table_handle: resource) -> (keys: Tkeys, values: Tvalues); "
+                  "Tkeys: i32|i64|string; Tvalues: any",
+        .shape = [](Inference&) -> Shapes {
+          return {{dynamic}, Shape::unknown()};
+        },
+        .gradient = no_gradient,
+        .host = [](HostCall& op) -> Tensors {
+          table_of(op).require_dtypes(op.out_dtype(0), op.out_dtype(1));
+          auto [keys, values] = table_of(op).entries();
+          return {std::move(keys), std::move(values)};
+        },
+        .purity = Purity::reads_state,
+    },
+};
+
+}  // namespace
+
+OpFamily table_ops() { return table; }
+
+}  // namespace weft
