@@ -126,6 +126,7 @@ FunctionBuilder::FunctionBuilder(const Graph& graph, std::string_view name) {
 }
 
 FunctionBuilder::~FunctionBuilder() {
+  for (Node* parameter : state_->function->parameters) parameter->inputs.clear();
   state_->graph->building = state_->enclosing;
   state_->graph->settings.pop_back();
 }
@@ -151,7 +152,10 @@ Value FunctionBuilder::capture(const Value& outer) {
       refuse_foreign(*output.node, *state_->graph);
     }
     state_->captures.push_back(state_->enclosing ? state_->enclosing->capture(outer) : outer);
-    state_->parameter_for[output] = GraphAccess::output(parameter(output.type()));
+    const Output inner = GraphAccess::output(parameter(output.type()));
+    // Until the builder ends, so that a gradient taken in here can follow the capture outwards.
+    inner.node->inputs = {GraphAccess::output(state_->captures.back())};
+    state_->parameter_for[output] = inner;
   }
   return GraphAccess::value(state_->parameter_for[output]);
 }

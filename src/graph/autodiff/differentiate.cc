@@ -1,0 +1,177 @@
+#include "graph/autodiff/differentiate.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "graph/autodiff/paths.h"
+#include "graph/builder.h"
+#include "graph/function_copy.h"
+
+namespace weft {
+namespace {
+
+// Every Backward is one of these.
+struct PassBackward : Backward {
+  using Backward::Backward;
+  GradientPass pass;
+};
+
+// The nodes on the paths, each before those that it takes inputs from.
+std::vector<Node*> reverse_order(const std::vector<Output>& ys, const GradientPaths& paths) {
+  std::vector<Node*> nodes;
+  absl::flat_hash_set<Node*> seen;
+  // An enclosing function is found only through the captures of the one inside it.
+  absl::flat_hash_map<const Function*, int> levels;
+  const auto visit = [&](Output output) {
+    if (!paths.contains(output) || !seen.insert(output.node).second) return;
+    nodes.push_back(output.node);
+    levels.try_emplace(output.node->owner, static_cast<int>(levels.size()));
+  };
+  std::ranges::for_each(ys, visit);
+  for (std::size_t next = 0; next < nodes.size(); ++next) {
+    std::ranges::for_each(nodes[next]->inputs, visit);
+  }
+  std::ranges::sort(nodes, [&](const Node* a, const Node* b) {
+    return a->owner == b->owner ? a->id > b->id : levels.at(a->owner) < levels.at(b->owner);
+  });
+  return nodes;
+}
+
+Values apply_custom_gradient(const Function& gradient, const Backward& op) {
+  Values gradients(op.input_count());
+  for (int i = 1; i < op.input_count(); ++i) {
+    if (op.has_dy(i)) gradients[i] = op.dy(i);
+  }
+  if (!op.has_dy(0)) return gradients;
+  Values arguments = op.ins();
+  arguments[0] = op.dy(0);
+  int input = 1;
+  for (const Value& result : inline_function(op.graph(), gradient, arguments).results) {
+    Value& total = gradients[input++];
+    total = total ? call("AddN", {total, result}) : result;
+  }
+  return gradients;
+}
+
+Values input_gradients(const Backward& op) {
+  const Node& node = op.node();
+  if (node.defect) throw Error(*node.defect);
+  if (node.op->def.role == Role::parameter) return {op.dy()};
+  if (const Function* custom = custom_gradient_of(node)) return apply_custom_gradient(*custom, op);
+  if (!node.op->def.gradient) fail(Code::unimplemented, "has no gradient");
+  Values gradients = node.op->def.gradient(op);
+  require(gradients.size() <= node.inputs.size(), "has ", node.inputs.size(), " inputs, but gave ",
+          gradients.size(), " gradients");
+  return gradients;
+}
+
+void fit_to_primal(const Value& gradient, Output primal) {
+  const TensorType expected = gradient_type(primal.type());
+  const bool dtype_fits = expected.dtype == gradient.dtype() || expected.dtype == DType::unknown;
+  require(dtype_fits && expected.shape.compatible_with(gradient.shape()), "the gradient for ",
+          quote(primal.name()), " must be ", expected.dtype, expected.shape, ", got ",
+          gradient.dtype(), gradient.shape());
+  refine_shape(gradient, expected.shape);
+}
+
+class ReversePass {
+ public:
+  ReversePass(GraphState& graph, const GradientPaths& paths, const GradientPass* outer)
+      : graph_(graph), paths_(paths), scope_(graph.names.claim("gradients")) {
+    pass_ = outer ? *outer : GradientPass{cat(scope_, '_', graph.main.nodes.size())};
+  }
+
+  void add(Output primal, Value gradient) { terms_[primal].push_back(std::move(gradient)); }
+
+  // Empty if there is none. It must not be asked for before every term has been added.
+  Value total(Output primal) {
+    const auto found = terms_.find(primal);
+    if (found == terms_.end()) return {};
+    Values& terms = found->second;
+    if (terms.size() > 1) terms = {call("AddN", terms)};
+    return terms[0];
+  }
+
+  void propagate(Node& node) {
+    NodeSettings settings = graph_.settings.back();
+    settings.prefix = cat(scope_, '/', node.name, '/');
+    if (!node.device.empty()) settings.device = node.device;
+    if (node.where.file) settings.where = node.where;
+    const auto guard = GraphAccess::guard(graph_, std::move(settings));
+    try {
+      propagate_under_guard(node);
+    } catch (const Error& error) {
+      throw blame(node, error);
+    }
+  }
+
+ private:
+  void propagate_under_guard(Node& node) {
+    Values output_gradients;
+    for (int i = 0; i < std::ssize(node.outputs); ++i)
+      output_gradients.push_back(total({&node, i}));
+    Values inputs;
+    std::vector<bool> wanted;
+    for (const Output& input : node.inputs) {
+      inputs.push_back(GraphAccess::value(input));
+      wanted.push_back(paths_.contains(input));
+    }
+    if (std::ranges::none_of(output_gradients, &Value::operator bool) ||
+        std::ranges::count(wanted, true) == 0) {
+      return;
+    }
+    PassBackward op(node, std::move(inputs), outputs_of(&node), std::move(output_gradients),
+                    wanted);
+    op.pass = {pass_.id, pass_.may_repeat || node.owner != &current_function(graph_)};
+    Values gradients = input_gradients(op);
+    for (int i = 0; i < std::ssize(gradients); ++i) {
+      Value& gradient = gradients[i];
+      if (!gradient || !wanted[i]) continue;
+      if (node.op->def.broadcasts) gradient = unbroadcast(gradient, op.in(i));
+      fit_to_primal(gradient, node.inputs[i]);
+      add(node.inputs[i], std::move(gradient));
+    }
+  }
+
+  GraphState& graph_;
+  const GradientPaths& paths_;
+  std::string scope_;
+  GradientPass pass_;
+  absl::flat_hash_map<Output, Values> terms_;
+};
+
+}  // namespace
+
+const GradientPass& pass_of(const Backward& op) {
+  return static_cast<const PassBackward&>(op).pass;
+}
+
+TensorType gradient_type(const TensorType& primal) {
+  if (primal.dtype != DType::resource) return primal;
+  return primal.content ? *primal.content : TensorType();
+}
+
+Values differentiate(const Values& ys, const Values& seeds, const Values& xs,
+                     const GradientPass* outer) {
+  if (ys.empty()) return Values(xs.size());
+  GraphState& graph = GraphAccess::state(ys[0].graph());
+  std::vector<Output> ends;
+  for (const Value& y : ys) ends.push_back(local_output(graph, y));
+  std::vector<Output> starts;
+  for (const Value& x : xs) starts.push_back(GraphAccess::output(x));
+  GradientPaths paths(ends);
+  paths.restrict_to(starts);
+
+  ReversePass pass(graph, paths, outer);
+  for (std::size_t i = 0; i < ends.size(); ++i) {
+    if (paths.contains(ends[i])) pass.add(ends[i], seeds[i]);
+  }
+  for (Node* node : reverse_order(ends, paths)) pass.propagate(*node);
+  Values gradients;
+  for (const Output& start : starts) gradients.push_back(pass.total(start));
+  return gradients;
+}
+
+}  // namespace weft
