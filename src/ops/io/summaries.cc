@@ -1,0 +1,127 @@
+// Serialized Summary messages, which TensorBoard reads from event files.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include "ops/op_kit.h"
+#include "ops/strings/elements.h"
+#include "proto/summary.pb.h"
+
+namespace weft {
+namespace {
+
+constexpr double greatest = std::numeric_limits<double>::max();
+
+Tensors serialized(const proto::Summary& summary) {
+  return {Tensor::scalar(summary.SerializeAsString())};
+}
+
+Tensors summarize_scalars(HostCall& op) {
+  const Tensor numbers = op.in(1).cast(f32);
+  const float* number = numbers.data<float>().data();
+  proto::Summary summary;
+  for (const std::string& tag : strings_of(op.in(0))) {
+    proto::Summary::Value& value = *summary.add_value();
+    value.set_tag(tag);
+    value.set_simple_value(*number++);
+  }
+  return serialized(summary);
+}
+
+// TensorFlow's: a tenth apart from 1e-12 to 1e20, on both sides of zero.
+std::vector<double> bucket_limits() {
+  std::vector<double> limits = {-greatest, 0, greatest};
+  for (double limit = 1e-12; limit < 1e20; limit *= 1.1) {
+    limits.push_back(limit);
+    limits.push_back(-limit);
+  }
+  std::ranges::sort(limits);
+  return limits;
+}
+
+void fill_histogram(std::span<const double> numbers, proto::Histogram& histogram) {
+  static const std::vector<double> limits = bucket_limits();
+  std::vector<double> counts(limits.size());
+  histogram.set_min(greatest);
+  histogram.set_max(-greatest);
+  histogram.set_num(static_cast<double>(numbers.size()));
+  for (const double number : numbers) {
+    require(std::isfinite(number), "a histogram's values must be finite, got ", number);
+    ++counts[std::upper_bound(limits.begin(), limits.end() - 1, number) - limits.begin()];
+    histogram.set_min(std::min(histogram.min(), number));
+    histogram.set_max(std::max(histogram.max(), number));
+    histogram.set_sum(histogram.sum() + number);
+    histogram.set_sum_squares(histogram.sum_squares() + number * number);
+  }
+  for (std::size_t i = 0; i < limits.size(); ++i) {
+    // A run of empty buckets is written as one.
+    if (counts[i] == 0 && i + 1 < limits.size() && counts[i + 1] == 0) continue;
+    histogram.add_bucket_limit(limits[i]);
+    histogram.add_bucket(counts[i]);
+  }
+}
+
+Tensors summarize_histogram(HostCall& op) {
+  proto::Summary summary;
+  proto::Summary::Value& value = *summary.add_value();
+  value.set_tag(op.in(0).item<std::string>());
+  fill_histogram(op.in(1).cast(f64).data<double>(), *value.mutable_histo());
+  return serialized(summary);
+}
+
+Tensors merge_summaries(HostCall& op) {
+  proto::Summary merged;
+  for (int input = 0; input < op.input_count(); ++input) {
+    for (const std::string& bytes : strings_of(op.in(input))) {
+      require(merged.MergeFromString(bytes), "input ", input, " is not a serialized Summary");
+    }
+  }
+  std::set<std::string_view> tags;
+  for (const proto::Summary::Value& value : merged.value()) {
+    require(value.tag().empty() || tags.insert(value.tag()).second, "two values have the tag ",
+            excerpt(value.tag()));
+  }
+  return serialized(merged);
+}
+
+Shapes scalars_shape(Inference& op) {
+  merge_shapes(op.shape(0), op.shape(1), "tags and values");
+  return {Shape()};
+}
+
+Shapes histogram_shape(Inference& op) {
+  op.require_rank(0, 0);
+  return {Shape()};
+}
+
+constexpr OpDef table[] = {
+    {
+        .schema = "ScalarSummary(tags: string, values: T) -> (summary: string); T: number_types",
+        .shape = scalars_shape,
+        .partial_shape = scalars_shape,
+        .gradient = no_gradient,
+        .host = summarize_scalars,
+    },
+    {
+        .schema = "HistogramSummary(tag: string, values: T) -> (summary: string); "
+                  "T: number_types = f32",
+        .shape = histogram_shape,
+        .partial_shape = histogram_shape,
+        .gradient = no_gradient,
+        .host = summarize_histogram,
+    },
+    {
+        .schema = "MergeSummary(inputs: N*string) -> (summary: string); N: int",
+        .shape = scalar_outputs,
+        .partial_shape = scalar_outputs,
+        .host = merge_summaries,
+    },
+};
+
+}  // namespace
+
+OpFamily summary_ops() { return table; }
+
+}  // namespace weft
