@@ -76,7 +76,7 @@ Tensors encode_pngs(HostCall& op) {
 }
 
 Shapes jpeg_shape(Inference& op) {
-  const int64_t channels = sizes_at_rank(op, 0, 3)[2];
+  const int64_t channels = dims_of_rank(op, 0, 3)[2];
   const auto& format = op.attr<std::string>("format");
   require(format.empty() || sizes_match(channels, format == "rgb" ? 3 : 1), "the format ",
           quote(format), " does not have ", channels, " channels");

@@ -147,8 +147,7 @@ int64_t match_gradients(const Inference& op, int boxes, const Dims& images) {
 }
 
 Shapes image_gradient_shape(Inference& op) {
-  require(op.shape(3).compatible_with({4}), "image_size must be 4 numbers");
-  const Dims images = op.knows(3) ? op.sizes(3).dims() : Dims(4, dynamic);
+  const Dims images = nn::listed_dims(op, 3, 4);
   require(images[1] != 0 && images[2] != 0, "image_size must have a height and a width");
   match_gradients(op, 1, images);
   return {images};

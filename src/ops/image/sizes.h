@@ -2,12 +2,11 @@
 
 // Parts of the image ops' shape rules. They also serve where ranks or values are not yet known.
 
-#include "graph/inference.h"
+#include "ops/nn/layout.h"
 
 namespace weft {
 
-// The sizes of an input that must have that rank.
-Dims sizes_at_rank(const Inference& op, int input, int rank);
+using nn::dims_of_rank;
 
 // [batch, height, width, channels], where the height and width must not be zero.
 Dims image_sizes(const Inference& op, int input);

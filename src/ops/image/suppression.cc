@@ -135,8 +135,8 @@ Tensors select_boxes(HostCall& op) {
 }
 
 Shapes combined_shape(Inference& op) {
-  const Dims boxes = sizes_at_rank(op, 0, 4);
-  const Dims scores = sizes_at_rank(op, 1, 3);
+  const Dims boxes = dims_of_rank(op, 0, 4);
+  const Dims scores = dims_of_rank(op, 1, 3);
   require(Shape(boxes).compatible_with({scores[0], scores[1], boxes[2], 4}) &&
               (sizes_match(boxes[2], 1) || sizes_match(boxes[2], scores[2])),
           "for scores of [batch, boxes, classes], boxes must be [batch, boxes, 1 or classes, 4]");

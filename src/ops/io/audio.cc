@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "formats/wav.h"
+#include "ops/nn/layout.h"
 #include "ops/op_kit.h"
 
 namespace weft {
@@ -72,13 +73,12 @@ class Fourier {
 };
 
 Shapes spectrogram_shape(Inference& op) {
-  op.require_rank(0, 2);
   const int64_t window = op.attr<int64_t>("window_size");
   const int64_t stride = op.attr<int64_t>("stride");
   require(window >= 2 && window <= max_window_size, "window_size must be from 2 to ",
           max_window_size, ", got ", window);
   require(stride >= 1, "stride must be positive, got ", stride);
-  const Dims input = op.shape(0).has_rank() ? op.shape(0).dims() : Dims(2, dynamic);
+  const Dims input = nn::dims_of_rank(op, 0, 2);
   const int64_t frames = input[0] == dynamic ? dynamic
                          : input[0] < window ? 0
                                              : 1 + (input[0] - window) / stride;
@@ -157,7 +157,6 @@ class MelBands {
 };
 
 Shapes cepstrum_shape(Inference& op) {
-  op.require_rank(0, 3);
   op.require_rank(1, 0);
   const float low = op.attr<float>("lower_frequency_limit");
   require(low >= 0 && op.attr<float>("upper_frequency_limit") > low,
@@ -166,7 +165,7 @@ Shapes cepstrum_shape(Inference& op) {
   const int64_t coefficients = op.attr<int64_t>("dct_coefficient_count");
   require(coefficients >= 1 && coefficients <= bands && bands <= max_mel_bands,
           "needs 1 <= dct_coefficient_count <= filterbank_channel_count <= ", max_mel_bands);
-  const Dims input = op.shape(0).has_rank() ? op.shape(0).dims() : Dims(3, dynamic);
+  const Dims input = nn::dims_of_rank(op, 0, 3);
   require(input[2] == dynamic || input[2] >= 2, "spectrogram needs at least two frequencies");
   return {{input[0], input[1], coefficients}};
 }
