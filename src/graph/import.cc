@@ -6,6 +6,7 @@
 #include "formats/files.h"
 #include "formats/proto_file.h"
 #include "graph/import/body.h"
+#include "graph/legacy/reference_variables.h"
 #include "graph/resources.h"
 #include "weft/graph_io.h"
 
@@ -17,9 +18,14 @@ void record_variables(GraphState& graph, std::size_t first_node) {
   std::unordered_set<std::string> seen;
   for (std::size_t i = first_node; i < graph.main.nodes.size(); ++i) {
     Node& node = graph.main.nodes[i];
-    if (!node.is("VarHandleOp") || node.defect || !seen.insert(resource_name(node)).second) continue;
+    if (!node.is("VarHandleOp") || node.defect || !seen.insert(resource_name(node)).second)
+      continue;
+    const Attr* hint = find_attr(node.attrs, variable_name_hint);
+    const bool is_converted = hint && kind_of(*hint) == AttrKind::string;
+    const std::string& name = is_converted ? attr_as<std::string>(*hint) : node.name;
+    if (name.empty()) continue;
     graph.variables.push_back(
-        {.name = node.name, .handle = &node, .trainable = is_float(node.attr<DType>("dtype"))});
+        {.name = name, .handle = &node, .trainable = is_float(node.attr<DType>("dtype"))});
   }
 }
 
@@ -27,6 +33,7 @@ void record_variables(GraphState& graph, std::size_t first_node) {
 
 void import_graph(proto::GraphDef&& definition, GraphState& graph) {
   proto::GraphDef source = std::move(definition);
+  convert_reference_variables(source);
 
   const std::size_t first_node = graph.main.nodes.size();
   try {
