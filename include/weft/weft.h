@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weft/custom_op.h"
 #include "weft/gradients.h"
 #include "weft/graph.h"
 #include "weft/graph_io.h"

@@ -7,6 +7,7 @@
 
 #include "core/dims.h"
 #include "core/text.h"
+#include "graph/composition.h"
 #include "graph/resolve.h"
 
 namespace weft {
@@ -89,6 +90,7 @@ Node* add_node(GraphState& graph, std::string_view op, const Values& inputs, Att
     check_attr_names(node);
     resolve_signature(node);
     infer_static_shapes(node);
+    if (is_composition(node)) expand_composition(node, graph);
   } catch (const Error& error) {
     throw blame(node, error);
   }

@@ -33,6 +33,8 @@ class Body {
     Node* node = nullptr;
     // Set where the NodeDef's op was the name of a function.
     const ImportedFunction* callee = nullptr;
+    // Set where it was a user's composition: what the file calls the outputs of the call.
+    std::vector<NamedRange> composed_outputs;
     std::vector<std::string> output_names;
   };
 
@@ -47,6 +49,7 @@ class Body {
   void add_node(int position);
   void read_attrs(proto::NodeDef& definition, Node& node);
   const ImportedFunction* make_call(proto::NodeDef& definition, Node& node);
+  void expand(Node& node, Entry& entry);
   void defer_repeated_constant(proto::NodeDef& definition, Node& node);
   Node* add_generated(const std::string& name, std::string_view op, Attrs attrs);
 
@@ -61,6 +64,9 @@ class Body {
   // The outputs of nodes with defects, by the text that names them.
   std::unordered_map<std::string, Output> unnumbered_outputs_;
 };
+
+// The outputs of a resolved node, by its schema's names.
+std::vector<NamedRange> output_ranges(const Node& node);
 
 // The output of a node with a defect takes the dtype that its user expects, so that it can be fed.
 void presume_dtype(Output output, DType dtype);

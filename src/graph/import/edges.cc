@@ -32,28 +32,30 @@ std::pair<int, int> pick(const NamedRange& range, std::string_view number) {
   if (number.empty()) return {range.first, range.first + range.count};
   const int index = parse_index(number).value_or(range.count);
   if (index >= range.count) {
- fail(Code::invalid_argument, quote(range.name), " has no tensor number ", quote(number));
-}
+    fail(Code::invalid_argument, quote(range.name), " has no tensor number ", quote(number));
+  }
   return {range.first + index, range.first + index + 1};
 }
 
-NamedRange output_range(const Node& node, const ImportedFunction* callee, std::string_view name) {
-  if (callee) {
-    const auto found = std::ranges::find(callee->outputs, name, &NamedRange::name);
-    if (found != callee->outputs.end()) return *found;
-  } else {
-    int first = 0;
-    for (const ArgSchema& arg : node.op->schema.outputs) {
-      const int count = tensor_count(arg, node);
-      if (arg.name == name) return {arg.name, first, count};
-      first += count;
-    }
-  }
+NamedRange output_range(const Node& node, const std::vector<NamedRange>& ranges,
+                        std::string_view name) {
+  const auto found = std::ranges::find(ranges, name, &NamedRange::name);
+  if (found != ranges.end()) return *found;
   fail(Code::invalid_argument, node.op_name, ' ', quote(node.name), " has no output called ",
        quote(name));
 }
 
 }  // namespace
+
+std::vector<NamedRange> output_ranges(const Node& node) {
+  std::vector<NamedRange> ranges;
+  int first = 0;
+  for (const ArgSchema& arg : node.op->schema.outputs) {
+    ranges.push_back({arg.name, first, tensor_count(arg, node)});
+    first += ranges.back().count;
+  }
+  return ranges;
+}
 
 Body::Body(NodeDefs& definitions, Library& library, Function& function, NameTable& names)
     : definitions_(definitions),
@@ -66,8 +68,8 @@ Body::Body(NodeDefs& definitions, Library& library, Function& function, NameTabl
     const std::string& name = definitions[i].name();
     require(!name.empty(), "node number ", i + 1, " has no name");
     if (!positions_.emplace(name, i).second) {
- throw Error(Code::invalid_argument, "two nodes are called " + quote(name), name);
-}
+      throw Error(Code::invalid_argument, "two nodes are called " + quote(name), name);
+    }
     if (names.find(name)) fail(Code::already_exists, "the graph already has a node ", quote(name));
   }
 }
@@ -123,10 +125,11 @@ std::vector<int> Body::sorted_positions() const {
       const int producer = producer_of(node, node.input(visit.next_input++));
       if (producer == no_producer || marks[producer] == Mark::placed) continue;
       if (marks[producer] == Mark::on_path) {
-        throw Error(Code::invalid_argument,
-                    cat("the graph has a cycle: ", quote(node.name()), " depends on itself through ",
-                        "its input ", quote(definitions_[producer].name())),
-                    node.name());
+        throw Error(
+            Code::invalid_argument,
+            cat("the graph has a cycle: ", quote(node.name()), " depends on itself through ",
+                "its input ", quote(definitions_[producer].name())),
+            node.name());
       }
       path.push_back({producer});
     }
@@ -168,7 +171,12 @@ std::vector<Output> Body::named_outputs(Entry& entry, std::string_view text) {
     return {found->second};
   }
   const auto [name, number] = split(output);
-  const auto [first, end] = pick(output_range(*entry.node, entry.callee, name), number);
+  const std::vector<NamedRange>* renamed =
+      entry.callee ? &entry.callee->outputs : &entry.composed_outputs;
+  const auto [first, end] =
+      pick(renamed->empty() ? output_range(*entry.node, output_ranges(*entry.node), name)
+                            : output_range(*entry.node, *renamed, name),
+           number);
   std::vector<Output> outputs;
   for (int i = first; i < end; ++i) outputs.push_back({entry.node, i});
   return outputs;

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "formats/tensor_proto.h"
 #include "graph/attr_proto.h"
+#include "graph/composition.h"
 #include "graph/import/body.h"
 #include "graph/resolve.h"
 
@@ -96,9 +97,19 @@ void Body::add_node(int position) {
   read_attrs(definition, node);
   resolve_leniently(node);
   presume_input_dtypes(node);
+  if (!node.defect && is_composition(node)) expand(node, entry);
   library_.count_edges(std::ssize(node.outputs));
   entry.node = function_.add(std::move(node));
   names_.bind(entry.node);
+}
+
+void Body::expand(Node& node, Entry& entry) {
+  entry.composed_outputs = output_ranges(node);
+  try {
+    expand_composition(node, library_.graph());
+  } catch (const Error& error) {
+    node.defect = error;
+  }
 }
 
 void Body::read_attrs(proto::NodeDef& definition, Node& node) {
