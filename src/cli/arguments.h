@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weft::cli {
+
+using Names = std::vector<std::string>;
+
+// What the command line said. Each command reads the fields that it has flags for.
+struct Arguments {
+  std::string model;
+  Names tags;
+  std::string signature;
+  std::string restore;
+  Names readable_folders;
+  Names writable_folders;
+
+  // Each is "NAME=FILE", or just "NAME" where nothing runs.
+  Names inputs;
+  Names inits;
+  Names targets;
+  Names outputs;
+  std::int64_t steps = 1;
+  std::string of;
+  Names wrt;
+  std::string out;
+
+  std::string device = "cpu";
+  int threads = 0;
+  int cpu_devices = 1;
+  std::optional<std::uint64_t> scatter_seed;
+  bool no_optimize = false;
+  bool check_numerics = false;
+  std::optional<double> timeout_seconds;
+
+  double seconds = 2;
+  bool json = false;
+  bool dot = false;
+  bool prepared = false;
+  bool freeze = false;
+};
+
+}  // namespace weft::cli

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/request.h"
+#include "cli/table.h"
+#include "formats/files.h"
+
+namespace weft::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr double warm_up_share = 0.1;
+
+double milliseconds_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+// The times of evenly spaced calls: all of them at first, and never so many that they would show
+// in the peak memory.
+class Samples {
+ public:
+  void add(double time) {
+    if (calls_++ % spacing_ != 0) return;
+    times_.push_back(time);
+    if (times_.size() < capacity) return;
+    for (std::size_t i = 0; i < capacity / 2; ++i) times_[i] = times_[2 * i];
+    times_.resize(capacity / 2);
+    spacing_ *= 2;
+  }
+
+  std::int64_t calls() const { return calls_; }
+
+  double percentile(int percent) {
+    std::ranges::sort(times_);
+    return times_[times_.size() * percent / 100];
+  }
+
+ private:
+  static constexpr std::size_t capacity = 1 << 15;
+  std::vector<double> times_;
+  std::int64_t calls_ = 0;
+  std::int64_t spacing_ = 1;
+};
+
+// Not getrusage, whose figure starts from that of the process that started this one.
+double peak_rss_mib() {
+  const std::string status = read_file("/proc/self/status");
+  const std::string_view label = "VmHWM:";
+  const std::size_t position = status.find(label);
+  if (position == std::string::npos) fail(Code::unavailable, "the system reports no peak memory");
+  return std::strtod(&status[position + label.size()], nullptr) / 1024;
+}
+
+}  // namespace
+
+void bench(const Arguments& arguments) {
+  const Clock::time_point opened = Clock::now();
+  const Request request(arguments);
+  const Runner runner(request, arguments);
+  const Effects targets = request.targets();
+  const Values outputs = values_of(request.outputs());
+  require(!outputs.empty() || !targets.empty(),
+          "nothing to time: give an --output or a --target; \"weft show\" lists them");
+  runner.initialize();
+  const Step step = runner.prepare(outputs, targets);
+  runner.call(step);
+  const double first = milliseconds_since(opened);
+
+  const double duration = 1000 * arguments.seconds;
+  const Clock::time_point warming = Clock::now();
+  for (std::int64_t calls = 1;
+       calls < arguments.steps || milliseconds_since(warming) < warm_up_share * duration; ++calls) {
+    runner.call(step);
+  }
+
+  Samples samples;
+  const Clock::time_point timing = Clock::now();
+  do {
+    const Clock::time_point start = Clock::now();
+    runner.call(step);
+    samples.add(milliseconds_since(start));
+  } while (milliseconds_since(timing) < duration);
+
+  const Table figures = {
+      {"median_ms", cat(samples.percentile(50))},
+      {"p10_ms", cat(samples.percentile(10))},
+      {"p90_ms", cat(samples.percentile(90))},
+      {"calls", cat(samples.calls())},
+      {"first_ms", cat(first)},
+      {"peak_rss_mib", cat(peak_rss_mib())},
+  };
+  if (!arguments.json) return print_table(figures, 0);
+  for (const Names& row : figures) {
+    std::cout << (&row == figures.data() ? "{" : ", ") << quote(row[0]) << ": " << row[1];
+  }
+  std::cout << "}\n";
+}
+
+}  // namespace weft::cli

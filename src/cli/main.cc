@@ -1,0 +1,222 @@
+// The command line's grammar and help. CLI11 is slow to compile, so only this file includes it.
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <cstdlib>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "core/text.h"
+
+namespace weft::cli {
+namespace {
+
+constexpr double max_seconds = 1e9;
+
+// Unlike CLI::Range, it refuses NaN, and leaves the help short.
+CLI::Validator between(double low, double high) {
+  const auto check = [=](const std::string& text) {
+    const double value = std::strtod(text.c_str(), nullptr);
+    return value >= low && value <= high
+               ? ""
+               : cat("must be from ", low, " to ", high, ", got ", quote(text));
+  };
+  return {check, ""};
+}
+
+// One command, and the groups of flags that commands share.
+class Command {
+ public:
+  Command(CLI::App& program, Arguments& arguments, const char* name, const char* description,
+          void (*action)(const Arguments&))
+      : app_(*program.add_subcommand(name, description)), arguments_(arguments) {
+    app_.callback([&arguments, action] { action(arguments); });
+    option("MODEL", arguments.model,
+           "A SavedModel's folder, a MetaGraph (.meta) or a GraphDef (.pb, .pbtxt)")
+        ->type_name("")
+        ->required();
+  }
+
+  // `usage` is such as "--threads N".
+  template <class T>
+  CLI::Option* option(const std::string& usage, T& field, const char* help) {
+    const std::size_t space = usage.find(' ');
+    return app_.add_option(usage.substr(0, space), field, help)
+        ->type_name(usage.substr(space + 1))
+        ->allow_extra_args(false);
+  }
+
+  void flag(const char* name, bool& field, const char* help) { app_.add_flag(name, field, help); }
+
+  void feeds() {
+    option("--input NAME=FILE.npy", arguments_.inputs, "Feed an input, or any other tensor");
+    inits();
+  }
+
+  void inits() {
+    option("--init NODE", arguments_.inits, "Run this node first, once; several run in order");
+  }
+
+  void fetches() {
+    option("--output NAME", arguments_.outputs,
+           "A tensor to compute; by default, the signature's outputs");
+    option("--target NODE", arguments_.targets, "A node to run for its effect");
+  }
+
+  void out_dir() {
+    option("--out-dir DIR", arguments_.out, "Write 0.npy, 1.npy, ... here, instead of printing");
+  }
+
+  void loading() {
+    app_.option_defaults()->group("Loading");
+    option("--signature KEY", arguments_.signature,
+           "The signature to use; serving_default if not given");
+    option("--tag TAG", arguments_.tags, "The tags of the SavedModel's graph, if it has several");
+    option("--restore PREFIX", arguments_.restore, "Restore the variables from this checkpoint");
+    option("--allow-read DIR", arguments_.readable_folders,
+           "Let the graph read files under DIR, besides its own folder");
+    option("--allow-write DIR", arguments_.writable_folders,
+           "Let the graph read and write files under DIR");
+  }
+
+  void placement() {
+    app_.option_defaults()->group("Execution");
+    option("--device cpu|gpu|fpga", arguments_.device, "Where to compute; this build has only cpu");
+    option("--cpu-devices N", arguments_.cpu_devices, "Divide the CPU into N devices")
+        ->check(between(1, 256));
+    option("--scatter SEED", arguments_.scatter_seed, "Place the nodes on devices at random");
+    flag("--no-optimize", arguments_.no_optimize, "Neither rewrite the graph nor fuse its ops");
+  }
+
+  void execution() {
+    placement();
+    option("--threads N", arguments_.threads, "Threads for arithmetic; by default, one a core")
+        ->check(between(0, 1024));
+    flag("--check-numerics", arguments_.check_numerics,
+         "Fail at the first op that makes a NaN or an infinity");
+    option("--timeout SECONDS", arguments_.timeout_seconds, "Fail if any one step takes longer")
+        ->check(between(1e-6, max_seconds));
+  }
+
+  void examples(const char* text) {
+    app_.footer(
+        cat("NAME is a key of a SavedModel's signature, or a tensor such as \"node\" or "
+            "\"node:1\".\nFlags marked ... may be repeated.\n\nExamples:\n",
+            text));
+  }
+
+ private:
+  CLI::App& app_;
+  Arguments& arguments_;
+};
+
+void add_run(CLI::App& program, Arguments& arguments) {
+  Command command(program, arguments, "run", "Compute a model's outputs, or train it", run);
+  command.feeds();
+  command.fetches();
+  command.option("--steps N", arguments.steps, "Run the targets N times before the outputs")
+      ->check(between(0, 1e18));
+  command.out_dir();
+  command.loading();
+  command.execution();
+  command.examples(
+      "  weft run mnist --input images=digits.npy --output logits --out-dir out\n"
+      "  weft run graph.pb --input x=x.npy --init init --target train --steps 100 --output loss");
+}
+
+void add_grad(CLI::App& program, Arguments& arguments) {
+  Command command(program, arguments, "grad", "Compute the gradients of a tensor's sum", grad);
+  command.feeds();
+  command.option("--of NAME", arguments.of, "The tensor whose sum is differentiated")->required();
+  command.option("--wrt NAME", arguments.wrt, "An input, tensor or variable to differentiate by")
+      ->allow_extra_args()
+      ->required();
+  command.out_dir();
+  command.loading();
+  command.execution();
+  command.examples("  weft grad mnist --input images=digits.npy --of logits --wrt images");
+}
+
+void add_bench(CLI::App& program, Arguments& arguments) {
+  Command command(program, arguments, "bench", "Time calls of the targets and outputs", bench);
+  command.feeds();
+  command.fetches();
+  command.option("--seconds S", arguments.seconds, "How long to time calls for; 2 if not given")
+      ->check(between(0, max_seconds));
+  command.option("--steps N", arguments.steps, "Warm up with at least N calls")
+      ->check(between(0, 1e18));
+  command.flag("--json", arguments.json, "Print one JSON object");
+  command.loading();
+  command.execution();
+  command.examples("  weft bench mnist --input images=digits.npy --threads 1 --json");
+}
+
+void add_show(CLI::App& program, Arguments& arguments) {
+  Command command(program, arguments, "show", "Describe or draw a model", show);
+  command.flag("--dot", arguments.dot, "Draw the graph, in Graphviz's language");
+  command.flag("--prepared", arguments.prepared,
+               "Show a step as it would run: optimised and placed");
+  command.option("--input NAME", arguments.inputs, "A tensor that the prepared step is fed");
+  command.fetches();
+  command.loading();
+  command.placement();
+  command.examples(
+      "  weft show mnist\n"
+      "  weft show graph.pb --output logits --prepared --dot | dot -Tsvg > step.svg");
+}
+
+void add_convert(CLI::App& program, Arguments& arguments) {
+  Command command(program, arguments, "convert", "Write a model in another form", convert);
+  command.option("--out PATH", arguments.out, "A GraphDef (.pb, .pbtxt), or a SavedModel's folder")
+      ->required();
+  command.flag("--freeze", arguments.freeze, "Turn the variables into constants");
+  command.option("--input NAME", arguments.inputs,
+                 "An input of the new model; by default, as needed");
+  command.option("--output NAME", arguments.outputs, "An output of the new model");
+  command.inits();
+  command.loading();
+  command.examples(
+      "  weft convert mnist --freeze --out mnist.pb\n"
+      "  weft convert model.meta --restore model.ckpt --output logits --out saved");
+}
+
+int execute(int argc, char** argv) {
+  CLI::App program("Runs, differentiates, times, shows and converts TensorFlow models.", "weft");
+  program.set_version_flag("--version", "weft " WEFT_VERSION, "Print the version and exit");
+  program.get_formatter()->column_width(32);
+  program.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  program.group("Commands");
+  program.require_subcommand(0, 1);
+  Arguments arguments;
+  for (const auto add : {add_run, add_grad, add_bench, add_show, add_convert}) {
+    add(program, arguments);
+  }
+  program.footer("\"weft COMMAND --help\" lists a command's flags.");
+
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return program.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = program.get_subcommands();
+    fail(Code::invalid_argument, error.what(), "\nSee \"weft ",
+         chosen.empty() ? "" : chosen[0]->get_name() + ' ', "--help\".");
+  }
+  require(!program.get_subcommands().empty(), "no command was given\n\n", program.help());
+  if (!std::cout.flush()) fail(Code::data_loss, "cannot write to standard output");
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+}  // namespace weft::cli
+
+int main(int argc, char** argv) {
+  try {
+    return weft::cli::execute(argc, argv);
+  } catch (...) {
+    std::cerr << "weft: " << weft::current_error().what() << '\n';
+    return EXIT_FAILURE;
+  }
+}

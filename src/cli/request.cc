@@ -1,0 +1,117 @@
+#include "cli/request.h"
+
+#include <chrono>
+
+#include "core/text.h"
+#include "weft/tensor_io.h"
+
+namespace weft::cli {
+namespace {
+
+ModelOptions model_options(const Arguments& arguments) {
+  if (arguments.device == "gpu" || arguments.device == "fpga") {
+    fail(Code::unimplemented, "this build has no ", arguments.device, " device; use --device cpu");
+  }
+  require(arguments.device == "cpu", "--device must be cpu, gpu or fpga, got ",
+          quote(arguments.device));
+  const Names& readable = arguments.readable_folders;
+  const Names& writable = arguments.writable_folders;
+  return {.tags = arguments.tags,
+          .checkpoint = arguments.restore,
+          .session = {.threads = arguments.threads,
+                      .cpu_devices = arguments.cpu_devices,
+                      .optimize = !arguments.no_optimize,
+                      .check_numerics = arguments.check_numerics,
+                      .scatter_seed = arguments.scatter_seed,
+                      .readable_folders = {readable.begin(), readable.end()},
+                      .writable_folders = {writable.begin(), writable.end()}}};
+}
+
+Effects nodes_named(const Graph& graph, const Names& names) {
+  Effects nodes;
+  for (const std::string& name : names) nodes.push_back(graph.node(name));
+  return nodes;
+}
+
+}  // namespace
+
+Values values_of(const std::vector<Named>& all) {
+  Values values;
+  for (const Named& named : all) values.push_back(named.value);
+  return values;
+}
+
+Request::Request(const Arguments& arguments)
+    : arguments_(arguments), model_(arguments.model, model_options(arguments)) {
+  if (!arguments.signature.empty()) {
+    signature_ = &model_.signature(arguments.signature);
+  } else if (!arguments.model.ends_with(".meta") &&
+             model_.signatures().contains(default_signature)) {
+    signature_ = &model_.signature();
+  }
+}
+
+Value Request::find(const std::string& name, Keys Signature::*keys, LookUp look_up) const {
+  if (signature_ && (signature_->*keys).contains(name)) return (signature_->*look_up)(name);
+  try {
+    return model_.graph().value(name);
+  } catch (const Error& error) {
+    const bool expects_key = !model_.signatures().empty() && !arguments_.model.ends_with(".meta");
+    if (error.code() != Code::not_found || !(signature_ || expects_key)) throw;
+  }
+  // This throws too, but lists the keys or the signatures, which help more than nodes' names.
+  return ((signature_ ? *signature_ : model_.signature()).*look_up)(name);
+}
+
+Named Request::input(const std::string& name) const {
+  return {name, find(name, &Signature::inputs, &Signature::input)};
+}
+
+Named Request::output(const std::string& name) const {
+  return {name, find(name, &Signature::outputs, &Signature::output)};
+}
+
+std::vector<Named> Request::inputs() const {
+  std::vector<Named> all;
+  for (const std::string& text : arguments_.inputs)
+    all.push_back(input(text.substr(0, text.find('='))));
+  return all;
+}
+
+Effects Request::targets() const { return nodes_named(model_.graph(), arguments_.targets); }
+
+std::vector<Named> Request::outputs() const {
+  std::vector<Named> all;
+  for (const std::string& name : arguments_.outputs) all.push_back(output(name));
+  if (all.empty() && arguments_.targets.empty() && signature_) {
+    for (const auto& [name, value] : signature_->outputs) all.push_back({name, value});
+  }
+  return all;
+}
+
+Runner::Runner(const Request& request, const Arguments& arguments)
+    : session_(request.model().session()), inits_(nodes_named(session_.graph(), arguments.inits)) {
+  for (const std::string& text : arguments.inputs) {
+    const std::size_t equals = text.find('=');
+    require(equals != std::string::npos, "--input must be NAME=FILE.npy, got ", quote(text));
+    feeds_.push_back(request.input(text.substr(0, equals)).value);
+    const Tensor tensor = read_npy(text.substr(equals + 1));
+    // NumPy has no bf16, so f32 stands for it in files.
+    const bool is_bf16 = feeds_.back().dtype() == bf16 && tensor.dtype() == f32;
+    tensors_.push_back(is_bf16 ? tensor.cast(bf16) : tensor);
+  }
+  if (arguments.timeout_seconds) {
+    options_.timeout = std::chrono::duration_cast<std::chrono::steady_clock::duration>(
+        std::chrono::duration<double>(*arguments.timeout_seconds));
+  }
+}
+
+Step Runner::prepare(const Values& fetches, const Effects& effects) const {
+  return Session(session_).prepare({.feeds = feeds_, .fetches = fetches, .effects = effects});
+}
+
+void Runner::initialize() const {
+  for (const Effect& node : inits_) call(prepare({}, {node}));
+}
+
+}  // namespace weft::cli

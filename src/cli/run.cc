@@ -1,0 +1,73 @@
+// The commands that compute tensors: run and grad.
+
+#include <filesystem>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/request.h"
+#include "cli/table.h"
+#include "formats/files.h"
+#include "graph/builder.h"
+#include "weft/gradients.h"
+#include "weft/tensor_io.h"
+
+namespace weft::cli {
+namespace {
+
+void deliver(const Tensors& tensors, const std::vector<Named>& names,
+             const std::filesystem::path& folder) {
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (folder.empty()) {
+      std::cout << printable(names[i].name) << ": " << tensors[i] << '\n';
+    } else {
+      write_npy(tensors[i], folder / cat(i, ".npy"));
+    }
+  }
+}
+
+// A variable's name stands for all of its reads, unless that name is fed.
+Named source_named(const Request& request, const std::string& name) {
+  for (const Named& input : request.inputs()) {
+    if (input.name == name) return input;
+  }
+  for (const VariableRecord& variable : GraphAccess::state(request.model().graph()).variables) {
+    if (variable.name == name) return {name, GraphAccess::value({variable.handle, 0})};
+  }
+  return request.input(name);
+}
+
+}  // namespace
+
+void run(const Arguments& arguments) {
+  const Request request(arguments);
+  const Runner runner(request, arguments);
+  const Effects targets = request.targets();
+  const std::vector<Named> outputs = request.outputs();
+  require(!outputs.empty() || !targets.empty() || !arguments.inits.empty(),
+          "nothing to run: give an --output or a --target; \"weft show\" lists them");
+
+  // Whatever can be refused is refused before a long training run, not after it.
+  const Step train = runner.prepare({}, targets);
+  const Step fetch = runner.prepare(values_of(outputs));
+  if (!arguments.out.empty()) create_folder(arguments.out);
+
+  runner.initialize();
+  for (std::int64_t i = 0; i < arguments.steps && !targets.empty(); ++i) runner.call(train);
+  deliver(runner.call(fetch), outputs, arguments.out);
+}
+
+void grad(const Arguments& arguments) {
+  const Request request(arguments);
+  const Runner runner(request, arguments);
+  std::vector<Named> sources;
+  for (const std::string& name : arguments.wrt) sources.push_back(source_named(request, name));
+  // No location: a line of this file would mean nothing in an error.
+  const Step step =
+      runner.prepare(gradients(request.output(arguments.of).value, values_of(sources), {}));
+  if (!arguments.out.empty()) create_folder(arguments.out);
+
+  runner.initialize();
+  deliver(runner.call(step), sources, arguments.out);
+}
+
+}  // namespace weft::cli
