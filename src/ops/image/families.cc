@@ -2,6 +2,7 @@
 
 namespace weft {
 
+std::span<const OpDef> color_ops();
 std::span<const OpDef> crop_ops();
 std::span<const OpDef> image_codec_ops();
 std::span<const OpDef> patch_ops();
@@ -9,6 +10,7 @@ std::span<const OpDef> resize_ops();
 std::span<const OpDef> suppression_ops();
 
 void add_image_ops(Registry& registry) {
+  registry.add(color_ops());
   registry.add(crop_ops());
   registry.add(image_codec_ops());
   registry.add(patch_ops());

@@ -1,98 +1,11 @@
 // Resizing is separable: each axis in turn becomes a weighted sum of a few gathers along it.
-// Positions are worked out in f32, as TensorFlow does, so that both pick the same pixels.
 
-#include <cmath>
-
+#include "ops/image/resize_taps.h"
 #include "ops/image/sizes.h"
 #include "ops/op_kit.h"
 
 namespace weft {
 namespace {
-
-enum class Method { nearest, bilinear, bicubic, area };
-
-// How the pixels along one axis of the resized images lie on those of the original.
-class Axis {
- public:
-  Axis(const Lowering& op, int64_t original, int64_t resized)
-      : program_(op.program()),
-        original_(original),
-        resized_(resized),
-        aligns_corners_(op.attr<bool>("align_corners")),
-        has_half_pixels_(op.has_attr("half_pixel_centers") && op.attr<bool>("half_pixel_centers")),
-        scale_(aligns_corners_ && resized > 1 ? float(original - 1) / float(resized - 1)
-                                              : float(original) / float(resized)) {}
-
-  // Resized pixel j is the sum over k of weights[k, j] times original pixel indices[k, j].
-  struct Taps {
-    Prim indices;
-    Prim weights;
-  };
-
-  Taps taps(Method method) const {
-    switch (method) {
-      case Method::nearest: return nearest_taps();
-      case Method::bilinear: return linear_taps();
-      case Method::bicubic: return cubic_taps();
-      default: return area_taps();
-    }
-  }
-
- private:
-  Prim pixels() const { return iota(program_, f32, {1, resized_}, 1); }
-  Prim offsets(int64_t count) const { return iota(program_, f32, {count, 1}, 0); }
-  Prim centers() const {
-    return has_half_pixels_ ? (pixels() + 0.5) * scale_ - 0.5 : pixels() * scale_;
-  }
-  Prim clamped(Prim position) const {
-    return minimum(maximum(cast(position, i64), 0), original_ - 1);
-  }
-
-  Taps nearest_taps() const {
-    const Prim position = (has_half_pixels_ ? pixels() + 0.5 : pixels()) * scale_;
-    const Prim below = floor(position);
-    const Prim chosen = aligns_corners_ ? below + cast(position - below >= 0.5, f32) : below;
-    return {clamped(chosen), full_like(position, 1)};
-  }
-
-  Taps linear_taps() const {
-    const Prim center = centers();
-    const Prim fraction = center - floor(center);
-    return {clamped(concat({floor(center), map(Fn::ceil, center)}, 0)),
-            concat({1 - fraction, fraction}, 0)};
-  }
-
-  Taps cubic_taps() const {
-    constexpr int steps_per_pixel = 1024;  // TensorFlow looks its weights up in such a table.
-    const Prim center = centers();
-    const Prim fraction = map(Fn::round, (center - floor(center)) * steps_per_pixel);
-    const Prim position = floor(center) + (offsets(4) - 1);
-    const Prim distance = abs(offsets(4) - 1 - fraction / steps_per_pixel);
-    const double a = has_half_pixels_ ? -0.5 : -0.75;
-    const Prim weights =
-        where(distance <= 1, ((a + 2) * distance - (a + 3)) * distance * distance + 1,
-              a * (distance - 1) * (distance - 2) * (distance - 2));
-    if (!has_half_pixels_) return {clamped(position), weights};
-    const Prim inside = where((position >= 0) & (position < original_), weights, 0);
-    return {clamped(position), inside / reduce(Fn::add, inside, {0}, true)};
-  }
-
-  Taps area_taps() const {
-    if (original_ == 1) return nearest_taps();  // With aligned corners, its pixels have no width.
-    const Prim start = pixels() * scale_;
-    const Prim end = (pixels() + 1) * scale_;
-    const Prim position = floor(start) + offsets(static_cast<int64_t>(std::ceil(scale_)) + 1);
-    const Prim overlap = minimum(position + 1, end) - maximum(position, start);
-    return {clamped(position), maximum(overlap, 0) / scale_};
-  }
-
-  ProgramBuilder& program_;
-  int64_t original_;
-  int64_t resized_;
-  bool aligns_corners_;
-  bool has_half_pixels_;
-  float scale_;
-};
 
 Prim row(Prim table, int64_t index) {
   return reshape(narrow(table, 0, index, 1), {table.dims()[1]});
@@ -103,10 +16,10 @@ Prim along(Prim weights, int axis) {
   return reshape(weights, joined({weights.dims(), Dims(3 - axis, 1)}));
 }
 
-Prim resize_axis(Method method, Prim x, int axis, const Axis::Taps& taps) {
-  if (method == Method::nearest) return gather(x, row(taps.indices, 0), axis);
+Prim resize_axis(Resampling method, Prim x, int axis, const Taps& taps) {
+  if (method == Resampling::nearest) return gather(x, row(taps.indices, 0), axis);
   const auto tap = [&](int64_t k) { return cast(gather(x, row(taps.indices, k), axis), f32); };
-  if (method == Method::bilinear) {  // This form leaves flat areas exactly as they were.
+  if (method == Resampling::bilinear) {  // This form leaves flat areas exactly as they were.
     const Prim first = tap(0);
     return first + (tap(1) - first) * along(row(taps.weights, 1), axis);
   }
@@ -116,11 +29,11 @@ Prim resize_axis(Method method, Prim x, int axis, const Axis::Taps& taps) {
 }
 
 // The transpose of `resize_axis`.
-Prim spread_axis(Method method, Prim dy, int axis, int64_t original, const Axis::Taps& taps) {
+Prim spread_axis(Resampling method, Prim dy, int axis, int64_t original, const Taps& taps) {
   const Prim rows = widened(move_axis(dy, axis, 0));
   const Shape shape = joined({{original}, subrange(rows.dims(), 1)});
   const Prim zeros = full(dy.builder(), rows.dtype(), shape, 0);
-  const Prim shares = method == Method::nearest ? rows : rows * along(taps.weights, 0);
+  const Prim shares = method == Resampling::nearest ? rows : rows * along(taps.weights, 0);
   return move_axis(scatter(Fn::add, zeros, taps.indices, shares), 0, axis);
 }
 
@@ -132,24 +45,25 @@ Dims axis_order(const Shape& from, const Shape& to) {
   return swells ? Dims{1, 2} : Dims{2, 1};
 }
 
-Prims resize(Method method, Lowering& op) {
+Prims resize(Resampling method, Lowering& op) {
   const Shape& from = op.shape(0);
   const Shape& to = op.out_shape();
   if (to.count() == 0) return {op.full(0)};
   Prim x = op.in(0);
   for (const int64_t axis : axis_order(from, to)) {
-    x = resize_axis(method, x, int(axis), Axis(op, from[axis], to[axis]).taps(method));
+    x = resize_axis(method, x, int(axis), resize_taps(op, method, from[axis], to[axis]));
   }
   return {x};
 }
 
-Prims spread(Method method, Lowering& op) {
+Prims spread(Resampling method, Lowering& op) {
   const Shape& from = op.shape(0);
   const Shape& to = op.out_shape();
   if (from.count() == 0 || to.count() == 0) return {op.full(0)};
   Prim dy = op.in(0);
   for (const int64_t axis : axis_order(from, to)) {
-    dy = spread_axis(method, dy, int(axis), to[axis], Axis(op, to[axis], from[axis]).taps(method));
+    dy =
+        spread_axis(method, dy, int(axis), to[axis], resize_taps(op, method, to[axis], from[axis]));
   }
   return {dy};
 }
@@ -218,7 +132,7 @@ constexpr OpDef table[] = {
           return {call("ResizeNearestNeighborGrad", {op.dy(), height_and_width(op.in(0))},
                        alignment(op))};
         },
-        .lower = [](Lowering& op) { return resize(Method::nearest, op); },
+        .lower = [](Lowering& op) { return resize(Resampling::nearest, op); },
     },
     {
         .schema = "ResizeNearestNeighborGrad(grads: T, size: const i32) -> (output: T); "
@@ -226,7 +140,7 @@ constexpr OpDef table[] = {
         .shape = resized_shape,
         .partial_shape = resized_shape,
         .gradient = spread_gradient,
-        .lower = [](Lowering& op) { return spread(Method::nearest, op); },
+        .lower = [](Lowering& op) { return spread(Resampling::nearest, op); },
     },
     {
         .schema = "ResizeBilinear(images: T, size: const i32) -> (resized_images: f32); "
@@ -234,7 +148,7 @@ constexpr OpDef table[] = {
         .shape = resized_shape,
         .partial_shape = resized_shape,
         .gradient = resize_gradient,
-        .lower = [](Lowering& op) { return resize(Method::bilinear, op); },
+        .lower = [](Lowering& op) { return resize(Resampling::bilinear, op); },
     },
     {
         .schema = "ResizeBilinearGrad(grads: f32, original_image: T) -> (output: T); "
@@ -242,7 +156,7 @@ constexpr OpDef table[] = {
         .shape = original_shape,
         .partial_shape = original_shape,
         .gradient = spread_gradient,
-        .lower = [](Lowering& op) { return spread(Method::bilinear, op); },
+        .lower = [](Lowering& op) { return spread(Resampling::bilinear, op); },
     },
     {
         .schema = "ResizeBicubic(images: T, size: const i32) -> (resized_images: f32); "
@@ -250,7 +164,7 @@ constexpr OpDef table[] = {
         .shape = resized_shape,
         .partial_shape = resized_shape,
         .gradient = resize_gradient,
-        .lower = [](Lowering& op) { return resize(Method::bicubic, op); },
+        .lower = [](Lowering& op) { return resize(Resampling::bicubic, op); },
     },
     {
         .schema = "ResizeBicubicGrad(grads: f32, original_image: T) -> (output: T); "
@@ -258,7 +172,7 @@ constexpr OpDef table[] = {
         .shape = original_shape,
         .partial_shape = original_shape,
         .gradient = spread_gradient,
-        .lower = [](Lowering& op) { return spread(Method::bicubic, op); },
+        .lower = [](Lowering& op) { return spread(Resampling::bicubic, op); },
     },
     {
         .schema = "ResizeArea(images: T, size: const i32) -> (resized_images: f32); "
@@ -269,7 +183,7 @@ constexpr OpDef table[] = {
           const Value rows = einsum("nyxc,yh->nhxc", {op.dy(), area_weights(op, 1)});
           return {cast(einsum("nhxc,xw->nhwc", {rows, area_weights(op, 2)}), op.in(0).dtype())};
         },
-        .lower = [](Lowering& op) { return resize(Method::area, op); },
+        .lower = [](Lowering& op) { return resize(Resampling::area, op); },
     },
 };
 

@@ -1,132 +1,16 @@
 // Turns serialized Examples into a dense, sparse or ragged tensor for each wanted feature.
 
 #include <algorithm>
-#include <map>
 
+#include "ops/io/feature_column.h"
 #include "ops/op_kit.h"
 #include "ops/strings/elements.h"
-#include "proto/example.pb.h"
 
 namespace weft {
 namespace {
 
 using DTypes = std::vector<DType>;
 using Keys = std::vector<std::string>;
-
-// One feature of every example in a batch.
-struct Column {
-  std::string key;
-  DType dtype;
-  // The values of all examples, end to end, in the vector of that dtype.
-  std::vector<float> floats;
-  Dims integers;
-  std::vector<std::string> strings;
-  // Where each example's values start, and where the last one's end.
-  Dims splits = {0};
-  std::vector<bool> is_present;
-
-  int64_t examples() const { return std::ssize(is_present); }
-  int64_t length(int64_t example) const { return splits[example + 1] - splits[example]; }
-  int64_t longest() const {
-    int64_t most = 0;
-    for (int64_t i = 0; i < examples(); ++i) most = std::max(most, length(i));
-    return most;
-  }
-  Tensor values() const {
-    return dtype == f32   ? Tensor::of(floats)
-           : dtype == i64 ? Tensor::of(integers)
-                          : Tensor::of(strings);
-  }
-};
-
-template <class... Parts>
-[[noreturn]] void refuse(const Column& column, int64_t example, const Parts&... fault) {
-  fail(Code::invalid_argument, "the feature ", excerpt(column.key), " of example ", example, ' ',
-       fault...);
-}
-
-void append(Column& column, const proto::Feature& feature) {
-  const bool is_present = feature.kind_case() != proto::Feature::KIND_NOT_SET;
-  const DType found = feature.has_float_list()   ? f32
-                      : feature.has_int64_list() ? i64
-                                                 : DType::string;
-  if (is_present && found != column.dtype) {
-    refuse(column, column.examples(), "holds ", found, ", not ", column.dtype);
-  }
-  const auto extend = [](auto& all, const auto& list) {
-    for (const auto& value : list.value()) all.push_back(value);
-    return list.value_size();
-  };
-  column.splits.push_back(column.splits.back() + extend(column.floats, feature.float_list()) +
-                          extend(column.integers, feature.int64_list()) +
-                          extend(column.strings, feature.bytes_list()));
-  column.is_present.push_back(is_present);
-}
-
-void read_examples(const Tensor& serialized, std::vector<Column>& columns) {
-  proto::Example example;
-  int64_t index = 0;
-  for (const std::string& bytes : strings_of(serialized)) {
-    require(example.ParseFromString(bytes), "example ", index++, " is not a serialized Example");
-    std::map<std::string_view, const proto::Feature*> features;
-    for (const auto& entry : example.features().feature()) features[entry.key()] = &entry.value();
-    for (Column& column : columns) {
-      const auto found = features.find(column.key);
-      append(column, found == features.end() ? proto::Feature::default_instance() : *found->second);
-    }
-  }
-}
-
-// `batch` is the shape of the serialized examples: a scalar's, or a vector's.
-Tensor sparse_indices(const Column& column, const Shape& batch) {
-  Dims indices;
-  for (int64_t example = 0; example < column.examples(); ++example) {
-    for (int64_t position = 0; position < column.length(example); ++position) {
-      if (batch.rank() == 1) indices.push_back(example);
-      indices.push_back(position);
-    }
-  }
-  return Tensor::of(indices, {column.splits.back(), batch.rank() + 1});
-}
-
-Tensor fixed_size(const Column& column, const Shape& batch, const Shape& shape,
-                  const Tensor& fallback) {
-  const Tensor values = column.values();
-  const int64_t size = shape.count();
-  const Tensor result = uninitialized(column.dtype, joined({batch.dims(), shape.dims()}));
-  for (int64_t i = 0; i < column.examples(); ++i) {
-    if (column.is_present[i]) {
-      if (column.length(i) != size) {
-        refuse(column, i, "has ", column.length(i), " values for the shape ", shape);
-      }
-      copy_elements(values, column.splits[i], result, i * size, size);
-    } else {
-      if (fallback.count() == 0) refuse(column, i, "is missing, and has no default");
-      copy_elements(fallback, 0, result, i * size, size);
-    }
-  }
-  return result;
-}
-
-// The first size of `shape` is the greatest that any example needs.
-Tensor padded(const Column& column, const Shape& batch, const Shape& shape, const Tensor& padding) {
-  const Tensor values = column.values();
-  const int64_t row = std::max<int64_t>(product(shape.dims(), 1), 1);
-  for (int64_t i = 0; i < column.examples(); ++i) {
-    if (column.length(i) % row == 0 && (shape.count() != 0 || column.length(i) == 0)) continue;
-    refuse(column, i, "has ", column.length(i), " values for the shape ", shape);
-  }
-  const int64_t size = column.longest();
-  const Tensor result =
-      uninitialized(column.dtype, joined({batch.dims(), {size / row}, subrange(shape.dims(), 1)}));
-  for (int64_t i = 0; i < column.examples(); ++i) {
-    copy_elements(values, column.splits[i], result, i * size, column.length(i));
-    for (int64_t k = column.length(i); k < size; ++k) {
-      copy_elements(padding, 0, result, i * size + k, 1);
-    }
-  }
-  return result;
-}
 
 bool has_variable_length(const Shape& shape) { return shape.rank() > 0 && shape[0] == dynamic; }
 
@@ -189,7 +73,7 @@ Shapes parsed_shapes(const Inference& op, const Shape& batch) {
 }
 
 Tensors parse(const HostCall& op, const Keys& keys) {
-  std::vector<Column> columns;
+  std::vector<FeatureColumn> columns;
   for (const DType dtype : feature_dtypes(op)) columns.push_back({keys[columns.size()], dtype});
   read_examples(op.in(0), columns);
 
@@ -199,18 +83,18 @@ Tensors parse(const HostCall& op, const Keys& keys) {
   const auto dense = std::span(columns).subspan(sparse.size(), shapes.size());
   const auto ragged = std::span(columns).subspan(sparse.size() + dense.size());
   Tensors outputs;
-  for (const Column& column : sparse) outputs.push_back(sparse_indices(column, batch));
-  for (const Column& column : sparse) outputs.push_back(column.values());
-  for (const Column& column : sparse) {
+  for (const FeatureColumn& column : sparse) outputs.push_back(sparse_indices(column, batch));
+  for (const FeatureColumn& column : sparse) outputs.push_back(column.values());
+  for (const FeatureColumn& column : sparse) {
     outputs.push_back(Tensor::of(joined({batch.dims(), {column.longest()}})));
   }
   const Tensors fallbacks = op.ins(op.input_count() - int(dense.size()), op.input_count());
   for (std::size_t i = 0; i < dense.size(); ++i) {
-    const auto make = has_variable_length(shapes[i]) ? padded : fixed_size;
+    const auto make = has_variable_length(shapes[i]) ? padded_feature : fixed_size_feature;
     outputs.push_back(make(dense[i], batch, shapes[i], fallbacks[i]));
   }
-  for (const Column& column : ragged) outputs.push_back(column.values());
-  for (const Column& column : ragged) {
+  for (const FeatureColumn& column : ragged) outputs.push_back(column.values());
+  for (const FeatureColumn& column : ragged) {
     outputs.push_back(Tensor::of(column.splits).cast(op.out_dtype(int(outputs.size()))));
   }
   return outputs;

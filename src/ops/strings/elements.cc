@@ -21,6 +21,13 @@ int64_t strided_offset(int64_t flat, const Dims& sizes, const Dims& strides) {
   return offset;
 }
 
+void require_row_splits(std::string_view name, const Dims& splits, int64_t count) {
+  require(splits.empty()
+              ? count == 0
+              : splits.front() == 0 && splits.back() == count && std::ranges::is_sorted(splits),
+          name, " must rise from 0 to ", count, ", the number of values");
+}
+
 std::string excerpt(std::string_view text) {
   constexpr std::size_t shown = 80;
   return text.size() <= shown ? quote(text) : quote(text.substr(0, shown)) + "...";

@@ -23,6 +23,9 @@ int64_t strided_offset(int64_t flat, const Dims& sizes, const Dims& strides);
 // Whether a byte of UTF-8 is other than the first of its character.
 constexpr bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
+// Throws unless the input called `name` cuts `count` elements into rows.
+void require_row_splits(std::string_view name, const Dims& splits, int64_t count);
+
 // Quoted for a message, and cut short if it is long.
 std::string excerpt(std::string_view text);
 

@@ -8,6 +8,7 @@ std::span<const OpDef> string_conversion_ops();
 std::span<const OpDef> string_hash_ops();
 std::span<const OpDef> string_join_ops();
 std::span<const OpDef> string_split_ops();
+std::span<const OpDef> unicode_ops();
 
 void add_strings_ops(Registry& registry) {
   registry.add(letter_case_ops());
@@ -16,6 +17,7 @@ void add_strings_ops(Registry& registry) {
   registry.add(string_hash_ops());
   registry.add(string_join_ops());
   registry.add(string_split_ops());
+  registry.add(unicode_ops());
 }
 
 }  // namespace weft

@@ -127,10 +127,7 @@ void add_row_ngrams(const OpContext& op, std::span<const std::string> row,
 Tensors make_ngrams(HostCall& op) {
   const auto words = strings_of(op.in(0));
   const Dims splits = op.ints(1);
-  require(splits.empty() ? words.empty()
-                         : splits.front() == 0 && splits.back() == std::ssize(words) &&
-                               std::ranges::is_sorted(splits),
-          "data_splits must rise from 0 to ", words.size(), ", the size of data");
+  require_row_splits(op.name(1), splits, std::ssize(words));
   std::vector<std::string> ngrams;
   Dims ends(splits.size());
   // With no words at all, TensorFlow makes no n-grams of padding either.

@@ -3,49 +3,13 @@
 #include <wctype.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "ops/op_kit.h"
 #include "ops/strings/elements.h"
+#include "ops/strings/utf8.h"
 
 namespace weft {
 namespace {
-
-constexpr char32_t replacement_character = 0xFFFD;
-
-// Malformed bytes become the replacement character.
-std::u32string decode_utf8(std::string_view text) {
-  constexpr char32_t least_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
-  std::u32string characters;
-  for (std::size_t next = 0; next < text.size();) {
-    const auto first = static_cast<unsigned char>(text[next++]);
-    const int length = std::countl_one(first);
-    if (length < 2 || length > 4) {
-      characters += length == 0 ? first : replacement_character;
-      continue;
-    }
-    char32_t code = first & (0x7F >> length);
-    int found = 1;
-    for (; found < length && next < text.size() && continues_character(text[next]); ++found) {
-      code = code << 6 | (text[next++] & 0x3F);
-    }
-    const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-    const bool is_valid = found == length && code >= least_of_length[length] && code <= 0x10FFFF;
-    characters += is_valid && !is_surrogate ? code : replacement_character;
-  }
-  return characters;
-}
-
-std::string encode_utf8(std::u32string_view characters) {
-  constexpr char32_t lead_marks[] = {0, 0xC0, 0xE0, 0xF0};
-  std::string text;
-  for (const char32_t code : characters) {
-    int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    text += static_cast<char>(lead_marks[trailing] | code >> 6 * trailing);
-    while (trailing-- > 0) text += static_cast<char>(0x80 | (code >> 6 * trailing & 0x3F));
-  }
-  return text;
-}
 
 // The C library's tables of Unicode, whatever the program's own locale is.
 locale_t unicode() {

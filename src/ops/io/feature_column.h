@@ -1,0 +1,51 @@
+#pragma once
+
+// The values of one feature in a batch of serialized Examples, and the tensors made of them.
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "core/dims.h"
+#include "weft/tensor.h"
+
+namespace weft {
+
+struct FeatureColumn {
+  std::string key;
+  DType dtype;
+  // The values of all examples, end to end, in the vector of that dtype.
+  std::vector<float> floats;
+  Dims integers;
+  std::vector<std::string> strings;
+  // Where each example's values start, and where the last one's end.
+  Dims splits = {0};
+  std::vector<bool> is_present;
+
+  int64_t examples() const { return std::ssize(is_present); }
+  int64_t length(int64_t example) const { return splits[example + 1] - splits[example]; }
+  int64_t longest() const {
+    int64_t most = 0;
+    for (int64_t i = 0; i < examples(); ++i) most = std::max(most, length(i));
+    return most;
+  }
+  Tensor values() const {
+    return dtype == f32   ? Tensor::of(floats)
+           : dtype == i64 ? Tensor::of(integers)
+                          : Tensor::of(strings);
+  }
+};
+
+// Fills columns that have only their keys and dtypes.
+void read_examples(const Tensor& serialized, std::vector<FeatureColumn>& columns);
+
+// `batch` is the shape of the serialized examples: a scalar's, or a vector's.
+Tensor sparse_indices(const FeatureColumn& column, const Shape& batch);
+// Each example has `shape`, or takes `fallback` if that is not empty.
+Tensor fixed_size_feature(const FeatureColumn& column, const Shape& batch, const Shape& shape,
+                          const Tensor& fallback);
+// The first size of `shape` is the greatest that any example needs.
+Tensor padded_feature(const FeatureColumn& column, const Shape& batch, const Shape& shape,
+                      const Tensor& padding);
+
+}  // namespace weft
