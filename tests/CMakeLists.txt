@@ -33,3 +33,7 @@ list(FILTER programs INCLUDE REGEX ^test_ops)
 foreach(program ${programs})
   target_sources(test_ops_coverage PRIVATE $<TARGET_OBJECTS:${program}>)
 endforeach()
+
+# These tests run the program itself.
+add_dependencies(test_cli weft_cli)
+target_compile_definitions(test_cli PRIVATE WEFT_PROGRAM="$<TARGET_FILE:weft_cli>")
