@@ -13,10 +13,18 @@ std::span<const OpDef> pooling_ops();
 
 }  // namespace nn
 
+namespace rnn {
+
+std::span<const OpDef> params_ops();
+std::span<const OpDef> sequence_ops();
+
+}  // namespace rnn
+
 void add_nn_ops(Registry& registry) {
   using namespace nn;
-  for (const auto family : {activation_ops, batch_norm_ops, bias_ops, convolution_ops,
-                            local_response_ops, loss_ops, pooling_ops}) {
+  for (const auto family :
+       {activation_ops, batch_norm_ops, bias_ops, convolution_ops, local_response_ops, loss_ops,
+        pooling_ops, rnn::params_ops, rnn::sequence_ops}) {
     registry.add(family());
   }
 }

@@ -73,16 +73,17 @@ constexpr Distribution truncated = filled_with<&Generator::truncated_normal>;
 constexpr Distribution any_integer = filled_with<&Generator::integers>;
 
 // The bounds are the last two inputs.
-constexpr Distribution bounded_integer = {[](const Inference& op) {
-                                            for (const int back : {1, 2})
-                                              op.require_rank(op.input_count() - back, 0);
-                                            return listed_shape(op);
-                                          },
-                                          [](const Lowering& op, const Generator& generator) {
-                                            const int last = op.input_count() - 1;
-                                            return generator.integers(op.in(last - 1), op.in(last),
-                                                                      op.out_shape().count());
-                                          }};
+Shape bounded_shape(const Inference& op) {
+  for (const int back : {1, 2}) op.require_rank(op.input_count() - back, 0);
+  return listed_shape(op);
+}
+
+Prim draw_bounded(const Lowering& op, const Generator& generator) {
+  const int last = op.input_count() - 1;
+  return generator.integers(op.in(last - 1), op.in(last), op.out_shape().count());
+}
+
+constexpr Distribution bounded_integer = {bounded_shape, draw_bounded};
 
 Shape multinomial_shape(const Inference& op) {
   op.require_rank(0, 2);
