@@ -104,7 +104,7 @@ class Command {
     app_.footer(
         cat("NAME is a key of a SavedModel's signature, or a tensor such as \"node\" or "
             "\"node:1\".\nFlags marked ... may be repeated.\n\nExamples:\n",
-            text));
+            text, '\n'));
   }
 
  private:

@@ -11,6 +11,7 @@
 #include <limits>
 
 #include "formats/files.h"
+#include "proto/graph.pb.h"
 
 namespace weft {
 namespace {
@@ -34,7 +35,8 @@ class FirstError final : public pb::io::ErrorCollector {
 #else
   void RecordError(int line, int column, absl::string_view message) override {
 #endif
-    if (text.empty()) text = cat("line ", line + 1, ", column ", column + 1, ": ", std::string(message));
+    if (text.empty())
+      text = cat("line ", line + 1, ", column ", column + 1, ": ", std::string(message));
   }
 
   std::string text;
@@ -80,7 +82,8 @@ void parse_proto(std::string_view bytes, std::string_view what, pb::Message& mes
   FirstError error;
   pb::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
-  parser.AllowUnknownField(true);
+  // Graphs are edited by hand, and a misspelt "float_val" would otherwise mean zeros.
+  parser.AllowUnknownField(message.GetDescriptor() != proto::GraphDef::descriptor());
   parser.SetRecursionLimit(max_nesting);
   pb::io::ArrayInputStream input(bytes.data(), size);
   // The tokenizer reports some faults and reads on.

@@ -47,6 +47,7 @@ TEST_CASE("import names what is wrong with a file that is not a GraphDef") {
       {"", "has no nodes"},
       {"\n\nnode { name: x }", "line 3"},
       {"node { name: 'x'", "line 1"},
+      {const_text("c", "float_vals: 1"), "no field named \"float_vals\""},
       {std::string("\xFF\xFEn\0", 4), "UTF-16"},
       {"\n\x7F\x12\1", "damaged or cut short"},
       {"version https://git-lfs.github.com/spec/v1\n", "Git LFS"},
@@ -56,7 +57,7 @@ TEST_CASE("import names what is wrong with a file that is not a GraphDef") {
 
 TEST_CASE("import refuses text that nests without end") {
   std::string text;
-  for (int i = 0; i < 100000; ++i) text += "unknown { ";
+  for (int i = 0; i < 100000; ++i) text += "debug_info { ";
   CHECK_THROWS_WITH(imported(text), Contains("is not a GraphDef"));
 }
 
@@ -82,24 +83,26 @@ TEST_CASE("what weft cannot run is a defect of the node") {
 }
 
 TEST_CASE("an unknown op's outputs have the dtypes that their users expect") {
-  const Graph graph = imported(node_text("u", "Imaginary") +
-                               node_text("y", "Identity", {"u:2"}, attr_text("T", "type: DT_INT32")));
+  const Graph graph =
+      imported(node_text("u", "Imaginary") +
+               node_text("y", "Identity", {"u:2"}, attr_text("T", "type: DT_INT32")));
   CHECK(graph.value("u:2").dtype() == i32);
   CHECK(defect_of(node_of(graph, "y")).empty());
 }
 
 TEST_CASE("a hint that weft cannot read does no harm, and recorded shapes are not trusted") {
-  const Graph graph =
-      imported(x + node_text("y", "Identity", {"x"},
-                             attr_text("_hint", "type: DT_QINT8") +
-                                 attr_text("_output_shapes", "list { shape { dim { size: 3 } } }")));
+  const Graph graph = imported(
+      x + node_text("y", "Identity", {"x"},
+                    attr_text("_hint", "type: DT_QINT8") +
+                        attr_text("_output_shapes", "list { shape { dim { size: 3 } } }")));
   CHECK(defect_of(node_of(graph, "y")).empty());
   CHECK(!graph.value("y").shape().has_rank());
 }
 
 TEST_CASE("an empty Placeholder shape is a scalar only since producer version 22") {
-  const std::string text = node_text(
-      "p", "Placeholder", {}, attr_text("dtype", "type: DT_FLOAT") + attr_text("shape", "shape {}"));
+  const std::string text =
+      node_text("p", "Placeholder", {},
+                attr_text("dtype", "type: DT_FLOAT") + attr_text("shape", "shape {}"));
   CHECK(imported(text + "versions { producer: 21 }").value("p").shape() == Shape::unknown());
   CHECK(imported(text + "versions { producer: 22 }").value("p").shape() == Shape());
 }
@@ -118,8 +121,8 @@ TEST_CASE("a huge constant of one value takes no memory at import") {
 TEST_CASE("import records each variable once") {
   const std::string attrs = attr_text("dtype", "type: DT_FLOAT") + attr_text("shape", "shape {}") +
                             attr_text("shared_name", "s: 'w'");
-  const Graph graph =
-      imported(node_text("w", "VarHandleOp", {}, attrs) + node_text("w_1", "VarHandleOp", {}, attrs));
+  const Graph graph = imported(node_text("w", "VarHandleOp", {}, attrs) +
+                               node_text("w_1", "VarHandleOp", {}, attrs));
   REQUIRE(graph.variables().size() == 1);
   CHECK(graph.variables()[0].name() == "w");
 }
