@@ -137,7 +137,9 @@ Value matmul(const Value& a, const Value& b, MatmulOptions options, Location whe
 }
 
 Value einsum(std::string_view equation, const Values& inputs, Location where) {
-  return call("Einsum", inputs, {{"equation", std::string(equation)}}, where);
+  std::string compact(equation);
+  std::erase(compact, ' ');
+  return call("Einsum", inputs, {{"equation", compact}}, where);
 }
 
 }  // namespace weft

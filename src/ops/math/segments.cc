@@ -1,0 +1,186 @@
+// Ops that combine the rows that have the same id.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "ops/array/partial_shapes.h"
+#include "ops/array/shape_arithmetic.h"
+#include "ops/op_kit.h"
+
+namespace weft::math {
+namespace {
+
+Shapes unsorted_shape(Inference& op) {
+  const int64_t count = op.knows(2) ? op.integer(2) : dynamic;
+  require(!op.knows(2) || count >= 0, "num_segments must not be negative, got ", count);
+  if (!op.shape(0).has_rank() || !op.shape(1).has_rank()) return {Shape::unknown()};
+  const Dims& data = op.shape(0).dims();
+  require(op.shape(1).compatible_with(subrange(data, 0, op.rank(1))), "the shape of data, ",
+          op.shape(0), ", must start with that of segment_ids, ", op.shape(1));
+  return {joined({{count}, subrange(data, op.rank(1))})};
+}
+
+double greatest_finite(DType dtype) {
+  switch (dtype) {
+    case f16: return 0x1.ffcp15;
+    case bf16: return 0x1.fep127;
+    case f32: return std::numeric_limits<float>::max();
+    default: return std::numeric_limits<double>::max();
+  }
+}
+
+// An empty segment holds the identity, except that TensorFlow keeps it finite.
+template <Fn combine>
+Prims lower_unsorted(Lowering& op) {
+  const Prim data = widened(op.in(0));
+  Prim empty = op.constant(identity_of(combine, data.dtype()));
+  if (is_float(data.dtype()) && (combine == Fn::min || combine == Fn::max)) {
+    const double sign = combine == Fn::min ? 1 : -1;
+    empty = full_like(empty, sign * greatest_finite(op.out_dtype()));
+  }
+  const Prim ids = op.dtype(1) == i16 ? cast(op.in(1), i32) : op.in(1);
+  return {scatter(combine, broadcast_to(empty, op.out_shape()), ids, data, Negative::skipped)};
+}
+
+Shapes sorted_shape(Inference& op) {
+  op.require_min_rank(0, 1);
+  op.require_rank(1, 1);
+  require(sizes_match(op.shape(0)[0], op.shape(1)[0]), "data has ", op.shape(0)[0],
+          " rows but there are ", op.shape(1)[0], " segment_ids");
+  int64_t count = dynamic;
+  if (op.knows(1)) {
+    const Dims ids = op.ints(1);
+    require(std::ranges::is_sorted(ids), "segment_ids must be sorted");
+    require(ids.empty() || ids[0] >= 0, "segment_ids must not be negative");
+    count = ids.empty() ? 0 : add_sizes(ids.back(), 1);
+  }
+  return {joined({{count}, subrange(op.shape(0).dims(), 1)})};
+}
+
+enum class Combine { sum, mean, product, min, max };
+
+template <class T>
+T combined(Combine combine, T total, T next) {
+  switch (combine) {
+    case Combine::product: return total * next;
+    case Combine::min: return next < total || std::isnan(next) ? next : total;
+    case Combine::max: return next > total || std::isnan(next) ? next : total;
+    default: return total + next;
+  }
+}
+
+// `T` is wide enough for every value of the op's dtype.
+template <class T>
+Tensor combine_runs(const HostCall& op, Combine combine) {
+  const Tensor data = op.in(0).cast(dtype_of<T>);
+  const Tensor result(dtype_of<T>, op.out_shape());
+  const Dims ids = op.ints(1);
+  const int64_t width = product(op.out_shape().dims(), 1);
+  if (combine == Combine::product) std::ranges::fill(result.data<T>(), 1);
+  for (int64_t first = 0, end = 0; first < std::ssize(ids); first = end) {
+    const std::span<T> totals = result.data<T>().subspan(ids[first] * width, width);
+    std::copy_n(data.data<T>().data() + first * width, width, totals.data());
+    for (end = first + 1; end < std::ssize(ids) && ids[end] == ids[first]; ++end) {
+      const T* next = data.data<T>().data() + end * width;
+      for (T& total : totals) total = combined(combine, total, *next++);
+    }
+    if (combine != Combine::mean) continue;
+    for (T& total : totals) total /= static_cast<T>(end - first);
+  }
+  return result.cast(op.out_dtype());
+}
+
+template <Combine combine>
+Tensors host_sorted(HostCall& op) {
+  if (is_float(op.out_dtype())) return {combine_runs<double>(op, combine)};
+  if (op.out_dtype() == u64) return {combine_runs<std::uint64_t>(op, combine)};
+  return {combine_runs<int64_t>(op, combine)};
+}
+
+// For each row of the data, its segment's row of `y`; zeros where the id is negative.
+Value of_own_segment(const Backward& op, const Value& y) {
+  const Value ids = wide_indices(op.in(1));
+  if (!op.node().op_name.starts_with("Unsorted")) return gather(y, ids);
+  const Value sizes = shape_of(y);
+  const Value row = concat({Ints{1}.resolve(op.graph()), slice(sizes, {1}, {-1})}, 0);
+  const Value zeros = call("Fill", {row, scalar_like(y, 0)});
+  return gather(concat({zeros, y}, 0), maximum(ids, -1) + 1);
+}
+
+// Combines a tensor in the shape of the data over the op's own segments.
+Value over_segments(const Backward& op, std::string_view name, const Value& x) {
+  return call(name, {x, op.in(1), size_of(op.out(), 0)});
+}
+
+Value count_where(const Backward& op, const Value& holds) {
+  return over_segments(op, "UnsortedSegmentSum", cast(holds, op.out_dtype()));
+}
+
+Values sum_gradient(const Backward& op) { return {of_own_segment(op, op.dy())}; }
+
+Values mean_gradient(const Backward& op) {
+  return {of_own_segment(op, op.dy() / maximum(count_where(op, ones_like(op.in(0))), 1))};
+}
+
+// The elements that tie share the gradient equally.
+Values extreme_gradient(const Backward& op) {
+  const Value wins = equal(op.in(0), of_own_segment(op, op.out()));
+  return {where(wins, of_own_segment(op, op.dy() / maximum(count_where(op, wins), 1)), 0)};
+}
+
+// The product of the other elements is zero if one of them is, and otherwise needs no zero.
+Values product_gradient(const Backward& op) {
+  const Value is_zero = equal(op.in(0), 0);
+  const Value nonzero = where(is_zero, 1, op.in(0));
+  const Value others_are_nonzero =
+      equal(of_own_segment(op, count_where(op, is_zero)), cast(is_zero, op.out_dtype()));
+  const Value scaled = op.dy() * over_segments(op, "UnsortedSegmentProd", nonzero);
+  return {where(others_are_nonzero, of_own_segment(op, scaled) / nonzero, 0)};
+}
+
+template <Fn combine>
+constexpr OpDef unsorted(std::string_view schema, Values (*gradient)(const Backward&)) {
+  return {
+      .schema = schema,
+      .shape = unsorted_shape,
+      .partial_shape = unsorted_shape,
+      .gradient = gradient,
+      .lower = lower_unsorted<combine>,
+  };
+}
+
+template <Combine combine>
+constexpr OpDef sorted(std::string_view schema, Values (*gradient)(const Backward&)) {
+  return {
+      .schema = schema,
+      .shape = sorted_shape,
+      .partial_shape = same_rank,
+      .gradient = gradient,
+      .host = host_sorted<combine>,
+  };
+}
+
+#define WEFT_UNSORTED(name)                                                                  \
+  name "(data: T, segment_ids: Tindices, num_segments: const Tnumsegments) -> (output: T); " \
+       "T: number_types; Tindices: i16|index; Tnumsegments: index = i32"
+#define WEFT_SORTED(name) \
+  name "(data: T, segment_ids: Tindices) -> (output: T); T: number_types; Tindices: index"
+
+constexpr OpDef table[] = {
+    unsorted<Fn::add>(WEFT_UNSORTED("UnsortedSegmentSum"), sum_gradient),
+    unsorted<Fn::mul>(WEFT_UNSORTED("UnsortedSegmentProd"), product_gradient),
+    unsorted<Fn::min>(WEFT_UNSORTED("UnsortedSegmentMin"), extreme_gradient),
+    unsorted<Fn::max>(WEFT_UNSORTED("UnsortedSegmentMax"), extreme_gradient),
+    sorted<Combine::sum>(WEFT_SORTED("SegmentSum"), sum_gradient),
+    sorted<Combine::mean>(WEFT_SORTED("SegmentMean"), mean_gradient),
+    sorted<Combine::product>(WEFT_SORTED("SegmentProd"), product_gradient),
+    sorted<Combine::min>(WEFT_SORTED("SegmentMin"), extreme_gradient),
+    sorted<Combine::max>(WEFT_SORTED("SegmentMax"), extreme_gradient),
+};
+
+}  // namespace
+
+OpFamily segment_ops() { return table; }
+
+}  // namespace weft::math

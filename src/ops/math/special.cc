@@ -1,0 +1,134 @@
+// The error, gamma, beta, zeta and Bessel functions.
+
+#include <numbers>
+#include <type_traits>
+
+#include "ops/math/elementwise.h"
+#include "ops/math/special_functions.h"
+
+namespace weft::math {
+namespace {
+
+constexpr double erf_slope_at_zero = 2 * std::numbers::inv_sqrtpi;
+
+// Computes each element in f64, from the inputs' elements.
+Tensors map_on_host(const HostCall& op, double (*function)(const double* arguments)) {
+  Tensors inputs;
+  std::vector<const double*> next;
+  for (int i = 0; i < op.input_count(); ++i) {
+    inputs.push_back(broadcast_input(op.in(i).cast(f64), op.out_shape()));
+    next.push_back(inputs.back().data<double>().data());
+  }
+  const Tensor result = uninitialized(f64, op.out_shape());
+  std::vector<double> arguments(next.size());
+  for (double& element : result.data<double>()) {
+    for (std::size_t i = 0; i < next.size(); ++i) arguments[i] = *next[i]++;
+    element = function(arguments.data());
+  }
+  return {result.cast(op.out_dtype())};
+}
+
+template <auto function>
+double with_arguments(const double* x) {
+  if constexpr (std::is_invocable_v<decltype(function), double>) {
+    return function(x[0]);
+  } else if constexpr (std::is_invocable_v<decltype(function), double, double>) {
+    return function(x[0], x[1]);
+  } else {
+    return function(x[0], x[1], x[2]);
+  }
+}
+
+template <auto function>
+constexpr OpDef on_host(std::string_view schema, Gradient gradient) {
+  return {
+      .schema = schema,
+      .shape = broadcast_inputs,
+      .gradient = gradient,
+      .host = [](HostCall& op) { return map_on_host(op, with_arguments<function>); },
+      .broadcasts = !std::is_invocable_v<decltype(function), double>,
+  };
+}
+
+Value lgamma(const Value& x) { return call("Lgamma", {x}); }
+
+Values erf_gradient(const Backward& op) {
+  const double scale = op.node().is("Erf") ? erf_slope_at_zero : -erf_slope_at_zero;
+  return {op.dy() * scale * exp(-square(op.in(0)))};
+}
+
+Values erfinv_gradient(const Backward& op) {
+  return {op.dy() * exp(square(op.out())) / erf_slope_at_zero};
+}
+
+Values ndtri_gradient(const Backward& op) {
+  constexpr double sqrt_two_pi = std::numbers::sqrt2 / std::numbers::inv_sqrtpi;
+  return {op.dy() * exp(square(op.out()) / 2) * sqrt_two_pi};
+}
+
+Values lgamma_gradient(const Backward& op) { return {op.dy() * call("Digamma", {op.in(0)})}; }
+
+Values digamma_gradient(const Backward& op) {
+  return {op.dy() * call("Polygamma", {Operand(1).resolve(op.graph(), op.out_dtype()), op.in(0)})};
+}
+
+// As in TensorFlow, these three have gradients for their last input only.
+
+Values polygamma_gradient(const Backward& op) {
+  return {{}, op.dy() * call("Polygamma", {op.in(0) + 1, op.in(1)})};
+}
+
+Values zeta_gradient(const Backward& op) {
+  return {{}, -op.dy() * op.in(0) * call("Zeta", {op.in(0) + 1, op.in(1)})};
+}
+
+Values betainc_gradient(const Backward& op) {
+  const Value& a = op.in(0);
+  const Value& b = op.in(1);
+  const Value& x = op.in(2);
+  const Value log_beta = lgamma(a) + lgamma(b) - lgamma(a + b);
+  return {
+      {}, {}, op.dy() * exp(call("Xlogy", {a - 1, x}) + call("Xlog1py", {b - 1, -x}) - log_beta)};
+}
+
+Values igamma_gradient(const Backward& op) {
+  const Value& a = op.in(0);
+  const Value& x = op.in(1);
+  const Value dy = op.node().is("Igamma") ? op.dy() : -op.dy();
+  return {dy * call("IgammaGradA", {a, x}), dy * exp(call("Xlogy", {a - 1, x}) - x - lgamma(a))};
+}
+
+Values bessel_i0e_gradient(const Backward& op) {
+  return {op.dy() * (call("BesselI1e", {op.in(0)}) - sign(op.in(0)) * op.out())};
+}
+
+Values bessel_i1e_gradient(const Backward& op) {
+  const Value is_zero = equal(op.in(0), 0);
+  const Value x = where(is_zero, 1, op.in(0));
+  return {op.dy() * where(is_zero, 0.5, call("BesselI0e", {x}) - op.out() * (sign(x) + 1 / x))};
+}
+
+constexpr OpDef table[] = {
+    mapping<Fn::erf>("Erf(x: T) -> (y: T); T: float_types", erf_gradient),
+    mapping<Fn::erfc>("Erfc(x: T) -> (y: T); T: float_types", erf_gradient),
+    mapping<Fn::lgamma>("Lgamma(x: T) -> (y: T); T: float_types", lgamma_gradient),
+    on_host<special::erfinv>("Erfinv(x: T) -> (y: T); T: float_types", erfinv_gradient),
+    on_host<special::ndtri>("Ndtri(x: T) -> (y: T); T: float_types", ndtri_gradient),
+    on_host<special::digamma>("Digamma(x: T) -> (y: T); T: float_types", digamma_gradient),
+    on_host<special::polygamma>("Polygamma(a: T, x: T) -> (z: T); T: float_types",
+                                polygamma_gradient),
+    on_host<special::zeta>("Zeta(x: T, q: T) -> (z: T); T: float_types", zeta_gradient),
+    on_host<special::igamma>("Igamma(a: T, x: T) -> (z: T); T: float_types", igamma_gradient),
+    on_host<special::igammac>("Igammac(a: T, x: T) -> (z: T); T: float_types", igamma_gradient),
+    on_host<special::igamma_by_a>("IgammaGradA(a: T, x: T) -> (z: T); T: float_types", no_gradient),
+    on_host<special::betainc>("Betainc(a: T, b: T, x: T) -> (z: T); T: float_types",
+                              betainc_gradient),
+    on_host<special::bessel_i0e>("BesselI0e(x: T) -> (y: T); T: float_types", bessel_i0e_gradient),
+    on_host<special::bessel_i1e>("BesselI1e(x: T) -> (y: T); T: float_types", bessel_i1e_gradient),
+};
+
+}  // namespace
+
+OpFamily special_ops() { return table; }
+
+}  // namespace weft::math
