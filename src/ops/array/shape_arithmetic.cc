@@ -25,6 +25,8 @@ Value rank_of(const Value& x) { return call("Rank", {x}); }
 
 Value count_of(const Value& x) { return call("Size", {x}); }
 
+Value positions_of(const Value& x) { return reshape(range(0, count_of(x)), shape_of(x)); }
+
 Value scalar_like(const Value& x, int value) {
   return Operand(value, {}).resolve(x.graph(), x.dtype());
 }

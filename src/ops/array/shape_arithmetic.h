@@ -13,6 +13,9 @@ Value shape_as(const Value& x, DType dtype);
 Value rank_of(const Value& x);
 Value count_of(const Value& x);
 
+// The row-major position of each element of `x`, as i32, in its shape.
+Value positions_of(const Value& x);
+
 // A scalar constant of the dtype of `x`.
 Value scalar_like(const Value& x, int value);
 

@@ -1,0 +1,227 @@
+// Ops that look for elements: those that are true, distinct, missing from a list, or in order.
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "ops/array/host_arrays.h"
+#include "ops/array/partial_shapes.h"
+#include "ops/op_kit.h"
+
+namespace weft {
+namespace {
+
+Shapes where_shape(Inference& op) { return {Shape{dynamic, op.rank(0)}}; }
+
+Tensors find_true(HostCall& op) {
+  const Tensor mask = op.dtype(0) == boolean ? op.in(0) : op.in(0).cast(boolean);
+  const std::span<const bool> is_true = mask.data<bool>();
+  const Dims& dims = mask.shape().dims();
+  const Tensor found = uninitialized(i64, {std::ranges::count(is_true, true), op.rank(0)});
+  int64_t* next = found.data<int64_t>().data();
+  Dims index(dims.size());
+  for (const bool element : is_true) {
+    if (element) next = std::ranges::copy(index, next).out;
+    for (std::size_t axis = dims.size(); axis-- > 0 && ++index[axis] == dims[axis];)
+      index[axis] = 0;
+  }
+  return {found};
+}
+
+// Numbers the distinct keys from zero, in the order in which they first appear.
+class Labeller {
+ public:
+  // The bytes of `key` must outlive the labeller.
+  int64_t label(std::string_view key) {
+    const auto [entry, is_new] = labels_.try_emplace(key, count_);
+    return is_new ? count_++ : entry->second;
+  }
+  template <class T>
+  int64_t label(const T* first, std::size_t count) {
+    return label({reinterpret_cast<const char*>(first), count * sizeof(T)});
+  }
+  int64_t fresh_label() { return count_++; }
+
+ private:
+  absl::flat_hash_map<std::string_view, int64_t> labels_;
+  int64_t count_ = 0;
+};
+
+// Equal elements get equal labels. So the two zeros share one, and each NaN has its own.
+Dims label_elements(const Tensor& x) {
+  Labeller labeller;
+  Dims labels;
+  labels.reserve(x.count());
+  if (x.dtype() == DType::string) {
+    for (const std::string& text : x.data<std::string>()) labels.push_back(labeller.label(text));
+  } else if (is_float(x.dtype())) {
+    const Tensor reals = x.cast(f64);
+    for (double& real : reals.data<double>()) {
+      if (real == 0) real = 0;
+      labels.push_back(std::isnan(real) ? labeller.fresh_label() : labeller.label(&real, 1));
+    }
+  } else {
+    const Tensor integers = x.cast(i64);
+    for (const int64_t& integer : integers.data<int64_t>()) {
+      labels.push_back(labeller.label(&integer, 1));
+    }
+  }
+  return labels;
+}
+
+Dims label_slices(const Tensor& x, int axis) {
+  const Dims& dims = x.shape().dims();
+  Dims elements = label_elements(x);
+  if (dims.size() == 1) return elements;
+
+  const int64_t outer = product(dims, 0, axis);
+  const int64_t inner = product(dims, axis + 1);
+  Labeller labeller;
+  Dims slices(elements.size());
+  Dims labels;
+  for (int64_t i = 0; i < dims[axis]; ++i) {
+    int64_t* slice = slices.data() + i * outer * inner;
+    for (int64_t block = 0; inner > 0 && block < outer; ++block) {
+      std::copy_n(&elements[(block * dims[axis] + i) * inner], inner, slice + block * inner);
+    }
+    labels.push_back(labeller.label(slice, outer * inner));
+  }
+  return labels;
+}
+
+int unique_axis(const Inference& op) {
+  if (op.input_count() > 1 && op.shape(1).count() != 0) {
+    return normalize_axis(op.integer(1), op.rank(0));
+  }
+  op.require_rank(0, 1);
+  return 0;
+}
+
+Shapes unique_shape(Inference& op) {
+  Shapes shapes(op.output_count(), Shape{dynamic});
+  if (op.input_count() > 1 && !(op.knows(1) && op.shape(0).has_rank())) {
+    shapes[0] = with_rank(op.rank(0));
+  } else if (op.shape(0).has_rank()) {
+    Dims dims = op.shape(0).dims();
+    shapes[1] = {std::exchange(dims[unique_axis(op)], dynamic)};
+    shapes[0] = dims;
+  }
+  return shapes;
+}
+
+Tensors find_unique(HostCall& op) {
+  const int axis = unique_axis(op);
+  const Dims labels = label_slices(op.in(0), axis);
+  Dims firsts;
+  Dims counts;
+  for (int64_t i = 0; i < std::ssize(labels); ++i) {
+    if (labels[i] == std::ssize(firsts)) {
+      firsts.push_back(i);
+      counts.push_back(0);
+    }
+    ++counts[labels[i]];
+  }
+  Tensors outputs{take_slices(op.in(0), firsts, axis), index_tensor(labels, op.out_dtype(1))};
+  if (op.output_count() > 2) outputs.push_back(index_tensor(counts, op.out_dtype(2)));
+  return outputs;
+}
+
+constexpr OpDef finding_unique(std::string_view schema) {
+  return {
+      .schema = schema,
+      .shape = unique_shape,
+      .partial_shape = unique_shape,
+      .gradient = no_gradient,
+      .host = find_unique,
+  };
+}
+
+Shapes list_diff_shape(Inference& op) {
+  op.require_rank(0, 1);
+  op.require_rank(1, 1);
+  return Shapes(2, Shape{dynamic});
+}
+
+Tensors list_diff(HostCall& op) {
+  // The excluded elements come first, and so take the lowest labels.
+  const Dims labels = label_elements(flat_concat({op.in(1), op.in(0)}));
+  const int64_t excluded = op.in(1).count();
+  int64_t last_excluded = -1;
+  Dims kept;
+  for (int64_t i = 0; i < std::ssize(labels); ++i) {
+    if (i < excluded) last_excluded = std::max(last_excluded, labels[i]);
+    if (labels[i] > last_excluded) kept.push_back(i - excluded);
+  }
+  return {take_slices(op.in(0), kept), index_tensor(kept, op.out_dtype(1))};
+}
+
+Shapes bound_shape(Inference& op) {
+  op.require_rank(0, 2);
+  op.require_rank(1, 2);
+  require(sizes_match(op.shape(0)[0], op.shape(1)[0]),
+          "sorted_inputs and values must have as many rows, got ", op.shape(0), " and ",
+          op.shape(1));
+  return {op.shape(1)};
+}
+
+// A binary search of all the values at once, which settles one bit of each result at a time.
+Prims lower_bound_search(Lowering& op) {
+  const int64_t size = op.shape(0)[1];
+  Prim passed = full(op.program(), i64, op.out_shape(), 0);
+  for (auto step = static_cast<int64_t>(std::bit_floor(std::uint64_t(size))); step > 0; step /= 2) {
+    const Prim further = minimum(passed + step, size);
+    const Prim probe = gather(op.in(0), further - 1, 1, 1);
+    const Prim is_before = op.node().is("LowerBound") ? probe < op.in(1) : ~(op.in(1) < probe);
+    passed = where(is_before, further, passed);
+  }
+  return {passed};
+}
+
+constexpr OpDef searching_sorted(std::string_view schema) {
+  return {
+      .schema = schema,
+      .shape = bound_shape,
+      .partial_shape = [](Inference&) -> Shapes { return {with_rank(2)}; },
+      .gradient = no_gradient,
+      .lower = lower_bound_search,
+  };
+}
+
+#define WEFT_COMPARABLE "T: number_types|bool|string; out_idx: index = i32"
+
+constexpr OpDef table[] = {
+    {
+        .schema = "Where(input: T) -> (index: i64); T: number_types|bool = bool",
+        .shape = where_shape,
+        .partial_shape = where_shape,
+        .gradient = no_gradient,
+        .host = find_true,
+    },
+    finding_unique("Unique(x: T) -> (y: T, idx: out_idx); " WEFT_COMPARABLE),
+    finding_unique("UniqueV2(x: T, axis: Taxis) -> (y: T, idx: out_idx); Taxis: index = "
+                   "i64; " WEFT_COMPARABLE),
+    finding_unique(
+        "UniqueWithCounts(x: T) -> (y: T, idx: out_idx, count: out_idx); " WEFT_COMPARABLE),
+    finding_unique("UniqueWithCountsV2(x: T, axis: Taxis) -> (y: T, idx: out_idx, count: out_idx); "
+                   "Taxis: index = i64; " WEFT_COMPARABLE),
+    {
+        .schema = "ListDiff(x: T, y: T) -> (out: T, idx: out_idx); " WEFT_COMPARABLE,
+        .shape = list_diff_shape,
+        .partial_shape = list_diff_shape,
+        .gradient = no_gradient,
+        .host = list_diff,
+    },
+    searching_sorted("LowerBound(sorted_inputs: T, values: T) -> (output: out_type); "
+                     "T: number_types; out_type: index = i32"),
+    searching_sorted("UpperBound(sorted_inputs: T, values: T) -> (output: out_type); "
+                     "T: number_types; out_type: index = i32"),
+};
+
+}  // namespace
+
+OpFamily search_ops() { return table; }
+
+}  // namespace weft
