@@ -91,7 +91,8 @@ class Variable {
   Variable() = default;
 
   explicit operator bool() const { return static_cast<bool>(handle_); }
-  std::string name() const { return handle_.name(); }
+  // What checkpoints call it. In a loaded graph, its handle may have another name.
+  std::string name() const;
   DType dtype() const;
   const Shape& shape() const;
   bool trainable() const { return trainable_; }

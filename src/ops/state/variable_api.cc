@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "graph/backward.h"
 #include "graph/builder.h"
+#include "graph/legacy/reference_variables.h"
 
 namespace weft {
 namespace {
@@ -96,6 +97,12 @@ Variable Graph::variable(std::string_view name, const Tensor& initial, Location 
       name, initial.shape(),
       [&](Graph& graph, DType, const Shape&) { return graph.constant(initial, where); },
       {.dtype = initial.dtype()}, where);
+}
+
+std::string Variable::name() const {
+  const Node& node = *GraphAccess::output(handle_).node;
+  const Attr* hint = find_attr(node.attrs, variable_name_hint);
+  return hint && kind_of(*hint) == AttrKind::string ? attr_as<std::string>(*hint) : node.name;
 }
 
 DType Variable::dtype() const { return content_of(handle_).dtype; }
