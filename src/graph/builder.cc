@@ -15,6 +15,7 @@ namespace weft {
 struct FunctionBuilder::State {
   std::shared_ptr<GraphState> graph;
   FunctionBuilder* enclosing;
+  Order order;
   std::shared_ptr<Function> function = std::make_shared<Function>();
   NameTable names;
   Values captures;
@@ -94,7 +95,8 @@ Node* add_node(GraphState& graph, std::string_view op, const Values& inputs, Att
   } catch (const Error& error) {
     throw blame(node, error);
   }
-  const bool is_ordered = building && touches_state(node);
+  const bool is_ordered =
+      building && building->order == FunctionBuilder::Order::as_added && touches_state(node);
   if (is_ordered && building->last_stateful) node.control_inputs.push_back(building->last_stateful);
   Node* added = function.add(std::move(node));
   names.bind(added);
@@ -116,9 +118,9 @@ void refine_shape(const Value& value, const Shape& shape) {
   if (known.compatible_with(shape)) known = merge_shapes(known, shape, value.name());
 }
 
-FunctionBuilder::FunctionBuilder(const Graph& graph, std::string_view name) {
+FunctionBuilder::FunctionBuilder(const Graph& graph, std::string_view name, Order order) {
   GraphState& state = GraphAccess::state(graph);
-  state_.reset(new State{state.shared_from_this(), state.building});
+  state_.reset(new State{state.shared_from_this(), state.building, order});
   state_->function->name = name;
   state_->function->graph = &state;
   state.functions.push_back(state_->function);
@@ -147,19 +149,21 @@ Value FunctionBuilder::parameter(const TensorType& type) {
 }
 
 Value FunctionBuilder::capture(const Value& outer) {
-  const Output output = GraphAccess::output(outer);
-  if (output.node->owner == state_->function.get()) return outer;
-  if (!state_->parameter_for.contains(output)) {
-    if (!state_->enclosing && output.node->owner != &state_->graph->main) {
-      refuse_foreign(*output.node, *state_->graph);
-    }
-    state_->captures.push_back(state_->enclosing ? state_->enclosing->capture(outer) : outer);
-    const Output inner = GraphAccess::output(parameter(output.type()));
-    // Until the builder ends, so that a gradient taken in here can follow the capture outwards.
-    inner.node->inputs = {GraphAccess::output(state_->captures.back())};
-    state_->parameter_for[output] = inner;
+  const Node& producer = *GraphAccess::output(outer).node;
+  if (producer.owner == state_->function.get()) return outer;
+  if (!state_->enclosing && producer.owner != &state_->graph->main) {
+    refuse_foreign(producer, *state_->graph);
   }
-  return GraphAccess::value(state_->parameter_for[output]);
+  const Value argument = state_->enclosing ? state_->enclosing->capture(outer) : outer;
+  const Output output = GraphAccess::output(argument);
+  Output& inner = state_->parameter_for[output];
+  if (!inner.node) {
+    state_->captures.push_back(argument);
+    inner = GraphAccess::output(parameter(output.type()));
+    // Until the builder ends, so that a gradient taken in here can follow the capture outwards.
+    inner.node->inputs = {output};
+  }
+  return GraphAccess::value(inner);
 }
 
 const Values& FunctionBuilder::captures() const { return state_->captures; }

@@ -93,7 +93,10 @@ void refine_shape(const Value& value, const Shape& shape);
 // the order in which they were added, whether or not a result needs them. Builders nest.
 class FunctionBuilder {
  public:
-  FunctionBuilder(const Graph& graph, std::string_view name);
+  // `by_edges` is for copies of nodes that have their order already.
+  enum class Order { as_added, by_edges };
+
+  FunctionBuilder(const Graph& graph, std::string_view name, Order order = Order::as_added);
   FunctionBuilder(const FunctionBuilder&) = delete;
   FunctionBuilder& operator=(const FunctionBuilder&) = delete;
   ~FunctionBuilder();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/function_signature.h"
 #include "graph/inference.h"
 #include "graph/registry.h"
 
@@ -131,6 +132,7 @@ void resolve_signature(Node& node) {
     const int64_t count = *declared_count(arg, node);
     for (int64_t k = 0; k < count; ++k) node.outputs.push_back({expected_dtype(arg, node, k)});
   }
+  if (runs_functions(node)) check_function_signatures(node);
 }
 
 void infer_static_shapes(Node& node) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/dtypes.h"
+#include "graph/function_signature.h"
 #include "graph/registry.h"
 
 namespace weft {
@@ -18,27 +19,6 @@ bool carries_gradient(Output output) {
   if (output.index == whole_node) return true;
   const DType dtype = output.type().dtype;
   return is_float(dtype) || is_handle(dtype) || dtype == DType::unknown;
-}
-
-bool runs_functions(const Node& node) {
-  const Role role = node.op->def.role;
-  return role == Role::call || role == Role::branch || role == Role::select || role == Role::loop;
-}
-
-// The functions whose results become the node's outputs, or none if they do not fit the node.
-std::vector<FunctionRef> producing_functions(const Node& node) {
-  if (!runs_functions(node)) return {};
-  const Role role = node.op->def.role;
-  const std::size_t selectors = role == Role::branch || role == Role::select ? 1 : 0;
-  std::vector<FunctionRef> functions =
-      role == Role::loop ? std::vector{node.attr<FunctionRef>("body")} : functions_of(node);
-  for (const FunctionRef& function : functions) {
-    if (function->parameters.size() + selectors != node.inputs.size() ||
-        function->results.size() != node.outputs.size()) {
-      return {};
-    }
-  }
-  return functions;
 }
 
 }  // namespace
@@ -75,8 +55,8 @@ struct GradientPaths::State {
     }
   }
 
-  // Whether the node's functions stand in for it.
-  bool enter_functions(Output output) {
+  // The node's functions stand in for it.
+  void enter_functions(Output output) {
     Node& node = *output.node;
     const auto [entry, is_new] = entered.try_emplace(&node);
     if (is_new) entry->second = producing_functions(node);
@@ -90,7 +70,6 @@ struct GradientPaths::State {
       follow(output,
              is_loop ? Output{parameters[output.index], 0} : function->results[output.index]);
     }
-    return !entry->second.empty();
   }
 
   void follow_identity_n(Output output) {
@@ -112,7 +91,7 @@ struct GradientPaths::State {
     if (node.op && !node.defect) {
       if (node.op->def.gradient == no_gradient || node.op->def.reads_only_shapes) return;
       if (node.is("IdentityN")) return follow_identity_n(output);
-      if (runs_functions(node) && enter_functions(output)) return;
+      if (runs_functions(node)) return enter_functions(output);
     }
     if (output.type().dtype != DType::resource) return follow(output, {&node, whole_node});
     // A handle can only be passed on.
