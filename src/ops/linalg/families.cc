@@ -1,7 +1,16 @@
 #include "graph/registry.h"
 
 namespace weft {
+namespace linalg {
 
-void add_linalg_ops(Registry&) {}
+std::span<const OpDef> decomposition_ops();
+std::span<const OpDef> solver_ops();
+
+}  // namespace linalg
+
+void add_linalg_ops(Registry& registry) {
+  registry.add(linalg::decomposition_ops());
+  registry.add(linalg::solver_ops());
+}
 
 }  // namespace weft

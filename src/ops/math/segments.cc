@@ -101,7 +101,7 @@ Tensors host_sorted(HostCall& op) {
 // For each row of the data, its segment's row of `y`; zeros where the id is negative.
 Value of_own_segment(const Backward& op, const Value& y) {
   const Value ids = wide_indices(op.in(1));
-  if (!op.node().op_name.starts_with("Unsorted")) return gather(y, ids);
+  if (op.input_count() == 2) return gather(y, ids);
   const Value sizes = shape_of(y);
   const Value row = concat({Ints{1}.resolve(op.graph()), slice(sizes, {1}, {-1})}, 0);
   const Value zeros = call("Fill", {row, scalar_like(y, 0)});
@@ -172,6 +172,11 @@ constexpr OpDef table[] = {
     unsorted<Fn::mul>(WEFT_UNSORTED("UnsortedSegmentProd"), product_gradient),
     unsorted<Fn::min>(WEFT_UNSORTED("UnsortedSegmentMin"), extreme_gradient),
     unsorted<Fn::max>(WEFT_UNSORTED("UnsortedSegmentMax"), extreme_gradient),
+    // These promise sorted ids, which nothing here needs.
+    unsorted<Fn::add>(WEFT_UNSORTED("SegmentSumV2"), sum_gradient),
+    unsorted<Fn::mul>(WEFT_UNSORTED("SegmentProdV2"), product_gradient),
+    unsorted<Fn::min>(WEFT_UNSORTED("SegmentMinV2"), extreme_gradient),
+    unsorted<Fn::max>(WEFT_UNSORTED("SegmentMaxV2"), extreme_gradient),
     sorted<Combine::sum>(WEFT_SORTED("SegmentSum"), sum_gradient),
     sorted<Combine::mean>(WEFT_SORTED("SegmentMean"), mean_gradient),
     sorted<Combine::product>(WEFT_SORTED("SegmentProd"), product_gradient),

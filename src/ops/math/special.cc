@@ -91,11 +91,20 @@ Values betainc_gradient(const Backward& op) {
       {}, {}, op.dy() * exp(call("Xlogy", {a - 1, x}) + call("Xlog1py", {b - 1, -x}) - log_beta)};
 }
 
+Value gamma_density(const Value& a, const Value& x) {
+  return exp(call("Xlogy", {a - 1, x}) - x - lgamma(a));
+}
+
 Values igamma_gradient(const Backward& op) {
+  const Value dy = op.node().is("Igamma") ? op.dy() : -op.dy();
+  return {dy * call("IgammaGradA", op.ins()), dy * gamma_density(op.in(0), op.in(1))};
+}
+
+Values igamma_by_a_gradient(const Backward& op) {
+  if (op.wants(0)) fail(Code::unimplemented, "has no gradient for a");
   const Value& a = op.in(0);
   const Value& x = op.in(1);
-  const Value dy = op.node().is("Igamma") ? op.dy() : -op.dy();
-  return {dy * call("IgammaGradA", {a, x}), dy * exp(call("Xlogy", {a - 1, x}) - x - lgamma(a))};
+  return {{}, op.dy() * gamma_density(a, x) * (log(x) - call("Digamma", {a}))};
 }
 
 Values bessel_i0e_gradient(const Backward& op) {
@@ -120,7 +129,8 @@ constexpr OpDef table[] = {
     on_host<special::zeta>("Zeta(x: T, q: T) -> (z: T); T: float_types", zeta_gradient),
     on_host<special::igamma>("Igamma(a: T, x: T) -> (z: T); T: float_types", igamma_gradient),
     on_host<special::igammac>("Igammac(a: T, x: T) -> (z: T); T: float_types", igamma_gradient),
-    on_host<special::igamma_by_a>("IgammaGradA(a: T, x: T) -> (z: T); T: float_types", no_gradient),
+    on_host<special::igamma_by_a>("IgammaGradA(a: T, x: T) -> (z: T); T: float_types",
+                                  igamma_by_a_gradient),
     on_host<special::betainc>("Betainc(a: T, b: T, x: T) -> (z: T); T: float_types",
                               betainc_gradient),
     on_host<special::bessel_i0e>("BesselI0e(x: T) -> (y: T); T: float_types", bessel_i0e_gradient),

@@ -3,6 +3,9 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "graph/builder.h"
+#include "graph/export.h"
+#include "graph/import.h"
+#include "proto/graph.pb.h"
 
 namespace weft::testing {
 
@@ -40,6 +43,16 @@ Shape declared_shape(const Shape& shape, Entry entry) {
   return entry == Entry::rank_only ? Shape(Dims(shape.rank(), dynamic)) : Shape::unknown();
 }
 
+Graph through_graph_def(const Graph& graph) {
+  proto::GraphDef written;
+  export_graph(GraphAccess::state(graph).main, written);
+  proto::GraphDef read;
+  require(read.ParseFromString(written.SerializeAsString()), "the GraphDef does not parse");
+  Graph loaded;
+  import_graph(std::move(read), GraphAccess::state(loaded));
+  return loaded;
+}
+
 }  // namespace
 
 Subject::Subject(const Call& call, const Mode& mode) : options(mode.options) {
@@ -73,6 +86,13 @@ Tensors Subject::run() const {
   return results;
 }
 
-void Subject::reload() {}
+void Subject::reload() {
+  graph = through_graph_def(graph);
+  effect = graph.node(effect.name());
+  node = GraphAccess::node(effect);
+  for (Values* values : {&inputs, &outputs, &placeholders}) {
+    for (Value& value : *values) value = graph.value(value.name());
+  }
+}
 
 }  // namespace weft::testing

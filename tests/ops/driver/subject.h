@@ -53,6 +53,7 @@ struct Subject {
   Tensors feeds;
 
  private:
+  // Swaps the graph for what loads from its GraphDef.
   void reload();
 };
 

@@ -1,0 +1,48 @@
+#pragma once
+
+// What the ops on batches of matrices have in common.
+
+#include "ops/linalg/dense.h"
+#include "ops/op_kit.h"
+
+namespace weft::linalg {
+
+// Checks that an input holds matrices, and gives the axes before the last two.
+Dims batch_of(const Inference& op, int input);
+// Checks that they are square too, and gives their size.
+int64_t order_of(const Inference& op, int input);
+// The shape rule of an op that turns square matrices into others of their size.
+Shapes square_matrices(Inference& op);
+
+// An f64 tensor, as the matrices that the axes from `batch_rank` on hold.
+class Batch {
+ public:
+  Batch(const Tensor& tensor, int batch_rank);
+
+  Matrix operator[](int64_t member) const;
+  const Tensor& tensor() const { return tensor_; }
+
+ private:
+  Tensor tensor_;
+  Matrix first_;
+};
+
+// Calls `compute` with each matrix of input 0 and its part of each output, all in f64.
+// An output that is not wanted has the shape [0], and its parts are empty.
+Tensors for_each_matrix(const HostCall& op, void (*compute)(Matrix a, const Matrix* outputs));
+
+// For gradients.
+
+inline constexpr MatmulOptions left_transposed = {.transpose_a = true};
+inline constexpr MatmulOptions right_transposed = {.transpose_b = true};
+
+Value transposed(const Value& x);
+// With the diagonal.
+Value lower_triangle(const Value& x);
+Value upper_triangle(const Value& x);
+Value solve_triangular(const Value& a, const Value& b, bool is_lower, bool is_transposed);
+
+// Graphs from before 2017 have ops for batches, with "Batch" before today's names.
+#define WEFT_WITH_BATCH_VERSION(define, schema) define(schema), define("Batch" schema)
+
+}  // namespace weft::linalg
