@@ -49,6 +49,7 @@ class LayerCall {
               std::string("the ") + name + " cannot have a size of " + std::to_string(size));
     }
     if (!variable) variable = graph_.variable(name, dims, initializer, options);
+    require(variable.graph() == graph_, "its variables are in another graph");
     require(variable.shape() == Shape(dims),
             std::string("the ") + name + " was made as " + to_string(variable.shape()) +
                 ", but this input needs " + to_string(Shape(dims)));
@@ -133,6 +134,7 @@ Value Conv2D::operator()(const Value& images, Location where) {
 
 Value BatchNorm::operator()(const Value& x, Mode mode, Location where) {
   train::expect_fraction(options_.momentum, "batch norm's momentum", where);
+  train::expect_epsilon(options_.epsilon, where);
   LayerCall call(options_.name, scale_, x, where);
   const Dims vector = {call.channels(2)};
   const DType dtype = train::statistics_dtype(x.dtype());
@@ -153,6 +155,7 @@ Value BatchNorm::operator()(const Value& x, Mode mode, Location where) {
 }
 
 Value LayerNorm::operator()(const Value& x, Location where) {
+  train::expect_epsilon(options_.epsilon, where);
   LayerCall call(options_.name, scale_, x, where);
   const Dims vector = {call.channels(1)};
   const DType dtype = train::statistics_dtype(x.dtype());

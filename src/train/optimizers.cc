@@ -75,6 +75,8 @@ Effect Optimizer::update(const Values& gradients, const Variables& variables, Ef
                          Location where) {
   check_pairs(gradients, variables, where);
   Graph graph = variables[0].graph();
+  expect(slots_.empty() || slots_.begin()->second.graph() == graph,
+         "the optimiser's state is in another graph", where);
   const auto blame = graph.attribute_to(where);
   const auto scope = graph.scope(name_);
   const Plan step = plan(gradients, variables, where);
@@ -125,6 +127,7 @@ Optimizer::Plan Adam::plan(const Values& gradients, const Variables& variables, 
   const double beta1 = options_.beta1, beta2 = options_.beta2;
   train::expect_fraction(beta1, "beta1", where);
   train::expect_fraction(beta2, "beta2", where);
+  train::expect_epsilon(options_.epsilon, where);
   const Graph graph = variables[0].graph();
   const Variable& steps = slot(graph, "steps", i64, {});
   const Value count = steps + 1, time = cast(count, f64);

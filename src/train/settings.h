@@ -17,6 +17,10 @@ inline void expect_fraction(double value, const std::string& name, Location wher
   expect(value >= 0 && value < 1, name + " must be in [0, 1), got " + std::to_string(value), where);
 }
 
+inline void expect_epsilon(double value, Location where) {
+  expect(value >= 0, "epsilon must not be negative, got " + std::to_string(value), where);
+}
+
 // Statistics of 16-bit floats are kept in f32, where small terms neither vanish nor overflow.
 constexpr DType statistics_dtype(DType dtype) { return dtype == f64 ? f64 : f32; }
 

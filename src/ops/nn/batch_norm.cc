@@ -39,7 +39,7 @@ Shapes backward_shape(Inference& op) {
           Shape{0}};
 }
 
-// Lowerings keep the work on whole images to a multiply and an add, and do the rest on vectors.
+// Lowerings do as much as they can on vectors, and little on whole images.
 class Channels {
  public:
   Channels(const Lowering& op, Prim image) : layout_(op), image_(widened(image)) {}
@@ -64,11 +64,11 @@ class Channels {
 Prims lower_forward(Lowering& op) {
   const Channels c(op, op.in(0));
   Prim mean = c.vector(op.in(3)), variance = c.vector(op.in(4));
-  Prim running_mean = mean, running_variance = variance;
+  Prim running_mean = mean, running_variance = variance, centered;
   if (is_training(op)) {
     const double n = c.samples(), weight = batch_weight(op);
     mean = c.sum(c.image()) / n;
-    const Prim centered = c.image() - c.spread(mean);
+    centered = c.image() - c.spread(mean);
     variance = c.sum(centered * centered) / n;
     const auto blend = [&](Prim old, Prim batch) {
       return weight == 1 ? batch : old * (1 - weight) + batch * weight;
@@ -77,25 +77,28 @@ Prims lower_forward(Lowering& op) {
     running_variance = blend(running_variance, variance * (n / std::max(n - 1, 1.0)));
   }
   const Prim factor = c.vector(op.in(1)) / sqrt(variance + op.attr<float>("epsilon"));
-  Prims outputs = {c.normalized(factor, c.vector(op.in(2)), mean), running_mean, running_variance,
-                   mean, variance};
+  // A batch's variance can be tiny beside its mean, so training takes the mean off first.
+  const Prim offset = c.vector(op.in(2));
+  const Prim y = centered ? centered * c.spread(factor) + c.spread(offset)
+                          : c.normalized(factor, offset, mean);
+  Prims outputs = {y, running_mean, running_variance, mean, variance};
   if (op.output_count() > 5) outputs.push_back(op.full(0, 5));
   return outputs;
 }
 
 Prims lower_backward(Lowering& op) {
   const Channels c(op, op.in(1));
-  const Prim dy = op.in(0), mean = c.vector(op.in(3));
+  const Prim dy = op.in(0), centered = c.image() - c.spread(c.vector(op.in(3)));
   const Prim inverse = 1 / sqrt(c.vector(op.in(4)) + op.attr<float>("epsilon"));
   const Prim factor = c.vector(op.in(2)) * inverse;
   const Prim offset_gradient = c.sum(widened(dy));
   // The mean of an empty batch is NaN, but nothing depends on the scale then.
-  const Prim scale_gradient =
-      dy.count() == 0 ? offset_gradient : c.sum(dy * (c.image() - c.spread(mean))) * inverse;
+  const Prim scale_gradient = dy.count() == 0 ? offset_gradient : c.sum(dy * centered) * inverse;
   Prim dx = dy * c.spread(factor);
   if (is_training(op)) {
     const Prim share = factor / -c.samples();
-    dx = dx + c.normalized(share * scale_gradient * inverse, share * offset_gradient, mean);
+    dx = dx + centered * c.spread(share * scale_gradient * inverse) +
+         c.spread(share * offset_gradient);
   }
   return {dx, scale_gradient, offset_gradient, op.full(0, 3), op.full(0, 4)};
 }
@@ -142,8 +145,8 @@ void add_batch_statistics_gradients(const Backward& op, const ChannelValues& c, 
   const Value variance = op.dy(2) * (weight * n / maximum(n - 1, 1)) + op.dy(4);
   const Value dx = c.spread(mean / n) + c.centered(op.out(3)) * c.spread(2 * variance / n);
   gradients[0] = gradients[0] + c.narrow(dx);
-  if (weight != 1)
-    gradients.insert(gradients.end(), {op.dy(1) * (1 - weight), op.dy(2) * (1 - weight)});
+  if (weight == 1) return;
+  gradients.insert(gradients.end(), {op.dy(1) * (1 - weight), op.dy(2) * (1 - weight)});
 }
 
 Values forward_gradient(const Backward& op) {

@@ -1,0 +1,146 @@
+#include "weft/optimizers.h"
+
+#include <cmath>
+
+#include "train/numbers.h"
+#include "weft/gradients.h"
+#include "weft/layers.h"
+#include "weft/ops/array.h"
+#include "weft/ops/math.h"
+#include "weft/ops/random.h"
+
+namespace weft::testing {
+namespace {
+
+using Catch::Contains;
+
+// Takes five steps down w⁴ / 4 from 1.5, beside `step`, which gives the change for a gradient.
+void check_steps(Optimizer&& optimizer, const std::function<double(double gradient)>& step) {
+  Graph g;
+  const Variable w = g.variable("w", Tensor::scalar(1.5));
+  const Value loss = square(square(w)) / 4;
+  const Effect update = optimizer.minimize(loss);
+  Session session(g, GENERATE(SessionOptions{}, SessionOptions{.optimize = false},
+                              SessionOptions{.cpu_devices = 3, .scatter_seed = 1}));
+  const Step train = session.prepare({.fetches = {loss}, .effects = {update}});
+  double expected = 1.5;
+  for (int i = 0; i < 5; ++i) {
+    CHECK(train()[0].item<double>() == Approx(std::pow(expected, 4) / 4).epsilon(1e-12));
+    expected -= step(std::pow(expected, 3));
+  }
+  CHECK(fetch(session, w)[0] == Approx(expected).epsilon(1e-12));
+}
+
+TEST_CASE("plain SGD follows the gradient") {
+  check_steps(SGD({.learning_rate = 0.1}), [](double gradient) { return 0.1 * gradient; });
+}
+
+TEST_CASE("momentum follows the velocity, or looks ahead of it") {
+  const bool nesterov = GENERATE(false, true);
+  double velocity = 0;
+  check_steps(SGD({0.1, 0.5, nesterov}), [&](double gradient) {
+    velocity = 0.5 * velocity + gradient;
+    return 0.1 * (nesterov ? gradient + 0.5 * velocity : velocity);
+  });
+}
+
+TEST_CASE("Adam corrects both moments for their bias") {
+  double m = 0, v = 0, time = 0;
+  check_steps(Adam({0.1, 0.8, 0.9, 0.01}), [&](double gradient) {
+    m += 0.2 * (gradient - m);
+    v += 0.1 * (gradient * gradient - v);
+    ++time;
+    return 0.1 * std::sqrt(1 - std::pow(0.9, time)) / (1 - std::pow(0.8, time)) * m /
+           (std::sqrt(v) + 0.01);
+  });
+}
+
+TEST_CASE("every gradient is taken before any variable changes") {
+  Graph g;
+  const Variable a = g.variable("a", Tensor::scalar(2.0)), b = g.variable("b", Tensor::scalar(3.0));
+  const Effect update = SGD({.learning_rate = 1}).apply({b, a}, {a, b});
+  Session session(g, {.optimize = GENERATE(true, false)});
+  session.run({.effects = {update}});
+  CHECK(fetch(session, stack({a, b})) == Numbers{-1, 1});
+}
+
+TEST_CASE("the learning rate can be fed, and frozen variables stay") {
+  Graph g;
+  const Variable w = g.variable("w", {}, init::ones()), other = g.variable("o", {}, init::ones());
+  const Variable frozen = g.variable("frozen", {}, init::ones(), {.trainable = false});
+  const Value rate = g.input("rate", f64, {}), loss = w * frozen + other;
+  SGD sgd({.learning_rate = rate});
+  Session session(g);
+  session.prepare({{rate}, {}, {sgd.minimize(loss)}})({Tensor::scalar(0.5)});
+  session.prepare({{rate}, {}, {sgd.minimize(loss, {w})}})({Tensor::scalar(0.25)});
+  CHECK(fetch(session, stack({w, other, frozen})) == Numbers{0.25, 0.5, 1});
+}
+
+TEST_CASE("an embedding's repeated rows add up, and its other rows stay") {
+  Graph g;
+  Embedding embedding(3, 1, {.initializer = init::ones()});
+  const Value loss = sum(embedding(g.constant(Tensor::of<int>({2, 0, 2}))));
+  const Effect update = SGD({0.25, GENERATE(0.0, 0.9)}).minimize(loss);
+  Session session(g);
+  session.run({.effects = {update}});
+  CHECK(fetch(session, embedding.table()) == Numbers{0.75, 1, 0.5});
+}
+
+TEST_CASE("an optimiser's calls share its state, which is f32 for 16-bit variables") {
+  Graph g;
+  const Variable w = g.variable("w", {}, init::ones(), {f16});
+  Adam adam({.learning_rate = 0.25});
+  // The square of this gradient is too small for f16.
+  const Effect first = adam.minimize(w * 0x1p-13), second = adam.minimize(w * 0x1p-13);
+  std::vector<std::string> names;
+  for (const Variable& variable : g.variables()) names.push_back(variable.name());
+  CHECK(names == std::vector<std::string>{"w", "adam/steps", "adam/w/m", "adam/w/v"});
+  Session session(g);
+  session.run({.effects = {first}});
+  session.run({.effects = {second}});
+  CHECK_THAT(fetch(session, w), near({0.5}, 0.02));
+}
+
+TEST_CASE("an optimiser refuses what it cannot do, at the caller's line") {
+  Graph g;
+  const Variable w = g.variable("w", {2}, init::ones());
+  const Value x = g.input("x", f32, {3});
+  CHECK_THROWS_WITH(SGD().minimize(sum(x)),
+                    Contains("optimizers_test.cc") && Contains("no trainable variable"));
+  CHECK_THROWS_WITH(SGD().apply({x}, {w}), Contains("is f32[2] but its gradient is f32[3]"));
+  CHECK_THROWS_WITH(SGD().apply({w}, {w, w}), Contains("1 gradients for 2 variables"));
+  CHECK_THROWS_WITH(SGD().apply({w, w}, {w, w}), Contains("listed twice"));
+  CHECK_THROWS_WITH(SGD({.learning_rate = x}).minimize(sum(w)), Contains("must be a scalar"));
+  CHECK_THROWS_WITH(Adam({.beta2 = 1}).minimize(sum(w)), Contains("beta2"));
+  CHECK_THROWS_WITH(Adam({.epsilon = -1}).minimize(sum(w)), Contains("epsilon"));
+
+  Adam adam;
+  adam.minimize(sum(w));
+  CHECK_THROWS_WITH(adam.minimize(Graph().variable("w", {2}, init::ones())),
+                    Contains("another graph"));
+}
+
+TEST_CASE("a network of every layer learns to tell which half of an image is brighter") {
+  Graph g;
+  const Value images = random_normal(g, {64, 4, 4, 1});
+  const Value labels = argmax(sum(reshape(images, {64, 2, 8}), {.axes = Dims{2}}));
+  Conv2D conv(8, {3, 3}, {.padding = Padding::same});
+  BatchNorm batch_norm({.momentum = 0.9});
+  LayerNorm layer_norm;
+  Dense dense(2);
+  const auto logits = [&](Mode mode) {
+    const Value features = reshape(avg_pool(relu(batch_norm(conv(images), mode))), {-1, 32});
+    return dense(Dropout(0.1)(layer_norm(features), mode));
+  };
+  const Value loss = mean(sparse_softmax_cross_entropy(logits(Mode::training), labels));
+  const Value accuracy = mean(cast(equal(argmax(logits(Mode::inference)), labels), f32));
+  Session session(g);
+  const Step train = session.prepare({.effects = {Adam({.learning_rate = 0.01}).minimize(loss)}});
+  for (int step = 0; step < 300; ++step) train();
+  double total = 0;
+  for (int batch = 0; batch < 10; ++batch) total += fetch(session, accuracy)[0];
+  CHECK(total / 10 > 0.9);
+}
+
+}  // namespace
+}  // namespace weft::testing
