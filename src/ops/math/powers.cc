@@ -46,7 +46,9 @@ Prims lower_pow(Lowering& op) {
 Values pow_gradient(const Backward& op) {
   const Value& x = op.in(0);
   const Value& y = op.in(1);
-  const Value dx = op.dy() * y * pow(x, y - 1);
+  // The zeroth power is constant, also at zero, where the formula would give 0 times infinity.
+  const Value base = where(logical_and(equal(x, 0), equal(y, 0)), 1, x);
+  const Value dx = op.dy() * y * pow(base, y - 1);
   if (!op.wants(1)) return {dx};
   return {dx, op.dy() * op.out() * log(where(x > 0, x, 1))};
 }
