@@ -37,3 +37,5 @@ endforeach()
 # These tests run the program itself.
 add_dependencies(test_cli weft_cli)
 target_compile_definitions(test_cli PRIVATE WEFT_PROGRAM="$<TARGET_FILE:weft_cli>")
+
+target_compile_definitions(test_docs PRIVATE WEFT_DOCS="${PROJECT_SOURCE_DIR}/docs")

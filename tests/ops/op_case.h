@@ -11,6 +11,7 @@
 
 #include "weft/attr.h"
 #include "weft/tensor.h"
+#include "weft/value.h"
 
 namespace weft::testing {
 
@@ -79,6 +80,10 @@ struct OpCase {
   std::vector<Reject> rejects;
   // Multiplies the usual tolerance of each dtype.
   double tolerance = 1;
+  // Ops between the samples and the op's inputs, such as to keep a matrix symmetric as it varies.
+  Values (*prepare)(const Values& inputs) = nullptr;
+  // What to check in place of the outputs, if they are not unique, as eigenvectors' signs are not.
+  Values (*observe)(const Values& outputs) = nullptr;
 };
 
 // Registers a file's rows: `const OpCases cases([] { return std::vector<OpCase>{...}; });`

@@ -60,10 +60,11 @@ Subject::Subject(const Call& call, const Mode& mode) : options(mode.options) {
   for (std::size_t i = 0; i < entries.size(); ++i) {
     inputs.push_back(add_input(call.inputs[i], entries[i]));
   }
+  if (call.prepare) inputs = call.prepare(inputs);
   Node* added = add_node(GraphAccess::state(graph), call.op, inputs, call.attrs, {}, "subject");
   node = added;
   effect = GraphAccess::effect(added);
-  outputs = outputs_of(added);
+  outputs = call.observe ? call.observe(outputs_of(added)) : outputs_of(added);
   if (mode.through_file) reload();
 }
 

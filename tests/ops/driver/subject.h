@@ -33,6 +33,9 @@ struct Call {
   std::string op;
   Tensors inputs;
   Attrs attrs;
+  // As in OpCase.
+  Values (*prepare)(const Values& inputs) = nullptr;
+  Values (*observe)(const Values& outputs) = nullptr;
 };
 
 struct Subject {

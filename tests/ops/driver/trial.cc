@@ -23,7 +23,10 @@ Tensor converted(const Tensor& tensor, DType dtype) {
 }  // namespace
 
 Trial::Trial(const OpCase& op_row, const Sample& sample, DType tested_dtype)
-    : row(op_row), dtype(tested_dtype), call{row.op, {}, sample.attrs}, expected(sample.expected) {
+    : row(op_row),
+      dtype(tested_dtype),
+      call{row.op, {}, sample.attrs, row.prepare, row.observe},
+      expected(sample.expected) {
   Tensors rounded;
   for (const Input& input : sample.inputs) {
     is_tested.push_back(input.tensor.dtype() == f64 && !input.fixed);
