@@ -62,6 +62,9 @@ weft_layer(graph -O1)
 weft_layer(ops -O1)
 weft_layer(transforms -O1)
 weft_layer(devices/cpu -O2)
+# AVX-512, AVX2 and a portable fallback.
+target_compile_definitions(weft_devices_cpu PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 weft_layer(runtime -O1)
 weft_layer(train -O1)
 

@@ -1,0 +1,78 @@
+#include <algorithm>
+
+#include "devices/cpu/conv/convolution.h"
+
+namespace weft::cpu {
+namespace {
+
+// The products between one position of the input, one tap and one position of the output.
+template <class T>
+void multiply_channels(const Convolution& conv, T* x, T* kernel, T* y) {
+  const int64_t filters = conv.geometry.filters, group_filters = filters / conv.groups;
+  const int64_t group_channels = conv.geometry.channels / conv.groups;
+  for (int64_t group = 0; group < conv.groups; ++group, y += group_filters) {
+    for (int64_t channel = 0; channel < group_channels; ++channel, ++x) {
+      T* weights = kernel + channel * filters + group * group_filters;
+      if (conv.gives == Conv::Gives::output) {
+        for (int64_t f = 0; f < group_filters; ++f) y[f] += *x * weights[f];
+      } else if (conv.gives == Conv::Gives::kernel_gradient) {
+        for (int64_t f = 0; f < group_filters; ++f) weights[f] += *x * y[f];
+      } else {
+        for (int64_t f = 0; f < group_filters; ++f) *x += weights[f] * y[f];
+      }
+    }
+  }
+}
+
+template <class T>
+void convolve_image(const Convolution& conv, T* x, T* kernel, T* y) {
+  const Geometry& geometry = conv.geometry;
+  const auto& [depth, height, width] = geometry.axes;
+  const int64_t tap_elements = geometry.channels / conv.groups * geometry.filters;
+  for (int64_t out = 0; out < geometry.output_positions(); ++out) {
+    const int64_t out_row = out / width.output;
+    for (int64_t tap = 0; tap < geometry.taps(); ++tap) {
+      const int64_t tap_row = tap / width.size;
+      const int64_t plane = depth.position(out_row / height.output, tap_row / height.size);
+      const int64_t row = height.position(out_row % height.output, tap_row % height.size);
+      const int64_t column = width.position(out % width.output, tap % width.size);
+      if (!depth.contains(plane) || !height.contains(row) || !width.contains(column)) continue;
+      const int64_t in = (plane * height.input + row) * width.input + column;
+      multiply_channels(conv, x + in * geometry.channels, kernel + tap * tap_elements,
+                        y + out * geometry.filters);
+    }
+  }
+}
+
+template <class T>
+void convolve(const Convolution& conv, const Frame& frame) {
+  T *x = frame.at<T>(conv.input_at), *kernel = frame.at<T>(conv.kernel_at),
+    *y = frame.at<T>(conv.output_at);
+  if (conv.gives == Conv::Gives::input_gradient) std::fill_n(x, conv.input.count(), 0);
+  if (conv.gives == Conv::Gives::kernel_gradient) std::fill_n(kernel, conv.kernel.count(), 0);
+  if (conv.gives == Conv::Gives::output) std::fill_n(y, conv.output.count(), 0);
+  const Geometry& geometry = conv.geometry;
+  const double products =
+      double(conv.kernel.count()) * double(geometry.batch * geometry.output_positions());
+  // Every image adds to the one kernel.
+  const int threads =
+      conv.gives == Conv::Gives::kernel_gradient ? 1 : threads_for(products, frame.threads);
+  parallel_for(threads, geometry.batch, [&](int64_t first, int64_t last, int) {
+    for (int64_t image = first; image < last; ++image) {
+      convolve_image(conv, x + image * geometry.input_positions() * geometry.channels, kernel,
+                     y + image * geometry.output_positions() * geometry.filters);
+    }
+  });
+}
+
+}  // namespace
+
+Kernel compile_directly(const Convolution& convolution) {
+  const DType dtype = convolution.input.dtype;
+  const auto run = dtype == f32   ? convolve<float>
+                   : dtype == f64 ? convolve<double>
+                                  : convolve<int64_t>;
+  return {[=](const Frame& frame) { run(convolution, frame); }};
+}
+
+}  // namespace weft::cpu

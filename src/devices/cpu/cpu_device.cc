@@ -1,0 +1,164 @@
+#include "devices/cpu/cpu_device.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "core/tensors.h"
+#include "core/text.h"
+#include "devices/cpu/kernel.h"
+
+namespace weft::cpu {
+namespace {
+
+// Memory for one launch at a time. All programs draw on one pool, so that a session with many
+// shapes holds the largest arena and not their sum.
+class WorkspacePool {
+ public:
+  class Lease {
+   public:
+    Lease(WorkspacePool& pool, std::size_t bytes) : pool_(pool) {
+      if (bytes == 0) return;
+      {
+        const std::lock_guard lock(pool.mutex_);
+        if (!pool.idle_.empty()) {
+          workspace_ = std::move(pool.idle_.back());
+          pool.idle_.pop_back();
+        }
+      }
+      if (workspace_.bytes >= bytes) return;
+      workspace_ = {};
+      workspace_ = {allocate_bytes(bytes), bytes};
+    }
+    Lease(const Lease&) = delete;
+    ~Lease() {
+      if (!workspace_.memory) return;
+      const std::lock_guard lock(pool_.mutex_);
+      pool_.idle_.push_back(std::move(workspace_));
+    }
+
+    std::byte* data() const { return static_cast<std::byte*>(workspace_.memory.get()); }
+
+   private:
+    friend WorkspacePool;
+    struct Workspace {
+      std::shared_ptr<void> memory;
+      std::size_t bytes = 0;
+    };
+    WorkspacePool& pool_;
+    Workspace workspace_;
+  };
+
+ private:
+  std::mutex mutex_;
+  std::vector<Lease::Workspace> idle_;
+};
+
+// OpenMP keeps a team for each calling thread. So one launch at a time has the cores, and the
+// others run on their own threads.
+class CoreClaim {
+ public:
+  explicit CoreClaim(int wanted)
+      : holds_(wanted > 1 && !is_taken.exchange(true)), wanted_(wanted) {}
+  CoreClaim(const CoreClaim&) = delete;
+  ~CoreClaim() {
+    if (holds_) is_taken.store(false, std::memory_order_release);
+  }
+  int threads() const { return holds_ ? wanted_ : 1; }
+
+ private:
+  static inline std::atomic<bool> is_taken;
+  bool holds_;
+  int wanted_;
+};
+
+std::size_t whole_lines(std::size_t bytes) { return round_up(int64_t(bytes), memory_alignment); }
+
+class CpuExecutable final : public Executable {
+ public:
+  CpuExecutable(const Program& program, WorkspacePool& pool, int threads)
+      : pool_(pool), threads_(threads), arena_bytes_(program.arena_bytes) {
+    for (const Instruction& instruction : program.instructions) {
+      try {
+        add(Site{program, instruction, threads});
+      } catch (const Error& error) {
+        throw InstructionError(error, instruction.origin);
+      }
+    }
+  }
+
+  void launch(std::span<std::byte* const> arguments) const override {
+    const CoreClaim cores(threads_);
+    const WorkspacePool::Lease memory(pool_,
+                                      threads_ * thread_bytes_ + shared_bytes_ + arena_bytes_);
+    std::byte* const shared = memory.data() + threads_ * thread_bytes_;
+    const Frame frame{arguments.data(), shared + shared_bytes_, shared,
+                      memory.data(),    thread_bytes_,          cores.threads()};
+    const FlushDenormals flush;
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      try {
+        kernels_[i](frame);
+      } catch (...) {
+        throw InstructionError(current_error(), origins_[i]);
+      }
+    }
+  }
+
+ private:
+  void add(const Site& site) {
+    Kernel kernel = std::visit([&](const auto& primitive) { return compile(primitive, site); },
+                               site.instruction.primitive);
+    shared_bytes_ = std::max(shared_bytes_, whole_lines(kernel.shared_scratch_bytes));
+    thread_bytes_ = std::max(thread_bytes_, whole_lines(kernel.thread_scratch_bytes));
+    kernels_.push_back(std::move(kernel.run));
+    origins_.push_back(site.instruction.origin);
+    for (const View& operand : site.instruction.operands) {
+      if (const Tensor& value = site.program.buffers[operand.buffer].value)
+        constants_.push_back(value);
+    }
+  }
+
+  WorkspacePool& pool_;
+  int threads_;
+  std::size_t arena_bytes_;
+  std::size_t shared_bytes_ = 0;
+  std::size_t thread_bytes_ = 0;
+  std::vector<std::function<void(const Frame&)>> kernels_;
+  std::vector<int> origins_;
+  Tensors constants_;
+};
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(int threads) : threads_(threads) {}
+
+  std::unique_ptr<Executable> compile(const Program& program) override {
+    return std::make_unique<CpuExecutable>(program, pool_, threads_);
+  }
+
+ private:
+  int threads_;
+  WorkspacePool pool_;
+};
+
+}  // namespace
+
+Address Site::address(const View& view) const {
+  const Buffer& buffer = program.buffers[view.buffer];
+  const std::uintptr_t offset = view.offset * size_of(view.dtype);
+  switch (buffer.kind) {
+    case Buffer::Kind::temporary: return {Address::arena, buffer.place + offset};
+    case Buffer::Kind::input: return {static_cast<int>(buffer.place), offset};
+    case Buffer::Kind::output:
+      return {static_cast<int>(program.input_count + buffer.place), offset};
+    case Buffer::Kind::constant: break;
+  }
+  return {Address::absolute,
+          reinterpret_cast<std::uintptr_t>(buffer.value.bytes().data()) + offset};
+}
+
+}  // namespace weft::cpu
+
+std::unique_ptr<weft::Device> weft::make_cpu_device(int threads) {
+  return std::make_unique<cpu::CpuDevice>(threads > 0 ? threads : cpu::usable_cores());
+}

@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <cstring>
+
+#include "devices/cpu/map/plan.h"
+#include "devices/cpu/strided.h"
+
+namespace weft::cpu {
+namespace {
+
+using Kind = TileStep::Kind;
+
+// Combines the rows of a table into its first, pairwise.
+void fold_rows(const TileStep& step, std::byte* table, int64_t rows, int64_t columns) {
+  while (rows > 1) {
+    const int64_t half = rows / 2;
+    rows -= half;
+    step.exact_loop({{table, table + rows * columns * step.element_bytes}, table, half * columns});
+  }
+}
+
+// One thread's part of a pass.
+class Interpreter {
+ public:
+  Interpreter(const MapPlan& plan, const Frame& frame, int thread)
+      : plan_(plan), frame_(frame), registers_(frame.scratch_of(thread)) {
+    for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+      const TileStep& step = plan.steps[i];
+      if (step.kind != Kind::load_once) continue;
+      const int64_t count = plan.tile_rows * (step.is_per_row ? 1 : plan.tile_columns);
+      values_[i] = registers_ + step.place;
+      read_elements(step.source, step.element_bytes, frame.at(step.address), 0, count,
+                    registers_ + step.place);
+    }
+  }
+
+  void run_unit(int64_t unit) {
+    const int64_t block = unit / plan_.chunks, first_row = block * plan_.block_rows;
+    const int64_t last_row = std::min(first_row + plan_.block_rows, plan_.rows);
+    chunk_ = unit % plan_.chunks;
+    column_ = chunk_ * plan_.tile_columns;
+    columns_ = std::min(plan_.tile_columns, plan_.columns - column_);
+    for (row_ = first_row; row_ < last_row; row_ += plan_.tile_rows) {
+      rows_ = std::min(plan_.tile_rows, last_row - row_);
+      run_tile(row_ == first_row);
+    }
+    if (plan_.stores_after_pass.empty()) return;
+    for (const TileStep& step : plan_.steps) {
+      if (step.kind != Kind::reduce_columns) continue;
+      fold_rows(step, registers_ + step.place, std::min(plan_.tile_rows, last_row - first_row),
+                columns_);
+      std::memcpy(table_at(step, block * plan_.columns + column_), registers_ + step.place,
+                  columns_ * step.element_bytes);
+    }
+  }
+
+ private:
+  int64_t first_of(const TileStep& step) const {
+    return step.is_per_row ? row_ : row_ * plan_.columns + column_;
+  }
+  int64_t count_of(const TileStep& step) const {
+    return step.is_per_row ? rows_ : rows_ * columns_;
+  }
+  std::byte* table_at(const TileStep& step, int64_t element) const {
+    return frame_.shared_scratch + step.table + element * step.element_bytes;
+  }
+
+  void run_tile(bool starts_block) {
+    for (std::size_t i = 0; i < plan_.steps.size(); ++i) {
+      const TileStep& step = plan_.steps[i];
+      switch (step.kind) {
+        case Kind::load_once: break;
+        case Kind::load: values_[i] = load(step); break;
+        case Kind::reduce_part_of_row:
+          step.row_loop(values_[step.arguments[0]], table_at(step, row_ * plan_.chunks + chunk_), 1,
+                        columns_);
+          break;
+        case Kind::reduce_columns: accumulate(step, starts_block); break;
+        default: values_[i] = compute(step);
+      }
+    }
+    for (const LateStore& store : plan_.stores_after_tile) {
+      const TileStep& step = plan_.steps[store.step];
+      std::memcpy(frame_.at(store.address) + first_of(step) * step.element_bytes,
+                  values_[store.step], count_of(step) * step.element_bytes);
+    }
+  }
+
+  // Vector loops run past the end of a ragged tile, and only a register has room for that.
+  const void* load(const TileStep& step) const {
+    const std::byte* start = frame_.at(step.address);
+    std::byte* const own = registers_ + step.place;
+    const int64_t count = count_of(step);
+    if (!step.is_source_dense) {
+      read_elements(step.source, step.element_bytes, start, first_of(step), count, own);
+      return own;
+    }
+    start += first_of(step) * step.element_bytes;
+    return count % tile_group == 0 ? start : std::memcpy(own, start, count * step.element_bytes);
+  }
+
+  const void* compute(const TileStep& step) const {
+    const int64_t count = count_of(step);
+    std::byte* const result =
+        step.stores ? frame_.at(step.address) + first_of(step) * step.element_bytes : nullptr;
+    std::byte* const out = result && count % tile_group == 0 ? result : registers_ + step.place;
+    const auto& [x, y, z] = step.arguments;
+    if (step.kind == Kind::apply) {
+      step.loop({{values_[x], values_[y], values_[z]}, out, count, step.uniform_arguments});
+    } else if (step.kind == Kind::convert) {
+      step.convert(values_[x], out, count);
+    } else if (step.row_loop) {
+      step.row_loop(values_[x], out, rows_, columns_);
+    } else {
+      copy_matrix(values_[x], {1, 0}, out, {columns_, 1}, rows_, columns_, step.element_bytes);
+    }
+    if (result && out != result) std::memcpy(result, out, count * step.element_bytes);
+    return out;
+  }
+
+  void accumulate(const TileStep& step, bool starts_block) const {
+    std::byte* const total = registers_ + step.place;
+    const int64_t count = rows_ * columns_;
+    const Tile tile{{total, values_[step.arguments[0]]}, total, count};
+    if (starts_block) {
+      std::memcpy(total, tile.in[1], count * step.element_bytes);
+    } else {
+      (count % tile_group == 0 || rows_ == plan_.tile_rows ? step.loop : step.exact_loop)(tile);
+    }
+  }
+
+  const MapPlan& plan_;
+  const Frame& frame_;
+  std::byte* registers_;
+  const void* values_[max_tile_steps];
+  // The tile at hand.
+  int64_t row_ = 0, rows_ = 0, column_ = 0, columns_ = 0, chunk_ = 0;
+};
+
+void finish_reductions(const MapPlan& plan, const Frame& frame) {
+  for (const TileStep& step : plan.steps) {
+    if (step.kind == Kind::reduce_columns)
+      fold_rows(step, frame.shared_scratch + step.table, plan.blocks, plan.columns);
+  }
+  for (const LateStore& store : plan.stores_after_pass) {
+    const TileStep& step = plan.steps[store.step];
+    const std::byte* table = frame.shared_scratch + step.table;
+    if (step.kind == Kind::reduce_columns) {
+      std::memcpy(frame.at(store.address), table, plan.columns * step.element_bytes);
+    } else {
+      step.row_loop(table, frame.at(store.address), plan.rows, plan.chunks);
+    }
+  }
+}
+
+void run(const MapPlan& plan, const Frame& frame) {
+  parallel_for(threads_for(plan.nanoseconds, frame.threads), plan.blocks * plan.chunks,
+               [&](int64_t first, int64_t last, int thread) {
+                 Interpreter interpreter(plan, frame, thread);
+                 for (int64_t unit = first; unit < last; ++unit) interpreter.run_unit(unit);
+               });
+  if (!plan.stores_after_pass.empty()) finish_reductions(plan, frame);
+}
+
+}  // namespace
+
+Kernel compile(const Map& map, const Site& site) {
+  MapPlan plan(map, site);
+  Kernel kernel{{}, plan.table_bytes, plan.register_bytes};
+  kernel.run = [plan = std::move(plan)](const Frame& frame) { run(plan, frame); };
+  return kernel;
+}
+
+}  // namespace weft::cpu

@@ -1,0 +1,191 @@
+#include "devices/cpu/map/plan.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/tensors.h"
+
+namespace weft::cpu {
+namespace {
+
+using Action = Map::Action;
+using Extent = Map::Extent;
+using Kind = TileStep::Kind;
+
+// Long enough to hide the interpreter, and short enough for a few registers to fit in 32 KB.
+constexpr int64_t tile_elements = 1024;
+
+// After how many elements a collapsed view repeats itself, or 0.
+int64_t period_of(const View& view) { return view.strides[0] == 0 ? product(view.dims, 1) : 0; }
+
+// A length near `tile_elements` that is a multiple of `unit`, and of a group too if that is cheap.
+int64_t tile_length(int64_t unit) {
+  if (const int64_t even = std::lcm(unit, tile_group); even <= 2 * tile_elements) unit = even;
+  return std::max<int64_t>(tile_elements / unit, 1) * unit;
+}
+
+double nanoseconds_per_element(const Map::Step& step, const TileStep& planned) {
+  if (planned.kind == Kind::load_once) return 0;
+  const bool is_hard =
+      step.action == Action::apply && ((step.fn >= Fn::sqrt && step.fn <= Fn::lgamma) ||
+                                       (step.fn >= Fn::div && step.fn <= Fn::atan2));
+  if (step.dtype == f32 && (!is_hard || vector_loop(step.fn, f32))) return is_hard ? 0.25 : 0.05;
+  return is_hard ? 5 : 0.25;
+}
+
+}  // namespace
+
+MapPlan::MapPlan(const Map& map, const Site& site) {
+  if (map.steps.size() > max_tile_steps)
+    fail(Code::internal, "a map has ", map.steps.size(), " steps");
+  choose_tiles(map, site);
+  std::vector<int> last_use(map.steps.size());
+  for (const Map::Step& step : map.steps) {
+    const int number = static_cast<int>(steps.size());
+    last_use[number] = number;
+    for (int k = 0; k < step.step_arguments(); ++k) last_use[step.arguments[k]] = number;
+    steps.push_back(step.action == Action::load ? plan_load(step, site) : plan_step(map, step));
+    nanoseconds += nanoseconds_per_element(step, steps.back()) *
+                   double(steps.back().is_per_row ? rows : map.count());
+  }
+  plan_stores(map, site, last_use);
+  allocate_registers(map, last_use);
+}
+
+void MapPlan::choose_tiles(const Map& map, const Site& site) {
+  rows = map.is_flat() ? 1 : map.rows;
+  columns = map.count() / rows;
+  tile_rows = 1;
+  if (map.is_flat()) {
+    // Whole periods of an operand such as a bias, so that it is loaded only once.
+    int64_t unit = 1;
+    for (const View& operand : site.instruction.operands) {
+      const int64_t period = period_of(collapsed(operand));
+      if (period > 0 && period <= Map::max_short_row &&
+          std::lcm(unit, period) <= Map::max_short_row)
+        unit = std::lcm(unit, period);
+    }
+    tile_columns = std::min(tile_length(unit), columns);
+  } else if (columns <= Map::max_short_row) {
+    tile_columns = columns;
+    tile_rows = std::min(tile_length(columns) / columns, rows);
+  } else {
+    tile_columns = tile_elements;
+  }
+  const bool reduces_columns =
+      std::ranges::count(map.steps, Extent::column, &Map::Step::extent) > 0;
+  block_rows =
+      tile_rows * (reduces_columns ? std::clamp<int64_t>(rows / tile_rows / 32, 8, 256) : 1);
+  blocks = ceil_div(rows, block_rows);
+  chunks = ceil_div(columns, tile_columns);
+}
+
+TileStep MapPlan::plan_load(const Map::Step& step, const Site& site) const {
+  const View source = collapsed(site.operand(step.arguments[0]));
+  const bool is_per_row = step.extent == Extent::row;
+  const int64_t period = period_of(source);
+  const int64_t tile = is_per_row ? tile_rows : tile_rows * tile_columns;
+  const bool repeats =
+      period > 0 && tile % period == 0 && (is_per_row || columns % period == 0 || chunks == 1);
+  return {
+      .kind = repeats ? Kind::load_once : Kind::load,
+      .is_per_row = is_per_row,
+      .element_bytes = size_of(step.dtype),
+      .address = site.address(source),
+      .source = source,
+      .is_source_dense = is_dense(source),
+  };
+}
+
+TileStep MapPlan::plan_step(const Map& map, const Map::Step& step) {
+  TileStep planned{Kind::apply, step.extent == Extent::row};
+  planned.element_bytes = size_of(step.dtype);
+  for (int k = 0; k < step.step_arguments(); ++k) {
+    const TileStep& argument = steps[planned.arguments[k] = step.arguments[k]];
+    if (argument.kind == Kind::load_once && argument.source.dims.size() == 1)
+      planned.uniform_arguments |= 1 << k;
+  }
+  const DType from = map.steps[step.arguments[step.step_arguments() - 1]].dtype;
+  const auto add_table = [&](int64_t elements) {
+    planned.table = table_bytes;
+    table_bytes += round_up(elements * int64_t(planned.element_bytes), memory_alignment);
+  };
+  if (step.action == Action::spread) {
+    planned.kind = Kind::spread;
+    planned.row_loop = vector_spread(from);
+  } else if (step.action == Action::reduce && step.extent == Extent::row) {
+    planned.kind = chunks == 1 ? Kind::reduce_rows : Kind::reduce_part_of_row;
+    planned.row_loop = vector_row_reduction(step.fn, from);
+    if (!planned.row_loop) planned.row_loop = scalar_row_reduction(step.fn, from);
+    if (chunks > 1) add_table(rows * chunks);
+  } else if (step.fn == Fn::cast) {
+    planned.loop = step.dtype == f32 ? vector_loop(Fn::cast, from) : nullptr;
+    planned.convert = converter(from, step.dtype);
+    if (!planned.loop) planned.kind = Kind::convert;
+  } else {
+    planned.exact_loop = scalar_loop(step.fn, from);
+    planned.loop = vector_loop(step.fn, from);
+    if (!planned.loop) planned.loop = planned.exact_loop;
+    if (step.action == Action::reduce) {
+      planned.kind = Kind::reduce_columns;
+      add_table(blocks * columns);
+    }
+  }
+  return planned;
+}
+
+void MapPlan::plan_stores(const Map& map, const Site& site, std::vector<int>& last_use) {
+  for (int result = 0; result < std::ssize(map.stored); ++result) {
+    const int number = map.stored[result];
+    TileStep& step = steps[number];
+    bool must_wait = step.stores;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      must_wait |= map.steps[i].action == Action::load && last_use[i] > number &&
+                   steps[i].source.buffer == site.result(result).buffer;
+    }
+    if (step.kind == Kind::reduce_columns || step.kind == Kind::reduce_part_of_row) {
+      stores_after_pass.push_back({number, site.result_address(result)});
+    } else if (must_wait) {
+      stores_after_tile.push_back({number, site.result_address(result)});
+      last_use[number] = static_cast<int>(steps.size());
+    } else {
+      step.stores = true;
+      step.address = site.result_address(result);
+    }
+  }
+}
+
+void MapPlan::allocate_registers(const Map& map, const std::vector<int>& last_use) {
+  const std::size_t widest = std::ranges::max(steps, {}, &TileStep::element_bytes).element_bytes;
+  const std::size_t bytes =
+      round_up((tile_rows * tile_columns + tile_group) * int64_t(widest), memory_alignment);
+  const auto lasts = [](const TileStep& step) {
+    return step.kind == Kind::load_once || step.kind == Kind::reduce_columns;
+  };
+  std::vector<std::size_t> idle;
+  std::vector<bool> is_released(steps.size());
+  for (int number = 0; number < std::ssize(steps); ++number) {
+    TileStep& step = steps[number];
+    const auto release = [&](int other) {
+      if (last_use[other] != number || lasts(steps[other]) || is_released[other]) return;
+      is_released[other] = true;
+      idle.push_back(steps[other].place);
+    };
+    const auto arguments = std::span(step.arguments).first(map.steps[number].step_arguments());
+    for (const int argument : arguments) {
+      if (step.kind == Kind::apply && steps[argument].element_bytes == step.element_bytes)
+        release(argument);
+    }
+    if (idle.empty() || lasts(step)) {
+      step.place = register_bytes;
+      register_bytes += bytes;
+    } else {
+      step.place = idle.back();
+      idle.pop_back();
+    }
+    for (const int argument : arguments) release(argument);
+    release(number);
+  }
+}
+
+}  // namespace weft::cpu

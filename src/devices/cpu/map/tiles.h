@@ -1,0 +1,40 @@
+#pragma once
+
+// The precompiled loops that a map is interpreted with.
+
+#include <cstdint>
+
+#include "program/functions.h"
+#include "weft/dtype.h"
+
+namespace weft::cpu {
+
+// Vector loops work on whole groups of this many elements, past the end of a tile if need be.
+inline constexpr std::int64_t tile_group = 16;
+
+struct Tile {
+  const void* in[3];
+  // It may be an input of the same element size.
+  void* out;
+  std::int64_t count;
+  // A bit for each input whose elements are all equal, so that a loop need read only its start.
+  unsigned uniform = 0;
+};
+
+using TileLoop = void (*)(const Tile& tile);
+// From `rows` by `columns` to one element for each row, or back.
+using RowLoop = void (*)(const void* in, void* out, std::int64_t rows, std::int64_t columns);
+
+// These are exact about their ends. `dtype` is that of the last argument.
+TileLoop scalar_loop(Fn fn, DType dtype);
+RowLoop scalar_row_reduction(Fn combine, DType dtype);
+// Gives `rows` by `columns`: the running combination along each row.
+RowLoop scalar_row_scan(Fn combine, DType dtype);
+
+// These are null where there is no vector loop. A cast goes to f32.
+TileLoop vector_loop(Fn fn, DType dtype);
+RowLoop vector_row_reduction(Fn combine, DType dtype);
+// It may write a group past the end.
+RowLoop vector_spread(DType dtype);
+
+}  // namespace weft::cpu

@@ -1,0 +1,208 @@
+// The loops of maps on f32, compiled for each instruction set.
+
+#include "devices/cpu/map/scalar_functions.h"
+#include "devices/cpu/map/tiles.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "devices/cpu/simd/vector_tiles.cc"
+#include <hwy/foreach_target.h>
+
+#include "devices/cpu/simd/float_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+using std::int64_t;
+using ByteTag = hn::Rebind<std::uint8_t, FloatTag>;
+constexpr int64_t lanes = hn::MaxLanes(FloatTag());
+
+template <Fn fn>
+HWY_INLINE Floats of_one(Floats x) {
+  if constexpr (fn == Fn::neg) return hn::Neg(x);
+  if constexpr (fn == Fn::abs) return hn::Abs(x);
+  if constexpr (fn == Fn::floor) return hn::Floor(x);
+  if constexpr (fn == Fn::ceil) return hn::Ceil(x);
+  if constexpr (fn == Fn::round) return hn::Round(x);
+  if constexpr (fn == Fn::sqrt) return hn::Sqrt(x);
+  if constexpr (fn == Fn::exp) return exp(x);
+  if constexpr (fn == Fn::log) return log(x);
+  if constexpr (fn == Fn::log1p) return log1p(x);
+  if constexpr (fn == Fn::tanh) return tanh(x);
+  if constexpr (fn == Fn::sigmoid) return sigmoid(x);
+  if constexpr (fn == Fn::erf) return erf(x);
+  if constexpr (fn == Fn::erfc) return erfc(x);
+}
+
+template <Fn fn>
+HWY_INLINE auto of_two(Floats x, Floats y) {
+  if constexpr (fn == Fn::add) return hn::Add(x, y);
+  if constexpr (fn == Fn::sub) return hn::Sub(x, y);
+  if constexpr (fn == Fn::mul) return hn::Mul(x, y);
+  if constexpr (fn == Fn::div) return hn::Div(x, y);
+  if constexpr (fn == Fn::min) return minimum(x, y);
+  if constexpr (fn == Fn::max) return maximum(x, y);
+  if constexpr (fn == Fn::equal) return hn::Eq(x, y);
+  if constexpr (fn == Fn::not_equal) return hn::Not(hn::Eq(x, y));
+  if constexpr (fn == Fn::less) return hn::Lt(x, y);
+  if constexpr (fn == Fn::less_equal) return hn::Le(x, y);
+}
+
+// One input of a tile. A uniform one stays on its first vector, and so takes no room in cache.
+struct Reader {
+  Reader(const Tile& tile, int input)
+      : start(static_cast<const float*>(tile.in[input])),
+        mask(tile.uniform >> input & 1 ? 0 : -1) {}
+  HWY_INLINE Floats operator[](int64_t i) const {
+    return hn::LoadU(FloatTag(), start + (i & mask));
+  }
+
+  const float* start;
+  int64_t mask;
+};
+
+HWY_INLINE void store(Floats value, void* out, int64_t i) {
+  hn::StoreU(value, FloatTag(), static_cast<float*>(out) + i);
+}
+
+HWY_INLINE void store(hn::Mask<FloatTag> value, void* out, int64_t i) {
+  const auto ones = hn::IfThenElseZero(hn::RebindMask(IntTag(), value), hn::Set(IntTag(), 1));
+#if HWY_TARGET <= HWY_AVX3
+  const auto bytes = hn::Vec<ByteTag>{_mm512_cvtepi32_epi8(ones.raw)};
+#else
+  const auto bytes = hn::DemoteTo(ByteTag(), ones);
+#endif
+  hn::StoreU(bytes, ByteTag(), static_cast<std::uint8_t*>(out) + i);
+}
+
+HWY_INLINE auto load_bytes(const void* in, int64_t i) {
+  return hn::PromoteTo(IntTag(), hn::LoadU(ByteTag(), static_cast<const std::uint8_t*>(in) + i));
+}
+
+template <Fn fn>
+void apply(const Tile& tile) {
+  const Reader x(tile, 0), y(tile, 1);
+  void* const out = tile.out;
+  const int64_t count = tile.count;
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < count; i += lanes) {
+    if constexpr (arity(fn) == 1) {
+      store(of_one<fn>(x[i]), out, i);
+    } else {
+      store(of_two<fn>(x[i], y[i]), out, i);
+    }
+  }
+}
+
+void select(const Tile& tile) {
+  const Reader x(tile, 1), y(tile, 2);
+  const Tile local = tile;
+  for (int64_t i = 0; i < local.count; i += lanes) {
+    const auto is_false = hn::Eq(load_bytes(local.in[0], i), hn::Zero(IntTag()));
+    store(hn::IfThenElse(hn::RebindMask(FloatTag(), is_false), y[i], x[i]), local.out, i);
+  }
+}
+
+void from_bytes(const Tile& tile) {
+  const Tile local = tile;
+  for (int64_t i = 0; i < local.count; i += lanes)
+    store(hn::ConvertTo(FloatTag(), load_bytes(local.in[0], i)), local.out, i);
+}
+
+void from_integers(const Tile& tile) {
+  const Tile local = tile;
+  const auto* in = static_cast<const std::int32_t*>(tile.in[0]);
+  for (int64_t i = 0; i < local.count; i += lanes)
+    store(hn::ConvertTo(FloatTag(), hn::LoadU(IntTag(), in + i)), local.out, i);
+}
+
+template <Fn fn>
+HWY_INLINE float combine_lanes(Floats x) {
+  if constexpr (fn == Fn::add) return hn::GetLane(hn::SumOfLanes(FloatTag(), x));
+  if (!hn::AllFalse(FloatTag(), hn::IsNaN(x))) return std::numeric_limits<float>::quiet_NaN();
+  return hn::GetLane(fn == Fn::min ? hn::MinOfLanes(FloatTag(), x) : hn::MaxOfLanes(FloatTag(), x));
+}
+
+// `count` is a positive multiple of `lanes`. Long runs are combined pairwise.
+template <Fn fn>
+Floats combine_vectors(const float* x, int64_t count) {
+  if (count > 128 * lanes) {
+    const int64_t half = count / lanes / 2 * lanes;
+    return of_two<fn>(combine_vectors<fn>(x, half), combine_vectors<fn>(x + half, count - half));
+  }
+  Floats result = hn::LoadU(FloatTag(), x);
+  int64_t i = lanes;
+  for (; i + 2 * lanes <= count; i += 2 * lanes) {
+    result = of_two<fn>(
+        result, of_two<fn>(hn::LoadU(FloatTag(), x + i), hn::LoadU(FloatTag(), x + i + lanes)));
+  }
+  return i < count ? of_two<fn>(result, hn::LoadU(FloatTag(), x + i)) : result;
+}
+
+template <Fn fn>
+void reduce_rows(const void* in, void* out, int64_t rows, int64_t columns) {
+  const int64_t even = columns / lanes * lanes;
+  const float* x = static_cast<const float*>(in);
+  for (int64_t row = 0; row < rows; ++row, x += columns) {
+    float result = even > 0 ? combine_lanes<fn>(combine_vectors<fn>(x, even)) : x[0];
+    for (int64_t i = even > 0 ? even : 1; i < columns; ++i) result = compute<fn>(result, x[i]);
+    static_cast<float*>(out)[row] = result;
+  }
+}
+
+void spread(const void* in, void* out, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const Floats value = all(static_cast<const float*>(in)[row]);
+    for (int64_t i = 0; i < columns; i += lanes) store(value, out, row * columns + i);
+  }
+}
+
+template <Fn... fns>
+TileLoop loop_among(Fn fn) {
+  TileLoop found = nullptr;
+  ((found = fn == fns ? apply<fns> : found), ...);
+  return found;
+}
+
+TileLoop find_loop(Fn fn, DType dtype) {
+  if (fn == Fn::cast)
+    return dtype == boolean || dtype == u8 ? from_bytes : dtype == i32 ? from_integers : nullptr;
+  if (fn == Fn::select) return size_of(dtype) == sizeof(float) ? select : nullptr;
+  // With one lane, the C library's functions are better.
+  if (dtype != f32 || lanes == 1) return nullptr;
+  using enum Fn;
+  return loop_among<neg, abs, floor, ceil, round, sqrt, Fn::exp, Fn::log, Fn::log1p, Fn::tanh,
+                    Fn::sigmoid, Fn::erf, Fn::erfc, add, sub, mul, div, min, max, equal, not_equal,
+                    less, less_equal>(fn);
+}
+
+RowLoop find_row_reduction(Fn combine) {
+  return combine == Fn::add   ? reduce_rows<Fn::add>
+         : combine == Fn::min ? reduce_rows<Fn::min>
+         : combine == Fn::max ? reduce_rows<Fn::max>
+                              : nullptr;
+}
+
+RowLoop find_spread() { return spread; }
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::cpu {
+
+HWY_EXPORT(find_loop);
+HWY_EXPORT(find_row_reduction);
+HWY_EXPORT(find_spread);
+
+TileLoop vector_loop(Fn fn, DType dtype) { return HWY_DYNAMIC_DISPATCH(find_loop)(fn, dtype); }
+
+RowLoop vector_row_reduction(Fn combine, DType dtype) {
+  return dtype == f32 ? HWY_DYNAMIC_DISPATCH(find_row_reduction)(combine) : nullptr;
+}
+
+RowLoop vector_spread(DType dtype) {
+  return dtype == f32 ? HWY_DYNAMIC_DISPATCH(find_spread)() : nullptr;
+}
+
+}  // namespace weft::cpu
+#endif

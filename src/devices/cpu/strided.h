@@ -1,0 +1,43 @@
+#pragma once
+
+// Moving elements by their size alone.
+
+#include "program/view.h"
+
+namespace weft::cpu {
+
+// Calls `visitor(T{})` with the unsigned integer of 1, 2, 4 or 8 bytes.
+template <class Visitor>
+decltype(auto) visit_size(std::size_t bytes, Visitor visitor) {
+  switch (bytes) {
+    case 1: return visitor(std::uint8_t{});
+    case 2: return visitor(std::uint16_t{});
+    case 4: return visitor(std::uint32_t{});
+    default: return visitor(std::uint64_t{});
+  }
+}
+
+// Of a matrix, in elements.
+struct Strides {
+  int64_t row;
+  int64_t column;
+};
+
+void copy_matrix(const void* from, Strides from_strides, void* to, Strides to_strides, int64_t rows,
+                 int64_t columns, std::size_t element_bytes);
+
+// The offset, in elements, of a position that counts through the view's first `axes` axes.
+inline int64_t offset_of(const View& view, std::size_t axes, int64_t position) {
+  int64_t offset = 0;
+  for (; axes > 1; --axes) {
+    offset += position % view.dims[axes - 1] * view.strides[axes - 1];
+    position /= view.dims[axes - 1];
+  }
+  return axes == 0 ? 0 : offset + position * view.strides[0];
+}
+
+// Copies elements [first, first + count) of a view that starts at `start`.
+void read_elements(const View& view, std::size_t element_bytes, const std::byte* start,
+                   int64_t first, int64_t count, std::byte* to);
+
+}  // namespace weft::cpu
