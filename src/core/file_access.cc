@@ -16,17 +16,23 @@ fs::path resolved(const fs::path& path) {
   return result.has_filename() ? result : result.parent_path();
 }
 
+// Resolving stops at the first part that does not exist, so links can remain: one to nothing, or
+// one that follows "absent/..".
+bool has_link(fs::path path) {
+  for (std::error_code ignored; path.has_relative_path(); path = path.parent_path()) {
+    if (fs::is_symlink(path, ignored)) return true;
+  }
+  return false;
+}
+
 fs::path allowed(std::string_view name, const FileAccess::Folders& folders, const char* action,
                  const char* option) {
   require(name.find('\0') == std::string_view::npos, "the file name ", quote(name), " has a NUL");
   fs::path path = resolved(name);
-  // Resolving leaves a link to nothing as it is, and a write would follow it.
-  std::error_code ignored;
-  const bool dangles = fs::is_symlink(path, ignored);
   const auto contains = [&](const fs::path& folder) {
     return std::ranges::mismatch(folder, path).in1 == folder.end();
   };
-  if (dangles || std::ranges::none_of(folders, contains)) {
+  if (has_link(path) || std::ranges::none_of(folders, contains)) {
     fail(Code::permission_denied, "the graph may not ", action, ' ', quote(name),
          "; allow its folder with ", option);
   }
