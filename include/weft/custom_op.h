@@ -25,7 +25,7 @@ class NodeAttrs {
 };
 
 // An op of your own. Whatever its functions throw becomes an Error that names the node. The graph
-// keeps them, so they must not keep its Values. See docs/custom_ops.md.
+// keeps them, so they must not keep its Values. See docs/custom-ops.md.
 struct CustomOp {
   // Such as "Scale(x: T) -> (y: T); T: float_types; factor: float = 2".
   std::string schema;

@@ -149,6 +149,8 @@ void define_op(const Graph& graph, CustomOp op) {
   const Schema schema = parse_schema(kept->schema);
   require(std::isupper(static_cast<unsigned char>(schema.name[0])), "the name of the op ",
           schema.name, " must start with a capital letter");
+  require(std::ranges::none_of(schema.inputs, &ArgSchema::is_variable), "the op ", schema.name,
+          " cannot take a variable; pass it the variable's value");
   require(!kept->host != !kept->compose, "the op ", schema.name,
           " needs either a host function or a composition");
   GraphAccess::state(graph).registry.add(

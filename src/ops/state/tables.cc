@@ -46,26 +46,30 @@ Tensors fill_table(HostCall& op) {
   return {};
 }
 
-Tensors fill_table_from_file(HostCall& op) {
-  require(op.in(1).count() == 1, "filename must be one string, got the shape ", op.shape(1));
-  const auto& delimiter = op.attr<std::string>("delimiter");
-  require(delimiter.size() == 1, "delimiter must be one character, got ", quote(delimiter));
-  const VocabularyFormat format{op.attr<int64_t>("vocab_size"), delimiter[0],
-                                op.attr<int64_t>("offset")};
-  require(format.size == -1 || format.size > 0, "vocab_size must be positive or -1, got ",
-          format.size);
-
-  const auto path = op.files().for_reading(op.in(1).item<std::string>());
-  const std::string text = read_file(path);
-  const auto column = [&](const char* attr, DType dtype) {
+VocabularyFormat vocabulary_format(const OpContext& op) {
+  const auto column = [&](const char* attr) {
     const auto index = op.attr<int64_t>(attr);
     require(index >= VocabularyFormat::whole_line, attr, " must be -2 or more, got ", index);
-    return vocabulary_column(text, format, index, dtype);
+    return index;
   };
+  const auto size = op.attr<int64_t>("vocab_size");
+  require(size == -1 || size > 0, "vocab_size must be positive or -1, got ", size);
+  const auto& delimiter = op.attr<std::string>("delimiter");
+  require(delimiter.size() == 1, "delimiter must be one character, got ", quote(delimiter));
+  return {column("key_index"), column("value_index"), size, delimiter[0],
+          op.attr<int64_t>("offset")};
+}
+
+Tensors fill_table_from_file(HostCall& op) {
+  require(op.in(1).count() == 1, "filename must be one string, got the shape ", op.shape(1));
+  const VocabularyFormat format = vocabulary_format(op);
+  const auto path = op.files().for_reading(op.in(1).item<std::string>());
+  const std::string text = read_file(path);
   LookupTable& table = table_of(op);
   naming_file(path, [&] {
-    table.fill(column("key_index", table.spec().key_dtype),
-               column("value_index", table.spec().value_dtype));
+    const Vocabulary vocabulary =
+        parse_vocabulary(text, format, table.spec().key_dtype, table.spec().value_dtype);
+    table.fill(vocabulary.keys, vocabulary.values);
   });
   return {};
 }

@@ -14,6 +14,8 @@ struct VocabularyFormat {
   static constexpr std::int64_t line_number = -1;
   static constexpr std::int64_t whole_line = -2;
 
+  std::int64_t key_column = whole_line;
+  std::int64_t value_column = line_number;
   // How many lines to read, or -1 for all.
   std::int64_t size = -1;
   char delimiter = '\t';
@@ -21,9 +23,14 @@ struct VocabularyFormat {
   std::int64_t offset = 0;
 };
 
-// One column of every line, as a vector. Lines may end in CRLF, and blank ones at the end are
-// ignored. Errors name the line.
-Tensor vocabulary_column(std::string_view text, const VocabularyFormat& format, std::int64_t column,
-                         DType dtype);
+struct Vocabulary {
+  Tensor keys;
+  Tensor values;
+};
+
+// Lines end in LF, CRLF or CR. Blank ones are skipped, but for those that would shift the line
+// numbers that the table is to hold: they are errors, since either reading could be meant.
+Vocabulary parse_vocabulary(std::string_view text, const VocabularyFormat& format, DType key_dtype,
+                            DType value_dtype);
 
 }  // namespace weft
