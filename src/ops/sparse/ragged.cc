@@ -1,6 +1,8 @@
 // Ops on ragged tensors: flat values, and for each ragged axis a partition of the next one's rows.
 
 #include <algorithm>
+#include <cmath>
+#include <type_traits>
 
 #include "ops/array/host_arrays.h"
 #include "ops/array/partial_shapes.h"
@@ -226,7 +228,68 @@ Tensors gather_rows(HostCall& op) {
   return outputs;
 }
 
+Shapes ranges_shape(Inference& op) {
+  Shape rows = Shape::unknown();
+  for (int input = 0; input < 3; ++input) {
+    require(op.rank(input) <= 1, op.name(input), " must be a scalar or a vector, got ",
+            op.shape(input));
+    if (op.rank(input) == 1) rows = merge_shapes(rows, op.shape(input), "the vectors");
+  }
+  return {Shape{add_sizes(rows.has_rank() ? rows[0] : 1, 1)}, Shape{dynamic}};
+}
+
+template <class T>
+int64_t range_length(T start, T limit, T delta) {
+  require(delta != 0, "deltas must not be zero");
+  if (delta > 0 ? limit <= start : limit >= start) return 0;
+  if constexpr (std::is_integral_v<T>) {
+    const std::uint64_t distance = delta > 0 ? limit - start : start - limit;
+    const std::uint64_t steps = (distance - 1) / std::uint64_t(delta > 0 ? delta : -delta);
+    if (steps < INT64_MAX) return static_cast<int64_t>(steps) + 1;
+  } else {
+    const T steps = std::ceil((limit - start) / delta);
+    if (steps < 0x1p63) return static_cast<int64_t>(steps);
+  }
+  fail(Code::invalid_argument, "a range has too many elements");
+}
+
+template <class T>
+Tensors ranges(const HostCall& op) {
+  Tensors inputs = op.ins(0, 3);
+  for (Tensor& input : inputs) input = input.cast(dtype_of<T>);
+  const auto element = [&](int input, int64_t row) {
+    return inputs[input].data<T>()[op.rank(input) == 0 ? 0 : row];
+  };
+  const int64_t rows = op.out_shape(0)[0] - 1;
+  Dims splits{0};
+  for (int64_t row = 0; row < rows; ++row) {
+    const int64_t length = range_length(element(0, row), element(1, row), element(2, row));
+    splits.push_back(add_sizes(splits.back(), length));
+  }
+  const Tensor typed_splits = index_tensor(splits, op.out_dtype(0));
+  const Tensor values = uninitialized(dtype_of<T>, {splits.back()});
+  T* next = values.data<T>().data();
+  for (int64_t row = 0; row < rows; ++row) {
+    const T start = element(0, row);
+    const T delta = element(2, row);
+    for (int64_t i = 0; i < splits[row + 1] - splits[row]; ++i) *next++ = start + T(i) * delta;
+  }
+  return {typed_splits, values.cast(op.out_dtype(1))};
+}
+
 constexpr OpDef table[] = {
+    {
+        .schema = "RaggedRange(starts: T, limits: T, deltas: T) -> (rt_nested_splits: Tsplits, "
+                  "rt_dense_values: T); T: bf16|f32|f64|index = i32; Tsplits: index = i64",
+        .shape = ranges_shape,
+        .partial_shape = [](Inference&) { return Shapes(2, Shape{dynamic}); },
+        .gradient = no_gradient,
+        .host =
+            [](HostCall& op) {
+              if (!is_float(op.dtype(0))) return ranges<int64_t>(op);
+              return op.dtype(0) == f64 ? ranges<double>(op) : ranges<float>(op);
+            },
+    },
     {
         .schema = "RaggedTensorToTensor(shape: Tshape, values: T, default_value: T, "
                   "row_partition_tensors: num_row_partition_tensors*Tindex) -> (result: T); "
