@@ -6,7 +6,9 @@
 #include "formats/files.h"
 #include "formats/proto_file.h"
 #include "graph/import/body.h"
+#include "graph/legacy/loop_frames.h"
 #include "graph/legacy/reference_variables.h"
+#include "graph/legacy/step_resources.h"
 #include "graph/resources.h"
 #include "weft/graph_io.h"
 
@@ -34,6 +36,8 @@ void record_variables(GraphState& graph, std::size_t first_node) {
 void import_graph(proto::GraphDef&& definition, GraphState& graph) {
   proto::GraphDef source = std::move(definition);
   convert_reference_variables(source);
+  upgrade_step_resources(source);
+  convert_loop_frames(source);
 
   const std::size_t first_node = graph.main.nodes.size();
   try {

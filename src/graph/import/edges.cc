@@ -192,8 +192,10 @@ std::vector<Output> Body::outputs_named(std::string_view text) {
     const auto found = positions_.find(name);
     if (found == positions_.end()) fail(Code::invalid_argument, "there is no node ", quote(name));
     Entry& entry = entries_[found->second];
-    outputs = is_main() || rest.empty() ? std::vector{numbered_output(entry.node, rest)}
-                                        : named_outputs(entry, text);
+    // The functions that are made of a loop's frame number outputs as the main graph does.
+    const bool is_numbered = is_main() || rest.empty() || parse_index(rest);
+    outputs =
+        is_numbered ? std::vector{numbered_output(entry.node, rest)} : named_outputs(entry, text);
   }
   library_.count_edges(std::ssize(outputs));
   return outputs;

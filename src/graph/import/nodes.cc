@@ -7,6 +7,7 @@
 #include "graph/attr_proto.h"
 #include "graph/composition.h"
 #include "graph/import/body.h"
+#include "graph/legacy/loop_frames.h"
 #include "graph/resolve.h"
 
 namespace weft {
@@ -92,6 +93,10 @@ void Body::add_node(int position) {
                 node.name);
   }
 
+  if (node.is(stray_loop_value_op)) {
+    node.defect = Error(Code::invalid_argument,
+                        "is a value of a loop that is used outside it, or the loop is malformed");
+  }
   if (!node.op && library_.has(node.op_name)) entry.callee = make_call(definition, node);
   if (node.is("Const") && node.inputs.empty()) defer_repeated_constant(definition, node);
   read_attrs(definition, node);

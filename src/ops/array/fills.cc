@@ -2,6 +2,7 @@
 
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
+#include "ops/control/variants.h"
 #include "ops/op_kit.h"
 
 namespace weft {
@@ -50,6 +51,7 @@ constexpr OpDef table[] = {
         },
         .gradient = no_gradient,
         .lower = [](Lowering& op) -> Prims { return {op.full(0)}; },
+        .host = [](HostCall& op) -> Tensors { return {zeros_like_element(op.in(0))}; },
         .reads_only_shapes = true,
     },
     {

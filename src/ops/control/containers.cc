@@ -78,7 +78,7 @@ ObjectRef zeros_like_object(const ObjectRef& object) {
 }  // namespace
 
 void Container::put(int64_t index, Tensor element) {
-  if (element.dtype() == DType::variant) {
+  if (element && element.dtype() == DType::variant) {
     for (const ObjectRef& object : objects_of(element)) {
       if (object) depth = std::max(depth, as_container(*object).depth + 1);
     }
@@ -107,7 +107,8 @@ Tensor add_elements(const Tensor& a, const Tensor& b) {
           type_text(b));
   if (a.dtype() == DType::variant) return add_variants(a, b);
   if (is_integer(a.dtype())) return add_as<int64_t>(a, b);
-  require(is_float(a.dtype()), "cannot add elements of ", a.dtype());
+  // An optional may hold bools, strings and handles beside the floats that are being summed.
+  if (!is_float(a.dtype())) return a;
   return a.dtype() == f64 ? add_as<double>(a, b) : add_as<float>(a, b);
 }
 
