@@ -3,8 +3,10 @@
 // Reverse-mode differentiation. Results are ordinary values, so they can be saved and
 // differentiated again.
 
+#include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <iosfwd>
 #include <optional>
 #include <utility>
 
@@ -47,6 +49,17 @@ Values vector_jacobian_product(const Values& ys, const WithRespectTo& xs, const 
 Values hessian_vector_product(const Value& y, const WithRespectTo& xs, const Values& vectors,
                               Location where = here());
 
+// For each of `xs`, the derivative of every element of `y` by every element of it: the axes of `y`,
+// and then its own. It costs a backward pass for each element of `y`.
+Values jacobian(const Value& y, const WithRespectTo& xs, Location where = here());
+
+// `y`, with another gradient. `gradient` runs once, now. From the gradient `dy` of the result it
+// gives one for each of `xs`, or an empty Value for zeros. It may use any value from outside.
+// No gradient flows into `y` itself.
+Value custom_gradient(const Value& y, const WithRespectTo& xs,
+                      const std::function<Values(const Value& dy)>& gradient,
+                      Location where = here());
+
 // The trainable variables that the gradient of `y` reaches, in the order of their creation.
 Variables trainable_variables(const Value& y);
 
@@ -59,5 +72,31 @@ struct SparseRows {
 // The sparse form of a gradient that comes only from gathers of rows, as an embedding's does.
 // A step that uses only this form never computes the dense one.
 std::optional<SparseRows> sparse_rows(const Value& gradient);
+
+// Both have defaults that suit the dtype. f64 gives by far the sharpest check.
+struct GradientCheckOptions {
+  // How far an element is moved each way, times its magnitude if that is over one.
+  std::optional<double> step;
+  // The error that is allowed, likewise times the gradient's magnitude.
+  std::optional<double> tolerance;
+};
+
+// The outcome, and the element whose gradient was worst.
+struct GradientCheck {
+  bool passed = true;
+  int input = 0;
+  // In row-major order.
+  std::int64_t element = 0;
+  double analytic = 0;
+  double numeric = 0;
+};
+
+std::ostream& operator<<(std::ostream& out, const GradientCheck& check);
+
+// Compares the gradients of `function`, under random weights, with central differences at `point`.
+// It is called once, on inputs of a new graph. Each float element of `point` takes two runs.
+GradientCheck check_gradients(const std::function<Value(const Values&)>& function,
+                              const Tensors& point, const GradientCheckOptions& options = {},
+                              Location where = here());
 
 }  // namespace weft

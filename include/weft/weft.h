@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weft/control_flow.h"
 #include "weft/custom_op.h"
 #include "weft/gradients.h"
 #include "weft/graph.h"

@@ -25,7 +25,8 @@ const Node* wrapped_loop(const Node& node) {
     if (function.results[i] != Output{loop, i}) return nullptr;
   }
   for (const Node& other : function.nodes) {
-    if (&other != loop && (!functions_of(other).empty() || touches_state(other))) return nullptr;
+    if (&other == loop || other.is("ReadVariableOp")) continue;
+    if (!functions_of(other).empty() || touches_state(other)) return nullptr;
   }
   const bool fits = loop->op && loop->outputs.size() == node.outputs.size();
   return fits && loop->op->def.role == Role::loop ? loop : nullptr;
@@ -100,8 +101,8 @@ class Copier {
     Copier inner(function, [&](Node copy, const Node& original) {
       copy.name = &original == &loop ? wrapper.name : cat(wrapper.name, '/', copy.name);
       if (copy.device.empty()) copy.device = wrapper.device;
-      if (&original == &loop) {
-        copy.outputs = wrapper.outputs;
+      if (&original == &loop) copy.outputs = wrapper.outputs;
+      if (&original == &loop || original.is("ReadVariableOp")) {
         copy.control_inputs.insert(copy.control_inputs.end(), wrapper.control_inputs.begin(),
                                    wrapper.control_inputs.end());
       }

@@ -3,7 +3,8 @@
 #include "core/text.h"
 #include "graph/autodiff/differentiate.h"
 #include "graph/autodiff/paths.h"
-#include "graph/builder.h"
+#include "graph/function_copy.h"
+#include "graph/functional.h"
 #include "weft/ops/array.h"
 
 namespace weft {
@@ -23,6 +24,14 @@ void require_differentiable(const Value& value, const Graph& graph, Location whe
                dtype == DType::unknown ? value.dtype() : dtype),
            where);
   }
+}
+
+void require_gradient_of(const Value& x, const Value& given, const char* what, Location where) {
+  const TensorType type = gradient_type(GraphAccess::output(x).type());
+  if (given.dtype() == type.dtype && given.shape().compatible_with(type.shape)) return;
+  refuse(cat("the ", what, " for ", quote(x.name()), " must be ", type.dtype, type.shape, ", got ",
+             given.dtype(), given.shape()),
+         where);
 }
 
 Values pull_back(const Values& ys, const Values& seeds, const Values& xs, Location where) {
@@ -63,11 +72,7 @@ Values vector_jacobian_product(const Values& ys, const WithRespectTo& xs, const 
     const Value& y = ys[i];
     const Value& vector = vectors[i];
     require_differentiable(y, ys[0].graph(), where);
-    if (vector.dtype() != y.dtype() || !vector.shape().compatible_with(y.shape())) {
-      refuse(cat("the vector for ", quote(y.name()), " must be ", y.dtype(), y.shape(), ", got ",
-                 vector.dtype(), vector.shape()),
-             where);
-    }
+    require_gradient_of(y, vector, "vector", where);
     // AddN checks the sizes that are not known yet.
     const bool is_checked = y.shape().is_static() && y.shape() == vector.shape();
     seeds.push_back(is_checked ? vector : call("AddN", {vector, zeros_like(y, where)}, {}, where));
@@ -78,6 +83,34 @@ Values vector_jacobian_product(const Values& ys, const WithRespectTo& xs, const 
 Values hessian_vector_product(const Value& y, const WithRespectTo& xs, const Values& vectors,
                               Location where) {
   return vector_jacobian_product(gradients(y, xs, where), xs, vectors, where);
+}
+
+Value custom_gradient(const Value& y, const WithRespectTo& xs,
+                      const std::function<Values(const Value& dy)>& gradient, Location where) {
+  const Graph graph = y.graph();
+  require_differentiable(y, graph, where);
+  for (const Value& x : xs.values()) require_differentiable(x, graph, where);
+  if (!gradient) refuse("the gradient is an empty function", where);
+  Values inputs{y};
+  inputs.insert(inputs.end(), xs.values().begin(), xs.values().end());
+  std::shared_ptr<Function> function;
+  {
+    FunctionBuilder builder(graph, "custom_gradient");
+    const Values parameters = add_parameters(builder, types_of(inputs));
+    Values results = gradient(parameters[0]);
+    if (results.size() != xs.values().size()) {
+      refuse(cat("the gradient must give ", xs.values().size(), " values, got ", results.size()),
+             where);
+    }
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (!results[i]) results[i] = zero_gradient(parameters[i + 1]);
+      require_gradient_of(xs.values()[i], results[i], "gradient", where);
+    }
+    function = builder.finish(results);
+    inputs.insert(inputs.end(), builder.captures().begin(), builder.captures().end());
+  }
+  make_names_unique(*function);
+  return call("IdentityN", inputs, {{custom_gradient_hint, make_attr(function)}}, where);
 }
 
 Variables trainable_variables(const Value& y) {

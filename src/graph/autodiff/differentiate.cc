@@ -162,6 +162,11 @@ Values differentiate(const Values& ys, const Values& seeds, const Values& xs,
   std::vector<Output> starts;
   for (const Value& x : xs) starts.push_back(GraphAccess::output(x));
   GradientPaths paths(ends);
+  if (const Node* pop = paths.stack_pop()) {
+    throw blame(*pop, Error(Code::unimplemented,
+                            "is part of a loop's gradient that TensorFlow 1 built, which cannot be "
+                            "differentiated; differentiate the loop itself twice"));
+  }
   paths.restrict_to(starts);
 
   ReversePass pass(graph, paths, outer);

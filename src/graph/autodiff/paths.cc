@@ -90,6 +90,7 @@ struct GradientPaths::State {
     }
     if (node.op && !node.defect) {
       if (node.op->def.gradient == no_gradient || node.op->def.reads_only_shapes) return;
+      if (node.is("StackPopV2")) stack_pop = &node;
       if (node.is("IdentityN")) return follow_identity_n(output);
       if (runs_functions(node)) return enter_functions(output);
     }
@@ -109,6 +110,7 @@ struct GradientPaths::State {
   absl::flat_hash_map<Output, Vertex> vertices;
   absl::flat_hash_map<const Node*, std::vector<FunctionRef>> entered;
   std::vector<Output> pending;
+  const Node* stack_pop = nullptr;
 };
 
 GradientPaths::GradientPaths(std::span<const Output> ys, const Function* loop_body)
@@ -136,6 +138,8 @@ bool GradientPaths::contains(Output output) const {
   const auto found = state_->vertices.find(output);
   return found != state_->vertices.end() && found->second.is_reached;
 }
+
+const Node* GradientPaths::stack_pop() const { return state_->stack_pop; }
 
 const Function* custom_gradient_of(const Node& node) {
   const Attr* hint = node.is("IdentityN") ? find_attr(node.attrs, custom_gradient_hint) : nullptr;

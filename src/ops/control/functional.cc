@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/autodiff/function_gradients.h"
 #include "graph/function_signature.h"
 #include "graph/registry.h"
 #include "graph/types.h"
@@ -52,6 +53,9 @@ constexpr OpDef functional(std::string_view schema, Role role, Purity purity) {
   return {
       .schema = schema,
       .partial_shape = function_outputs,
+      .gradient = role == Role::call   ? call_gradient
+                  : role == Role::loop ? loop_gradient
+                                       : branch_gradient,
       .purity = purity,
       .role = role,
   };
