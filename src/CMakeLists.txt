@@ -5,7 +5,7 @@ find_package(nlohmann_json REQUIRED)
 set(dependencies
   absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::str_format
   hwy::hwy JPEG::JPEG OpenMP::OpenMP_CXX PNG::PNG protobuf::libprotobuf Threads::Threads ZLIB::ZLIB
-  weft::dnnl weft::farmhash weft::isal weft::leveldb weft::re2)
+  weft::dnnl weft::farmhash weft::isal weft::leveldb weft::re2 weft::zip)
 
 # What weft's own code, and its tests, compile with.
 add_library(weft_internal INTERFACE)

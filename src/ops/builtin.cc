@@ -8,6 +8,7 @@ std::span<const OpDef> intrinsic_ops();
 // Each folder lists its own families, in its families.cc.
 void add_array_ops(Registry& registry);
 void add_control_ops(Registry& registry);
+void add_files_ops(Registry& registry);
 void add_image_ops(Registry& registry);
 void add_io_ops(Registry& registry);
 void add_linalg_ops(Registry& registry);
@@ -25,6 +26,7 @@ struct BuiltinRegistry : Registry {
     add(intrinsic_ops());
     add_array_ops(*this);
     add_control_ops(*this);
+    add_files_ops(*this);
     add_image_ops(*this);
     add_io_ops(*this);
     add_linalg_ops(*this);

@@ -1,0 +1,110 @@
+#include "formats/checkpoint/table_file.h"
+
+#include <leveldb/env.h>
+#include <leveldb/table.h>
+#include <leveldb/table_builder.h>
+
+#include "formats/files.h"
+
+namespace weft {
+namespace {
+
+using leveldb::Status;
+
+// Each block ends in its kind of compression and its checksum.
+constexpr std::size_t block_trailer_bytes = 5;
+
+class MappedSource final : public leveldb::RandomAccessFile {
+ public:
+  explicit MappedSource(const std::filesystem::path& path) : file_(map_file(path)) {}
+
+  std::size_t size() const { return file_.bytes.size(); }
+
+  Status Read(std::uint64_t offset, std::size_t count, leveldb::Slice* result,
+              char*) const override {
+    // LevelDB adds the trailer to a block's stated size without a check for overflow.
+    if (count < block_trailer_bytes || offset > size() || count > size() - offset)
+      return Status::Corruption("a block lies outside the file");
+    *result = {file_.bytes.data() + offset, count};
+    return Status::OK();
+  }
+
+ private:
+  MappedFile file_;
+};
+
+class StringSink final : public leveldb::WritableFile {
+ public:
+  Status Append(const leveldb::Slice& data) override {
+    bytes.append(data.data(), data.size());
+    return Status::OK();
+  }
+  Status Close() override { return Status::OK(); }
+  Status Flush() override { return Status::OK(); }
+  Status Sync() override { return Status::OK(); }
+
+  std::string bytes;
+};
+
+// LevelDB allocates a block's stated size before it reads the block.
+template <class Work>
+void check(const std::filesystem::path& path, Work work) {
+  Status status;
+  try {
+    status = work();
+  } catch (const std::bad_alloc&) {
+    status = Status::Corruption("a block is impossibly large");
+  }
+  if (status.ok()) return;
+  fail(Code::data_loss, quote(path.native()), " is not a checkpoint, or is damaged (",
+       status.ToString(), ')');
+}
+
+}  // namespace
+
+struct TableFile::State {
+  std::filesystem::path path;
+  MappedSource source{path};
+  std::unique_ptr<leveldb::Table> table;
+};
+
+TableFile::TableFile(const std::filesystem::path& path) : state_(new State{path}) {
+  leveldb::Options options;
+  options.paranoid_checks = true;
+  leveldb::Table* table = nullptr;
+  check(path, [&] {
+    return leveldb::Table::Open(options, &state_->source, state_->source.size(), &table);
+  });
+  state_->table.reset(table);
+}
+
+TableFile::~TableFile() = default;
+
+void TableFile::scan(const std::string& first,
+                     const std::function<bool(std::string_view, std::string_view)>& visit) const {
+  const auto text = [](const leveldb::Slice& slice) {
+    return std::string_view(slice.data(), slice.size());
+  };
+  check(state_->path, [&] {
+    leveldb::ReadOptions options;
+    options.verify_checksums = true;
+    const std::unique_ptr<leveldb::Iterator> row(state_->table->NewIterator(options));
+    row->Seek(first);
+    while (row->Valid() && row->status().ok() && visit(text(row->key()), text(row->value())))
+      row->Next();
+    return row->status();
+  });
+}
+
+void write_table(const std::filesystem::path& path,
+                 const std::map<std::string, std::string>& rows) {
+  leveldb::Options options;
+  options.compression = leveldb::kNoCompression;
+  StringSink sink;
+  leveldb::TableBuilder builder(options, &sink);
+  for (const auto& [key, value] : rows) builder.Add(key, value);
+  check(path, [&] { return builder.Finish(); });
+  replace_file(path, sink.bytes);
+}
+
+}  // namespace weft

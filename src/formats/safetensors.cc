@@ -1,0 +1,121 @@
+// The length of a JSON header, as 8 bytes; the header; and the tensors' bytes.
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "core/dims.h"
+#include "core/dtypes.h"
+#include "formats/files.h"
+#include "formats/input_file.h"
+#include "formats/weight_files.h"
+
+namespace weft {
+namespace {
+
+using nlohmann::json;
+
+constexpr int64_t length_bytes = 8;
+// The format's own limit.
+constexpr int64_t max_header_bytes = 100'000'000;
+constexpr char metadata_key[] = "__metadata__";
+
+// In the order of DType.
+constexpr std::string_view dtype_names[] = {"F16", "BF16", "F32", "F64", "I8",  "I16", "I32",
+                                            "I64", "U8",   "U16", "U32", "U64", "BOOL"};
+
+struct Entry {
+  std::string dtype;
+  Dims dims;
+  Dims offsets;
+};
+
+Dims whole_numbers(const json& entry, const char* field) {
+  const auto is_size = [](const json& item) {
+    return item.is_number_unsigned() && item.get<int64_t>() >= 0;
+  };
+  const auto list = entry.find(field);
+  require(
+      list != entry.end() && list->is_array() && std::all_of(list->begin(), list->end(), is_size),
+      "has an entry whose \"", field, "\" is not a list of sizes");
+  return list->get<Dims>();
+}
+
+Entry parse_entry(const json& entry) {
+  const auto dtype = entry.find("dtype");
+  require(dtype != entry.end() && dtype->is_string(), "has an entry with no \"dtype\"");
+  return {dtype->get<std::string>(), whole_numbers(entry, "shape"),
+          whole_numbers(entry, "data_offsets")};
+}
+
+Tensor read_entry(const InputFile& file, int64_t start, const std::string& key,
+                  const Entry& entry) {
+  const auto* name = std::ranges::find(dtype_names, entry.dtype);
+  if (name == std::end(dtype_names))
+    fail(Code::unimplemented, quote(key), " has the dtype ", quote(entry.dtype),
+         ", and weft does not");
+  const auto dtype = static_cast<DType>(name - dtype_names);
+  const Shape shape(entry.dims);
+  const int64_t size = multiply_sizes(shape.count(), static_cast<int64_t>(size_of(dtype)));
+  if (entry.offsets.size() != 2 || entry.offsets[1] - entry.offsets[0] != size) {
+    fail(Code::data_loss, quote(key), " is ", dtype, shape, ", which does not fit the offsets ",
+         entry.offsets);
+  }
+  return file.read(add_sizes(start, entry.offsets[0]), dtype, shape);
+}
+
+}  // namespace
+
+TensorReaders open_safetensors(const std::filesystem::path& path) {
+  const auto file = std::make_shared<const InputFile>(path);
+  return naming_file(path, [&] {
+    const auto length = file->read(0, i64, {}).item<int64_t>();
+    require(length >= 0 && length <= max_header_bytes, "is not a safetensors file");
+    const json header = json::parse(file->read(length_bytes, length), nullptr, false);
+    require(header.is_object(), "is not a safetensors file: its header is not a JSON object");
+    TensorReaders readers;
+    for (const auto& item : header.items()) {
+      if (item.key() == metadata_key) continue;
+      readers[item.key()] = [=, key = item.key(), entry = parse_entry(item.value())] {
+        return naming_file(path,
+                           [&] { return read_entry(*file, length_bytes + length, key, entry); });
+      };
+    }
+    return readers;
+  });
+}
+
+void write_safetensors(const std::filesystem::path& path,
+                       const std::map<std::string, Tensor>& tensors) {
+  // The widest elements come first, so that every tensor is aligned.
+  std::vector<std::pair<std::string, Tensor>> sorted(tensors.begin(), tensors.end());
+  std::ranges::stable_sort(sorted, std::greater(),
+                           [](const auto& item) { return size_of(item.second.dtype()); });
+  json header = json::object();
+  int64_t offset = 0;
+  for (const auto& [key, tensor] : sorted) {
+    require(key != metadata_key, "safetensors reserves the name ", quote(key));
+    require(is_plain(tensor.dtype()), quote(key), " is of dtype ", tensor.dtype(),
+            ", which safetensors cannot hold; use .npz or a checkpoint");
+    const int64_t end = offset + std::ssize(tensor.bytes());
+    header[key] = {{"dtype", std::string(dtype_names[static_cast<int>(tensor.dtype())])},
+                   {"shape", tensor.shape().dims()},
+                   {"data_offsets", Dims{offset, end}}};
+    offset = end;
+  }
+  std::string text;
+  try {
+    text = header.dump();
+  } catch (const json::exception&) {
+    fail(Code::invalid_argument, "the names in a safetensors file must be UTF-8");
+  }
+  text.resize(round_up(std::ssize(text), length_bytes), ' ');
+
+  FileReplacement file(path);
+  file.write(as_text(Tensor::scalar<int64_t>(std::ssize(text)).bytes()));
+  file.write(text);
+  for (const auto& [key, tensor] : sorted) file.write(as_text(tensor.bytes()));
+  file.commit();
+}
+
+}  // namespace weft

@@ -1,0 +1,215 @@
+#include "runtime/model/excerpt.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "core/text.h"
+#include "graph/resolve.h"
+#include "graph/resources.h"
+#include "runtime/model/hints.h"
+
+namespace weft {
+namespace {
+
+bool is_placeholder(const Node& node) { return node.is("Placeholder") || node.is("PlaceholderV2"); }
+
+// An input with a default keeps it.
+bool is_input_node(const Node& node) {
+  return is_placeholder(node) || node.is("PlaceholderWithDefault");
+}
+
+std::string as_node_name(std::string key) {
+  const auto is_odd = [](unsigned char c) {
+    return !std::isalnum(c) && c != '.' && c != '/' && c != '-';
+  };
+  std::ranges::replace_if(key, is_odd, '_');
+  return !key.empty() && std::isalnum(static_cast<unsigned char>(key[0])) ? key : "key" + key;
+}
+
+// Marks the nodes that a signature runs, and those that are its inputs.
+void mark_needed(const std::string& name, const Signature& signature,
+                 std::vector<bool>& is_needed) {
+  std::set<Output> fed;
+  std::vector<Node*> pending;
+  for (const auto& [key, value] : signature.inputs) {
+    const Output input = *fed.insert(GraphAccess::output(value)).first;
+    if (is_input_node(*input.node)) pending.push_back(input.node);
+  }
+  const auto need = [&](Output output) {
+    if (!fed.contains(output)) pending.push_back(output.node);
+  };
+  for (const auto& [key, value] : signature.outputs) need(GraphAccess::output(value));
+  std::vector<bool> is_seen(is_needed.size());
+  while (!pending.empty()) {
+    Node* node = pending.back();
+    pending.pop_back();
+    if (is_seen[node->id]) continue;
+    is_seen[node->id] = is_needed[node->id] = true;
+    if (is_placeholder(*node) && !fed.contains({node, 0}))
+      throw blame(*node,
+                  Error(Code::invalid_argument, cat("is needed by the signature ", quote(name),
+                                                    ", but is not one of its inputs")));
+    std::ranges::for_each(node->inputs, need);
+    pending.insert(pending.end(), node->control_inputs.begin(), node->control_inputs.end());
+  }
+}
+
+class Cutter {
+ public:
+  Cutter(const Model& model, Naming naming)
+      : source_(GraphAccess::state(model.graph()).main),
+        naming_(naming),
+        result_{sibling_graph(model.graph())},
+        graph_(GraphAccess::state(result_.graph)),
+        is_needed_(source_.nodes.size()),
+        names_(source_.nodes.size()),
+        copies_(source_.nodes.size()) {
+    for (const auto& item : model.signatures()) signatures_.push_back(&item);
+    std::ranges::stable_partition(signatures_,
+                                  [](auto* item) { return item->first == default_signature; });
+  }
+
+  Excerpt run() {
+    for (const auto* item : signatures_) mark_needed(item->first, item->second, is_needed_);
+    choose_names();
+    for (Node& node : source_.nodes) {
+      if (is_needed_[node.id]) copy(node);
+      for (int i = 0; i < std::ssize(node.outputs); ++i) add_input({&node, i});
+      const std::string* asset = hint_of(node, asset_hint);
+      const Tensor* path = asset && !node.outputs.empty() ? constant_value({&node, 0}) : nullptr;
+      if (path && path->dtype() == DType::string && path->count() == 1 && is_asset_name(*asset))
+        result_.assets[path->item<std::string>()] = *asset;
+    }
+    for (const auto* item : signatures_) {
+      Signature& signature = result_.signatures[item->first];
+      for (const auto& [key, value] : item->second.inputs) {
+        signature.inputs[key] = GraphAccess::value(mapped(GraphAccess::output(value)));
+      }
+      for (const auto& [key, value] : item->second.outputs) {
+        Output output = mapped(GraphAccess::output(value));
+        if (naming_ == Naming::keys)
+          output = add(output_names_.at(&value), "Identity", {output}, output.type());
+        signature.outputs[key] = GraphAccess::value(output);
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void choose_names() {
+    for (const auto* item : signatures_) {
+      for (const auto& [key, value] : item->second.inputs) {
+        const auto [input, is_new] = input_names_.try_emplace(GraphAccess::output(value));
+        if (is_new && naming_ == Naming::keys)
+          input->second = graph_.names.claim(as_node_name(key));
+      }
+      for (const auto& [key, value] : item->second.outputs) {
+        if (naming_ == Naming::keys) output_names_[&value] = graph_.names.claim(as_node_name(key));
+      }
+    }
+    for (Node& node : source_.nodes) {
+      if (!is_needed_[node.id]) continue;
+      const bool has_key =
+          naming_ == Naming::keys && is_input_node(node) && input_names_.contains({&node, 0});
+      names_[node.id] = has_key ? input_names_.at({&node, 0}) : graph_.names.claim(node.name);
+    }
+  }
+
+  void copy(const Node& node) {
+    Node copy = node;
+    copy.name = names_[node.id];
+    for (Output& input : copy.inputs) input = mapped(input);
+    for (Node*& input : copy.control_inputs) input = copies_[input->id];
+    erase_attr(copy, checkpoint_key_hint);
+    if (node.defect || node.op->def.purity != Purity::names_resource) {
+      copies_[node.id] = append_node(graph_, std::move(copy));
+      return;
+    }
+    // TensorFlow gives each handle of a loaded variable a resource of its own, so one must do.
+    Node*& handle = handles_[{node.op_name, resource_name(node)}];
+    if (!handle) {
+      name_resource(copy, node);
+      handle = append_node(graph_, std::move(copy));
+    }
+    copies_[node.id] = handle;
+  }
+
+  // A resource with no shared name would otherwise change with its node's name.
+  static void name_resource(Node& copy, const Node& original) {
+    if (!find_attr(copy.attrs, "shared_name")) return;
+    const std::string* container = hint_of(original, "container");
+    const std::size_t skipped = container && !container->empty() ? container->size() + 2 : 0;
+    set_attr(copy.attrs, "shared_name", resource_name(original).substr(skipped));
+    // Without this, tf.saved_model.load gives each node a table of its own, whatever its name.
+    if (copy.is("HashTableV2")) set_attr(copy.attrs, "use_node_name_sharing", true);
+  }
+
+  void add_input(Output output) {
+    const auto found = input_names_.find(output);
+    if (found == input_names_.end() || is_input_node(*output.node)) return;
+    const bool is_computed = is_needed_[output.node->id];
+    if (is_computed && naming_ == Naming::nodes) return;
+    const std::string name =
+        naming_ == Naming::keys ? found->second : graph_.names.claim(output.node->name);
+    stand_ins_[output] = is_computed ? add(name, "Identity", {mapped(output)}, output.type())
+                                     : add(name, "Placeholder", {}, output.type());
+  }
+
+  Output add(const std::string& name, const char* op, std::vector<Output> inputs,
+             const TensorType& type) {
+    Node node{
+        .name = name, .op_name = op, .inputs = std::move(inputs), .op = &graph_.registry.get(op)};
+    node.attrs = node.inputs.empty() ? Attrs{{"dtype", type.dtype}, {"shape", type.shape}}
+                                     : Attrs{{"T", type.dtype}};
+    resolve_leniently(node);
+    node.outputs = {type};
+    return {append_node(graph_, std::move(node)), 0};
+  }
+
+  Output mapped(Output output) const {
+    const auto found = stand_ins_.find(output);
+    return found != stand_ins_.end() ? found->second
+                                     : Output{copies_[output.node->id], output.index};
+  }
+
+  Function& source_;
+  const Naming naming_;
+  std::vector<const Signatures::value_type*> signatures_;
+  Excerpt result_;
+  GraphState& graph_;
+  // These three go by the source's node ids.
+  std::vector<bool> is_needed_;
+  std::vector<std::string> names_;
+  std::vector<Node*> copies_;
+  std::map<Output, std::string> input_names_;
+  std::map<const Value*, std::string> output_names_;
+  std::map<Output, Output> stand_ins_;
+  std::map<std::pair<std::string, std::string>, Node*> handles_;
+};
+
+}  // namespace
+
+const std::string* Excerpt::asset_in(const Tensor& value) const {
+  if (value.dtype() != DType::string || value.shape().rank() != 0) return nullptr;
+  const auto found = assets.find(value.item<std::string>());
+  return found == assets.end() ? nullptr : &found->second;
+}
+
+Excerpt excerpt_of(const Model& model, Naming naming) { return Cutter(model, naming).run(); }
+
+Graph sibling_graph(const Graph& source) {
+  const GraphState& parent = GraphAccess::state(source);
+  const std::shared_ptr<GraphState> state(new GraphState(parent.registry, parent.options),
+                                          [source](GraphState* done) { delete done; });
+  state->random_streams = parent.random_streams;
+  return GraphAccess::graph(*state);
+}
+
+Node* append_node(GraphState& graph, Node node) {
+  Node* added = graph.main.add(std::move(node));
+  graph.names.bind(added);
+  return added;
+}
+
+}  // namespace weft

@@ -1,0 +1,38 @@
+#pragma once
+
+// The part of a model that its signatures need, as a graph of its own.
+
+#include <map>
+#include <string>
+
+#include "graph/builder.h"
+#include "weft/model.h"
+
+namespace weft {
+
+struct Excerpt {
+  Graph graph;
+  Signatures signatures;
+  // From the path of each of the model's assets to its name.
+  std::map<std::string, std::string> assets;
+
+  // The name of the asset whose path `value` is, or null.
+  const std::string* asset_in(const Tensor& value) const;
+};
+
+enum class Naming {
+  nodes,  // Nodes keep their names.
+  keys,   // Inputs and outputs are nodes named after their keys, the default signature's first.
+};
+
+// An input that no signature computes becomes a placeholder. Throws if a signature needs another
+// placeholder.
+Excerpt excerpt_of(const Model& model, Naming naming);
+
+// An empty graph that has the ops of `source`, and may refer to its functions.
+Graph sibling_graph(const Graph& source);
+
+// Adds a node whose name is claimed already.
+Node* append_node(GraphState& graph, Node node);
+
+}  // namespace weft

@@ -1,0 +1,117 @@
+#include "runtime/model/saved_resources.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "graph/resources.h"
+#include "ops/state/lookup_table.h"
+#include "runtime/model/hints.h"
+#include "runtime/model/session_state.h"
+
+namespace weft {
+namespace {
+
+// Variables and tables do not share names.
+using ResourceKey = std::pair<bool, std::string>;
+
+ResourceKey key_of(const Node& node) { return {node.is("VarHandleOp"), resource_name(node)}; }
+
+bool holds_weights(const Node& node) {
+  if (node.defect || node.op->def.purity != Purity::names_resource) return false;
+  const std::string* name = hint_of(node, variable_name_hint);
+  const bool is_temporary = name && name->empty();
+  return node.is("VarHandleOp") ? !is_temporary : find_attr(node.attrs, "key_dtype") != nullptr;
+}
+
+bool fills_table(const Node* node) {
+  return node->op_name.starts_with("InitializeTable") || node->is("LookupTableImportV2");
+}
+
+// A node of the main function that names the same resource as a node of any function.
+Node* add_twin(const Node& original, GraphState& graph) {
+  Node twin = original;
+  twin.name = graph.names.claim(original.name);
+  twin.control_inputs.clear();
+  if (key_of(twin) != key_of(original)) set_attr(twin.attrs, "shared_name", original.name);
+  return append_node(graph, std::move(twin));
+}
+
+// The nodes through which the session reaches each of `resources`.
+std::vector<Node*> source_handles(const std::vector<SavedResource>& resources, GraphState& source) {
+  std::map<ResourceKey, Node*> by_key;
+  for (Node& node : source.main.nodes) {
+    if (holds_weights(node)) by_key.emplace(key_of(node), &node);
+  }
+  std::vector<Node*> nodes;
+  for (const SavedResource& resource : resources) {
+    Node* const found = by_key[key_of(*resource.handle)];
+    nodes.push_back(found ? found : add_twin(*resource.handle, source));
+  }
+  return nodes;
+}
+
+std::vector<SavedResource> find_resources(const std::vector<Node*>& nodes, GraphState& graph) {
+  std::vector<SavedResource> resources;
+  std::map<ResourceKey, std::size_t> positions;
+  for (Node* node : nodes) {
+    if (!holds_weights(*node)) continue;
+    const bool is_in_function = node->owner != &graph.main;
+    const auto [position, is_new] = positions.emplace(key_of(*node), resources.size());
+    if (is_new) resources.push_back({is_in_function ? add_twin(*node, graph) : node, node->name});
+    resources[position->second].is_named_in_functions |= is_in_function;
+  }
+  return resources;
+}
+
+}  // namespace
+
+std::vector<SavedResource> resources_of(const Excerpt& excerpt, const Session& session) {
+  GraphState& graph = GraphAccess::state(excerpt.graph);
+  GraphState& source = GraphAccess::state(session.graph());
+  const std::vector<Node*> nodes = all_nodes(graph.main);
+  std::vector<SavedResource> resources = find_resources(nodes, graph);
+  const Tensors handles = handles_of(session, source_handles(resources, source));
+
+  std::map<ResourceKey, const VariableRecord*> records;
+  for (const VariableRecord& record : source.variables) records[key_of(*record.handle)] = &record;
+  Tensors variables;
+  for (std::size_t i = 0; i < resources.size(); ++i) {
+    SavedResource& resource = resources[i];
+    if (resource.is_variable()) {
+      // This throws if it has no value.
+      variable_behind(handles[i]).snapshot();
+      variables.push_back(handles[i]);
+      const VariableRecord* record = records[key_of(*resource.handle)];
+      if (record) resource.name = record->name;
+      resource.trainable = record && record->trainable;
+      continue;
+    }
+    const auto& table = object_as<LookupTable>(handles[i]);
+    if (table.size() == 0 && !table.spec().is_mutable && std::ranges::any_of(nodes, fills_table))
+      continue;
+    const auto [keys, values] = table.entries();
+    resource.contents = {keys, values};
+  }
+  const Tensors values = snapshot_variables(variables);
+  auto value = values.begin();
+  for (SavedResource& resource : resources) {
+    if (resource.is_variable()) resource.contents = {*value++};
+  }
+  std::erase_if(resources, [](const SavedResource& resource) { return resource.contents.empty(); });
+  return resources;
+}
+
+std::vector<Node*> all_nodes(Function& main) {
+  std::vector<Node*> nodes;
+  for (Node& node : main.nodes) nodes.push_back(&node);
+  std::unordered_set<const Function*> seen;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const FunctionRef& function : functions_of(*nodes[i])) {
+      if (!seen.insert(function.get()).second) continue;
+      for (const Node& node : function->nodes) nodes.push_back(&node.owner->nodes[node.id]);
+    }
+  }
+  return nodes;
+}
+
+}  // namespace weft

@@ -1,0 +1,33 @@
+#pragma once
+
+// A session's variables and tables, reached without adding a node to its graph.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/variable_state.h"
+#include "weft/session.h"
+
+namespace weft {
+
+const SessionOptions& options_of(const Session& session);
+
+// The handle that each of these nodes gives in this session. The graph's own variables are
+// initialised first, as for any step.
+Tensors handles_of(Session session, std::span<Node* const> nodes);
+
+inline VariableState& variable_behind(const Tensor& handle) {
+  return object_as<VariableState>(handle);
+}
+
+// The variables' values at one instant, whatever steps are running. Uninitialised ones are empty.
+// They must not be written to.
+Tensors snapshot_variables(const Tensors& handles);
+
+// Throws unless the variable whose handle `node` gives can take `value`.
+void require_fit(const Node& node, std::string_view name, const Tensor& value);
+// No caller may be able to write to `value`. Variables may share it: an update then copies it.
+void store_variable(const Tensor& handle, Tensor value);
+
+}  // namespace weft

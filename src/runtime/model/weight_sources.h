@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "formats/weight_files.h"
+
+namespace weft {
+
+// Whether the name is that of a .safetensors or .npz file.
+bool is_weight_file(const std::filesystem::path& path);
+
+// The prefix that a caller means by `path`, which may also be one of a checkpoint's files, a
+// SavedModel's folder, or a folder of checkpoints, of which the latest counts.
+std::string checkpoint_prefix(const std::filesystem::path& path);
+
+// Any of those.
+TensorReaders open_weights(const std::filesystem::path& path);
+
+}  // namespace weft

@@ -1,0 +1,137 @@
+#include "weft/weights.h"
+
+#include <set>
+
+#include "core/dtypes.h"
+#include "formats/checkpoint/checkpoint.h"
+#include "formats/files.h"
+#include "graph/builder.h"
+#include "runtime/model/hints.h"
+#include "runtime/model/session_state.h"
+#include "runtime/model/weight_sources.h"
+
+namespace weft {
+namespace {
+
+namespace fs = std::filesystem;
+
+VariableRecord record_of(const Session& session, std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const VariableRecord& record : GraphAccess::state(session.graph()).variables) {
+    if (record.name == name) return record;
+    names.push_back(record.name);
+  }
+  fail(Code::not_found, "the graph has no variable called ", quote(name), suggest(name, names));
+}
+
+// The tensors are the variables' own.
+NamedTensors snapshot_all(const Session& session) {
+  const std::vector<VariableRecord>& records = GraphAccess::state(session.graph()).variables;
+  std::vector<Node*> nodes;
+  for (const VariableRecord& record : records) nodes.push_back(record.handle);
+  const Tensors values = snapshot_variables(handles_of(session, nodes));
+  NamedTensors named;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (values[i] && !is_handle(values[i].dtype())) named[records[i].name] = values[i];
+  }
+  return named;
+}
+
+// A checkpoint of the model that was loaded knows a variable by the key that its saver chose.
+std::string default_key(const VariableRecord& record, const TensorReaders& readers) {
+  const std::string* key = hint_of(*record.handle, checkpoint_key_hint);
+  return key && !readers.contains(record.name) && readers.contains(*key) ? *key : record.name;
+}
+
+[[noreturn]] void refuse_missing(const fs::path& path, const RestoreReport& report) {
+  constexpr std::size_t max_listed = 10;
+  std::string keys;
+  for (std::size_t i = 0; i < std::min(report.missing.size(), max_listed); ++i) {
+    keys += (i == 0 ? "" : ", ") + quote(report.missing[i]);
+  }
+  if (report.missing.size() > max_listed)
+    keys += cat(" and ", report.missing.size() - max_listed, " more");
+  const std::vector<std::string_view> unused(report.unused.begin(), report.unused.end());
+  fail(Code::not_found, quote(path.native()), " lacks ", keys, suggest(report.missing[0], unused));
+}
+
+}  // namespace
+
+Tensor get_variable(Session session, std::string_view name) {
+  const VariableRecord record = record_of(session, name);
+  return variable_behind(handles_of(session, {&record.handle, 1})[0]).snapshot().clone();
+}
+
+void set_variable(Session session, std::string_view name, const Tensor& value) {
+  const VariableRecord record = record_of(session, name);
+  require_fit(*record.handle, name, value);
+  store_variable(handles_of(session, {&record.handle, 1})[0], value.clone());
+}
+
+NamedTensors get_variables(Session session) {
+  NamedTensors values = snapshot_all(session);
+  for (auto& [name, value] : values) value = value.clone();
+  return values;
+}
+
+NamedTensors read_weights(const fs::path& path) {
+  NamedTensors weights;
+  for (const auto& [key, read] : open_weights(path)) weights[key] = read();
+  return weights;
+}
+
+void write_weights(const fs::path& path, const NamedTensors& weights) {
+  require(path.has_filename(), quote(path.native()),
+          " names a folder; add a file name or a prefix");
+  if (path.has_parent_path()) create_folder(path.parent_path());
+  if (path.extension() == ".safetensors") return write_safetensors(path, weights);
+  if (path.extension() == ".npz") return write_npz(path, weights);
+  std::vector<TensorToSave> tensors;
+  for (const auto& [key, tensor] : weights) tensors.push_back({key, tensor});
+  write_bundle(path, tensors);
+}
+
+void save_weights(Session session, const fs::path& path) {
+  write_weights(path, snapshot_all(session));
+}
+
+RestoreReport restore_weights(Session session, const fs::path& path,
+                              const RestoreOptions& options) {
+  const TensorReaders readers = open_weights(path);
+  RestoreReport report;
+  std::vector<Node*> nodes;
+  std::vector<std::string> keys;
+  for (const VariableRecord& record : GraphAccess::state(session.graph()).variables) {
+    const std::optional<std::string> key =
+        options.key_of ? options.key_of(record.name) : default_key(record, readers);
+    if (!key) continue;
+    if (!readers.contains(*key)) {
+      report.missing.push_back(*key);
+      continue;
+    }
+    report.restored.push_back(record.name);
+    nodes.push_back(record.handle);
+    keys.push_back(*key);
+  }
+  const std::set<std::string> used(keys.begin(), keys.end());
+  for (const auto& [key, read] : readers) {
+    if (!used.contains(key)) report.unused.push_back(key);
+  }
+  if (!report.missing.empty() && !options.allow_missing) refuse_missing(path, report);
+
+  Tensors values;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    Tensor value = readers.at(keys[i])();
+    // NumPy has no bf16, so f32 stands for it in files.
+    if (path.extension() == ".npz" && value.dtype() == f32 &&
+        nodes[i]->attr<DType>("dtype") == bf16)
+      value = value.cast(bf16);
+    naming_file(path, [&] { require_fit(*nodes[i], report.restored[i], value); });
+    values.push_back(std::move(value));
+  }
+  const Tensors handles = handles_of(session, nodes);
+  for (std::size_t i = 0; i < nodes.size(); ++i) store_variable(handles[i], std::move(values[i]));
+  return report;
+}
+
+}  // namespace weft
