@@ -1,0 +1,164 @@
+#include "runtime/clustering.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+#include "core/dtypes.h"
+#include "graph/registry.h"
+#include "runtime/conditions.h"
+#include "runtime/host_op.h"
+
+namespace weft {
+namespace {
+
+constexpr int none = Assignment::none;
+
+// Nodes of one kind (device and condition) and one level make a segment. Any other edge climbs at
+// least one level, so segments cannot form a cycle.
+class Clustering {
+ public:
+  Clustering(const Function& function, Environment& environment)
+      : function_(function),
+        environment_(environment),
+        assignments_(function.nodes.size()),
+        facts_(function.nodes.size()) {}
+
+  std::vector<Assignment> run() && {
+    const std::vector<int> conditions = find_conditions(function_);
+    absl::flat_hash_map<std::pair<std::string_view, int>, int> kinds;
+    for (const Node& node : function_.nodes) {
+      find_value(node);
+      if (assignments_[node.id].is_free) continue;
+      if (lowers(node)) {
+        const int condition = environment_.options.check_numerics ? node.id : conditions[node.id];
+        facts_[node.id].kind =
+            kinds.try_emplace({node.device, condition}, int(kinds.size())).first->second;
+      }
+      for_each_source(node, [&](const Node& source, bool is_cut) {
+        facts_[node.id].level = std::max(facts_[node.id].level, facts_[source.id].level + is_cut);
+      });
+    }
+    for (std::size_t id = function_.nodes.size(); id-- > 0;) settle(function_.nodes[id]);
+
+    absl::flat_hash_map<std::pair<int, int>, int> segments;
+    for (std::size_t id = 0; id < facts_.size(); ++id) {
+      if (facts_[id].kind == none) continue;
+      assignments_[id].segment =
+          segments.try_emplace({facts_[id].kind, facts_[id].level}, int(segments.size()))
+              .first->second;
+    }
+    return std::move(assignments_);
+  }
+
+ private:
+  struct Facts {
+    // Whether its outputs follow from shapes and constants alone, and so are known at compile time.
+    bool is_static = false;
+    int kind = none;
+    int level = 0;
+    // The highest level that its users allow, and whether one of them would share its segment
+    // there.
+    int latest = INT32_MAX;
+    bool has_partner = false;
+  };
+
+  void find_value(const Node& node) {
+    Assignment& assignment = assignments_[node.id];
+    const OpDef& def = node.op->def;
+    const auto is_free = [&](const Node* source) { return assignments_[source->id].is_free; };
+    if (node.is("Const")) {
+      if (const Tensor* value = constant_value({const_cast<Node*>(&node), 0}))
+        assignment.known = *value;
+    } else if (node.is("Identity")) {
+      assignment.known = assignments_[node.inputs[0].node->id].known;
+    } else if (def.purity == Purity::names_resource && node.inputs.empty() &&
+               node.outputs.size() == 1 && !environment_.options.check_numerics) {
+      assignment.known = run_on_host(node, {}, environment_, {})[0];
+    }
+    assignment.is_free = assignment.known &&
+                         std::ranges::all_of(node.inputs, is_free, &Output::node) &&
+                         std::ranges::all_of(node.control_inputs, is_free);
+    const bool is_function_of_inputs = def.purity == Purity::pure && def.role == Role::compute;
+    facts_[node.id].is_static =
+        def.reads_only_shapes ||
+        (is_function_of_inputs && std::ranges::all_of(node.inputs, [&](const Output& input) {
+           return facts_[input.node->id].is_static;
+         }));
+  }
+
+  bool is_data_as_const(const Output& input, const ArgSchema& arg) const {
+    return arg.is_const && !facts_[input.node->id].is_static;
+  }
+
+  bool lowers(const Node& node) const {
+    const OpDef& def = node.op->def;
+    if (assignments_[node.id].known) return true;
+    if (!def.lower || def.role != Role::compute) return false;
+    if (!def.host) return true;
+    const std::vector<const ArgSchema*> args = input_args(node);
+    for (std::size_t i = 0; i < args.size(); ++i) {
+      const DType dtype = node.inputs[i].type().dtype;
+      const bool is_variable = dtype == DType::resource && def.purity != Purity::pure;
+      if ((!is_plain(dtype) && !is_variable) || is_data_as_const(node.inputs[i], *args[i]))
+        return false;
+    }
+    return std::ranges::all_of(node.outputs, is_plain, &TensorType::dtype);
+  }
+
+  // Visits what the node waits for, and says whether the two cannot share a segment.
+  template <class Visitor>
+  void for_each_source(const Node& node, Visitor visit) const {
+    const int kind = facts_[node.id].kind;
+    const auto offer = [&](const Node& source, bool must_cut) {
+      if (!assignments_[source.id].is_free)
+        visit(source, must_cut || kind == none || facts_[source.id].kind != kind);
+    };
+    const std::vector<const ArgSchema*> args = input_args(node);
+    for (std::size_t i = 0; i < args.size(); ++i)
+      offer(*node.inputs[i].node, is_data_as_const(node.inputs[i], *args[i]));
+    for (const Node* source : node.control_inputs) offer(*source, false);
+    if (node.op->def.role == Role::receive) offer(sender_of(node), true);
+  }
+
+  // Moves the node down into its first user's segment if it can, so that a variable is read where
+  // it is used and updated. Its users have settled already.
+  void settle(const Node& node) {
+    if (assignments_[node.id].is_free) return;
+    Facts& facts = facts_[node.id];
+    if (facts.has_partner) facts.level = facts.latest;
+    for_each_source(node, [&](const Node& source, bool is_cut) {
+      Facts& limit = facts_[source.id];
+      const int latest = facts.level - is_cut;
+      if (latest < limit.latest) limit.has_partner = false;
+      if (latest <= limit.latest) limit.has_partner |= !is_cut;
+      limit.latest = std::min(limit.latest, latest);
+    });
+    if (facts.kind == none) return;
+    const std::vector<bool> decides = inputs_that_decide_shapes(node, assignments_[node.id]);
+    for (std::size_t i = 0; i < decides.size(); ++i) {
+      const int source = node.inputs[i].node->id;
+      if (decides[i] && facts_[source].is_static) assignments_[source].decides_shape = true;
+    }
+  }
+
+  const Function& function_;
+  Environment& environment_;
+  std::vector<Assignment> assignments_;
+  std::vector<Facts> facts_;
+};
+
+}  // namespace
+
+std::vector<Assignment> cluster(const Function& function, Environment& environment) {
+  return Clustering(function, environment).run();
+}
+
+std::vector<bool> inputs_that_decide_shapes(const Node& node, const Assignment& assignment) {
+  const bool passes_on = assignment.decides_shape && !node.op->def.reads_only_shapes;
+  std::vector<bool> decides;
+  for (const ArgSchema* arg : input_args(node)) decides.push_back(arg->is_const || passes_on);
+  return decides;
+}
+
+}  // namespace weft

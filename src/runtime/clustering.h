@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/node.h"
+#include "runtime/environment.h"
+
+namespace weft {
+
+// How one node of a step will run.
+struct Assignment {
+  static constexpr int none = -1;
+
+  // The value of a constant, or of a resource's handle.
+  Tensor known;
+  // A known value that waits for nothing needs no running at all.
+  bool is_free = false;
+  // Whether a shape depends on its outputs' values.
+  bool decides_shape = false;
+  int segment = none;
+};
+
+// Cuts a placed function into segments, which have no cycle among them. It is indexed by node id.
+std::vector<Assignment> cluster(const Function& function, Environment& environment);
+
+// Whether a lowerable node needs the value of its input as it is compiled.
+std::vector<bool> inputs_that_decide_shapes(const Node& node, const Assignment& assignment);
+
+}  // namespace weft

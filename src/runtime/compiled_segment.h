@@ -1,0 +1,41 @@
+#pragma once
+
+#include "program/string_ids.h"
+#include "runtime/segment.h"
+
+namespace weft {
+
+// A segment's program for one set of shapes, and how tensors get in and out of it.
+struct CompiledSegment {
+  // Where a tensor comes from. What the program would only copy is passed on instead.
+  struct Source {
+    enum class Kind { constant, input, variable, computed, run_count };
+    Kind kind;
+    int index = 0;
+    Shape shape;
+    Tensor constant;
+  };
+
+  // The caller holds the variables' locks.
+  Tensors run(std::span<Tensor> inputs, const VariableBinding& binding) const;
+
+  std::unique_ptr<Executable> executable;
+  StringIds strings;
+  std::vector<std::atomic<std::uint64_t>*> run_counts;
+  // The program's inputs and outputs.
+  std::vector<Source> arguments;
+  std::vector<TensorType> computed;
+  // The segment's outputs.
+  std::vector<Source> outputs;
+  // The variables that the program changes in place, and those that get another tensor.
+  std::vector<int> updated;
+  std::vector<std::pair<int, Source>> replaced;
+};
+
+// Lowers the nodes for these inputs and variables. An instruction's origin is its node's position.
+std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
+                                                       std::span<const Tensor> inputs,
+                                                       const VariableBinding& binding,
+                                                       Device& device, Environment& environment);
+
+}  // namespace weft

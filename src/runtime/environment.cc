@@ -1,0 +1,36 @@
+#include "runtime/environment.h"
+
+#include "core/text.h"
+#include "devices/cpu/cpu_device.h"
+
+namespace weft {
+namespace {
+
+constexpr int max_threads = 1024, max_cpu_devices = 1024;
+
+std::vector<NamedDevice> find_devices(const SessionOptions& options) {
+  require(options.threads >= 0 && options.threads <= max_threads, "threads must be from 0 to ",
+          max_threads, ", got ", options.threads);
+  require(options.cpu_devices >= 1 && options.cpu_devices <= max_cpu_devices,
+          "cpu_devices must be from 1 to ", max_cpu_devices, ", got ", options.cpu_devices);
+  const std::shared_ptr<Device> cpu = make_cpu_device(options.threads);
+  std::vector<NamedDevice> devices;
+  for (int i = 0; i < options.cpu_devices; ++i)
+    devices.push_back({{.type = "CPU", .index = i}, cpu});
+  return devices;
+}
+
+}  // namespace
+
+Environment::Environment(Graph session_graph, SessionOptions session_options)
+    : graph(std::move(session_graph)),
+      options(std::move(session_options)),
+      files(options.readable_folders, options.writable_folders),
+      devices(find_devices(options)) {}
+
+std::atomic<std::uint64_t>& Environment::run_count(const std::string& node) {
+  const std::lock_guard lock(mutex_);
+  return run_counts_[node];
+}
+
+}  // namespace weft

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "core/file_access.h"
+#include "graph/device_name.h"
+#include "graph/resources.h"
+#include "program/device.h"
+#include "weft/session.h"
+
+namespace weft {
+
+struct NamedDevice {
+  DeviceName name;
+  std::shared_ptr<Device> device;
+};
+
+// What a session's steps share, and keep alive.
+class Environment {
+ public:
+  Environment(Graph session_graph, SessionOptions session_options);
+
+  // The CPU that computes constants.
+  Device& host() const { return *devices[0].device; }
+  bool optimizes() const { return options.optimize && !options.check_numerics; }
+  // How many times the node of this name has run, in any step.
+  std::atomic<std::uint64_t>& run_count(const std::string& node);
+
+  const Graph graph;
+  const SessionOptions options;
+  const FileAccess files;
+  const std::vector<NamedDevice> devices;
+  ResourceTable resources;
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::atomic<std::uint64_t>> run_counts_;
+};
+
+}  // namespace weft

@@ -1,0 +1,94 @@
+#include "runtime/placement.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "core/dtypes.h"
+
+namespace weft {
+namespace {
+
+constexpr int unplaced = -1;
+
+// Sets of nodes that must share a device.
+class Colocation {
+ public:
+  explicit Colocation(const Function& function) : parent_(function.nodes.size()) {
+    std::iota(parent_.begin(), parent_.end(), 0);
+    absl::flat_hash_map<std::string_view, int> by_name;
+    for (const Node& node : function.nodes) by_name.emplace(node.name, node.id);
+    for (const Node& node : function.nodes) {
+      for (const Output& input : node.inputs) {
+        if (is_handle(input.type().dtype)) join(node.id, input.node->id);
+      }
+      const Attr* hint = find_attr(node.attrs, "_class");
+      if (!hint || kind_of(*hint) != AttrKind::strings) continue;
+      for (const std::string_view location : attr_as<std::vector<std::string>>(*hint)) {
+        constexpr std::string_view prefix = "loc:@";
+        if (!location.starts_with(prefix)) continue;
+        if (const auto other = by_name.find(location.substr(prefix.size())); other != by_name.end())
+          join(node.id, other->second);
+      }
+    }
+  }
+
+  int group_of(int id) {
+    while (parent_[id] != id) id = parent_[id] = parent_[parent_[id]];
+    return id;
+  }
+
+ private:
+  void join(int a, int b) { parent_[group_of(a)] = group_of(b); }
+
+  std::vector<int> parent_;
+};
+
+int requested_device(const Node& node, const std::vector<NamedDevice>& devices) {
+  const std::optional<DeviceName> wanted = DeviceName::parse(node.device);
+  if (!wanted || (!wanted->type && !wanted->index)) return unplaced;
+  const auto found = std::ranges::find_if(
+      devices, [&](const NamedDevice& device) { return device.name.agrees_with(*wanted); });
+  return found == devices.end() ? unplaced : static_cast<int>(found - devices.begin());
+}
+
+std::vector<int> choose_devices(const Function& function, const Environment& environment) {
+  Colocation colocation(function);
+  const std::optional<std::uint64_t> seed = environment.options.scatter_seed;
+  std::mt19937_64 random(seed.value_or(0));
+  std::vector<int> of_group(function.nodes.size(), unplaced), of_node;
+  for (const Node& node : function.nodes) {
+    int& device = of_group[colocation.group_of(node.id)];
+    if (device != unplaced) continue;
+    device = seed ? int(random() % environment.devices.size())
+                  : requested_device(node, environment.devices);
+  }
+  // The others follow their first input that is anywhere, which saves a transfer.
+  for (const Node& node : function.nodes) {
+    int& device = of_group[colocation.group_of(node.id)];
+    for (const Output& input : node.inputs) {
+      const bool is_everywhere = input.node->is("Const") || input.node->is("_Arg");
+      if (device == unplaced && !is_everywhere) device = of_node[input.node->id];
+    }
+    of_node.push_back(device = std::max(device, 0));
+  }
+  return of_node;
+}
+
+}  // namespace
+
+void place(Function& function, const Environment& environment) {
+  std::vector<std::string> names;
+  for (const NamedDevice& device : environment.devices) names.push_back(to_string(device.name));
+  const std::vector<int> chosen = names.size() > 1 ? choose_devices(function, environment)
+                                                   : std::vector<int>(function.nodes.size());
+  for (Node& node : function.nodes) node.device = names[chosen[node.id]];
+}
+
+Device& device_of(const Node& node, const Environment& environment) {
+  return *environment.devices[std::max(requested_device(node, environment.devices), 0)].device;
+}
+
+}  // namespace weft

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "graph/node.h"
+#include "graph/registry.h"
+#include "runtime/environment.h"
+
+namespace weft {
+
+// Gives each node the name of one of the session's devices. Users of one handle stay together. A
+// request that no device meets is relaxed, so that a graph made on another machine still runs.
+void place(Function& function, const Environment& environment);
+
+// The device of a placed node.
+Device& device_of(const Node& node, const Environment& environment);
+
+// Routes each edge between devices through a _Send and a _Recv that share a key: one pair for each
+// value and destination. Parameters and plain constants are everywhere already.
+std::shared_ptr<Function> partition(Function&& placed, const Registry& registry);
+
+}  // namespace weft

@@ -1,0 +1,154 @@
+#include "weft/session.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <list>
+
+#include "core/tensors.h"
+#include "graph/builder.h"
+#include "runtime/executor.h"
+#include "runtime/pipeline.h"
+#include "runtime/session_access.h"
+
+namespace weft {
+
+struct Step::State {
+  State(std::shared_ptr<Environment> shared, Cutout step_cutout)
+      : environment(std::move(shared)),
+        cutout(std::move(step_cutout)),
+        plan(make_step_graph(cutout, *environment), *environment) {}
+
+  std::shared_ptr<Environment> environment;
+  Cutout cutout;
+  Plan plan;
+};
+
+struct Session::State {
+  std::shared_ptr<Environment> environment;
+  std::mutex mutex;
+  // How many of the graph's variables have been seen to.
+  std::size_t initialized = 0;
+  // For `run`, the most recent first.
+  std::list<Step> recent;
+};
+
+struct SessionAccess {
+  static const Environment& environment(const Session& session) {
+    return *session.state_->environment;
+  }
+  static const Step::State& state(const Step& step) { return *step.state_; }
+  static Step step(const std::shared_ptr<Environment>& environment, Cutout cutout) {
+    return Step(std::make_shared<const Step::State>(environment, std::move(cutout)));
+  }
+
+  // One at a time, since an initialiser may read the variables before it.
+  static void initialize_variables(Session::State& session) {
+    const auto& variables = GraphAccess::state(session.environment->graph).variables;
+    for (; session.initialized < variables.size(); ++session.initialized) {
+      if (Node* initializer = variables[session.initialized].initializer)
+        step(session.environment, {.effects = {initializer}})();
+    }
+  }
+};
+
+namespace {
+
+constexpr std::size_t max_recent_steps = 16;
+
+Cutout cutout_of(const StepSpec& spec, const Graph& graph) {
+  const auto checked = [&](Node* node) {
+    const GraphState& state = GraphAccess::state(graph);
+    if (node->owner == &state.main) return node;
+    throw blame(*node,
+                Error(Code::invalid_argument,
+                      node->owner->graph == &state
+                          ? "is inside a branch or loop, where it cannot be fed, fetched or run"
+                          : "belongs to another graph than the session's"));
+  };
+  const auto output = [&](const Value& value) {
+    return Output{checked(GraphAccess::output(value).node), GraphAccess::output(value).index};
+  };
+  Cutout cutout;
+  absl::flat_hash_set<Output> fed;
+  for (const Value& feed : spec.feeds) {
+    cutout.parameters.push_back(output(feed));
+    if (!fed.insert(cutout.parameters.back()).second)
+      throw blame(*cutout.parameters.back().node, Error(Code::invalid_argument, "is fed twice"));
+  }
+  for (const Value& fetch : spec.fetches) cutout.results.push_back(output(fetch));
+  for (const Effect& effect : spec.effects)
+    cutout.effects.push_back(checked(GraphAccess::node(effect)));
+  return cutout;
+}
+
+// Only an input's declared shape binds: any other value may be replaced by one of another shape.
+void check_feed(const Output& target, const Tensor& feed) {
+  const TensorType& type = target.type();
+  const auto has_shape = [&] {
+    return !target.node->is("Placeholder") || type.shape.compatible_with(feed.shape());
+  };
+  if (feed && feed.dtype() == type.dtype && has_shape()) return;
+  throw blame(*target.node,
+              Error(Code::invalid_argument, cat("must be fed a tensor of ", type.dtype, type.shape,
+                                                ", got ", feed ? type_text(feed) : "none")));
+}
+
+}  // namespace
+
+Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& options) const {
+  const std::vector<Output>& targets = state_->cutout.parameters;
+  require(feeds.size() == targets.size(), "the step takes ", targets.size(), " feeds, got ",
+          feeds.size());
+  for (std::size_t i = 0; i < feeds.size(); ++i) check_feed(targets[i], feeds[i]);
+  Tensors results =
+      execute(state_->plan, {feeds.begin(), feeds.end()}, *state_->environment, options);
+  for (Tensor& result : results) result = unshared(std::move(result));
+  return results;
+}
+
+Session::Session(Graph graph, SessionOptions options) : state_(std::make_shared<State>()) {
+  state_->environment = std::make_shared<Environment>(std::move(graph), std::move(options));
+}
+
+Step Session::prepare(const StepSpec& spec) {
+  Cutout cutout = cutout_of(spec, graph());
+  const std::lock_guard lock(state_->mutex);
+  SessionAccess::initialize_variables(*state_);
+  return SessionAccess::step(state_->environment, std::move(cutout));
+}
+
+Tensors Session::run(const RunSpec& spec, const RunOptions& options) {
+  StepSpec step_spec{{}, spec.fetches, spec.effects};
+  Tensors feeds;
+  for (const auto& [value, tensor] : spec.feeds) {
+    step_spec.feeds.push_back(value);
+    feeds.push_back(tensor);
+  }
+  Cutout cutout = cutout_of(step_spec, graph());
+
+  std::unique_lock lock(state_->mutex);
+  SessionAccess::initialize_variables(*state_);
+  std::list<Step>& recent = state_->recent;
+  const auto found = std::ranges::find_if(
+      recent, [&](const Step& step) { return SessionAccess::state(step).cutout == cutout; });
+  if (found != recent.end()) {
+    recent.splice(recent.begin(), recent, found);
+  } else {
+    recent.push_front(SessionAccess::step(state_->environment, std::move(cutout)));
+    if (recent.size() > max_recent_steps) recent.pop_back();
+  }
+  const Step step = recent.front();
+  lock.unlock();
+  return step(feeds, options);
+}
+
+Graph Session::graph() const { return state_->environment->graph; }
+
+const SessionOptions& options_of(const Session& session) {
+  return SessionAccess::environment(session).options;
+}
+
+const Function& step_graph(const Step& step) { return *SessionAccess::state(step).plan.function; }
+
+}  // namespace weft

@@ -1,0 +1,15 @@
+#pragma once
+
+// What weft's own code may see of sessions and steps.
+
+#include "graph/node.h"
+#include "weft/session.h"
+
+namespace weft {
+
+const SessionOptions& options_of(const Session& session);
+
+// The graph that the step runs: inlined, rewritten, placed and partitioned.
+const Function& step_graph(const Step& step);
+
+}  // namespace weft

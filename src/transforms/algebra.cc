@@ -1,0 +1,65 @@
+#include "transforms/algebra.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/dtypes.h"
+
+namespace weft {
+namespace {
+
+bool is_any(const Node& node, std::initializer_list<std::string_view> ops) {
+  return std::ranges::find(ops, node.op_name) != ops.end();
+}
+
+// Only a scalar is sure not to broadcast the other operand. Floats' zeros differ by their sign.
+bool is_scalar(Output value, double number) {
+  const Tensor* tensor = constant_value(value);
+  if (!tensor || !value.node->control_inputs.empty() || tensor->shape().rank() != 0 ||
+      !is_plain(tensor->dtype()))
+    return false;
+  const auto held = tensor->cast(f64).item<double>();
+  return held == number &&
+         (!is_float(tensor->dtype()) || std::signbit(held) == std::signbit(number));
+}
+
+std::optional<Output> equivalent_input(const Node& node) {
+  const std::vector<Output>& in = node.inputs;
+  if (is_any(node,
+             {"Identity", "Snapshot", "StopGradient", "PreventGradient", "PlaceholderWithDefault"}))
+    return in[0];
+  if (node.is("Cast") && in[0].type().dtype == node.outputs[0].dtype) return in[0];
+  if (node.is("AddN") && in.size() == 1) return in[0];
+  // x + 0.0 is not x for x = -0.0.
+  if (is_any(node, {"Add", "AddV2", "Mul"})) {
+    const double neutral = node.is("Mul") ? 1 : -0.0;
+    if (is_scalar(in[1], neutral)) return in[0];
+    if (is_scalar(in[0], neutral)) return in[1];
+  }
+  if (node.is("Sub") && is_scalar(in[1], 0)) return in[0];
+  if (is_any(node, {"RealDiv", "Div", "Pow"}) && is_scalar(in[1], 1)) return in[0];
+  if (is_any(node, {"Neg", "LogicalNot", "Invert"})) {
+    const Node& inner = *in[0].node;
+    if (inner.op == node.op && !inner.defect && inner.control_inputs.empty())
+      return inner.inputs[0];
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::vector<Output>> equivalent_inputs(const Node& node) {
+  if (node.is("IdentityN") && node.inputs.size() == 1) return node.inputs;
+  if (const std::optional<Output> input = equivalent_input(node)) return std::vector{*input};
+  return std::nullopt;
+}
+
+void reduce_strength(Node& node, const Registry& registry) {
+  if (node.is("Pow") && is_scalar(node.inputs[1], 2)) {
+    node.op_name = "Square";
+    node.op = &registry.get(node.op_name);
+    node.inputs.pop_back();
+  }
+}
+
+}  // namespace weft

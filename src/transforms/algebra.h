@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/node.h"
+#include "graph/registry.h"
+
+namespace weft {
+
+// The earlier values that a node's outputs always equal, bit for bit, as for x * 1.
+std::optional<std::vector<Output>> equivalent_inputs(const Node& node);
+
+// Changes the node to a cheaper op that gives the same results, if there is one.
+void reduce_strength(Node& node, const Registry& registry);
+
+}  // namespace weft

@@ -1,0 +1,51 @@
+#include "transforms/folding.h"
+
+#include <algorithm>
+
+#include "core/dtypes.h"
+#include "graph/inference.h"
+
+namespace weft {
+namespace {
+
+// Past this, a result may be no larger than its inputs: a large fill is cheaper as a broadcast.
+constexpr int64_t max_grown_elements = 1024;
+// Constants this small are free of the budget, so that shapes always fold.
+constexpr int64_t small_bytes = 256;
+
+}  // namespace
+
+std::optional<Tensors> ConstantFolder::fold(const Node& node) {
+  const OpDef& def = node.op->def;
+  if (def.purity != Purity::pure || def.role != Role::compute || def.start || node.inputs.empty() ||
+      node.outputs.empty())
+    return std::nullopt;
+  Tensors inputs;
+  std::vector<TensorType> types;
+  int64_t input_elements = 0;
+  for (const Output& input : node.inputs) {
+    const Tensor* value = constant_value(input);
+    if (!value) return std::nullopt;
+    inputs.push_back(*value);
+    types.push_back({value->dtype(), value->shape()});
+    input_elements += value->count();
+  }
+  try {
+    int64_t elements = 0, bytes = 0;
+    for (const TensorType& output : Inference(node, types, inputs).infer()) {
+      if (is_handle(output.dtype) || !output.shape.is_static()) return std::nullopt;
+      elements = add_sizes(elements, output.shape.count());
+      bytes =
+          add_sizes(bytes, multiply_sizes(output.shape.count(), int64_t(size_of(output.dtype))));
+    }
+    if (elements > std::max(input_elements, max_grown_elements) ||
+        bytes > std::max(bytes_left_, small_bytes))
+      return std::nullopt;
+    if (bytes > small_bytes) bytes_left_ -= bytes;
+    return evaluate_(node, std::move(inputs));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,51 @@
+#pragma once
+
+// The passes that turn part of a graph into one step. Each gives a new function in one sweep, and
+// leaves the bodies of branches and loops to its caller.
+
+#include <functional>
+#include <span>
+
+#include "graph/node.h"
+#include "graph/registry.h"
+
+namespace weft {
+
+// How deeply calls, branches and loops may nest, and how many nodes a step may have in all.
+inline constexpr int max_call_depth = 200;
+inline constexpr std::size_t max_step_nodes = 4'000'000;
+
+// The part of a function that computes `results` and `effects` from `parameters`.
+struct Cutout {
+  bool operator==(const Cutout&) const = default;
+
+  std::vector<Output> parameters;
+  std::vector<Output> results;
+  std::vector<Node*> effects;
+};
+
+Cutout whole(const Function& function);
+
+// The nodes that the cutout needs, in their order.
+std::vector<const Node*> needed_nodes(const Cutout& cutout);
+
+// Copies the cutout, with each call replaced by its function's nodes. `caller`, if any, lends its
+// name and device to the nodes. `node_count` is the step's total so far.
+std::shared_ptr<Function> inline_calls(const Cutout& cutout, const Node* caller,
+                                       const Registry& registry, std::size_t& node_count);
+
+// Throws unless `function` takes the dtypes of `arguments`, and gives those of `results` if any.
+void check_call(const Function& function, std::span<const Output> arguments,
+                const std::vector<TensorType>* results);
+
+// Drops the nodes that no result or effect needs.
+std::shared_ptr<Function> prune(Function&& function);
+
+// Runs one node. It may throw.
+using Evaluator = std::function<Tensors(const Node& node, Tensors inputs)>;
+
+// Folds constants, applies the algebraic rules and merges equal nodes. No result changes.
+std::shared_ptr<Function> rewrite(Function&& function, const Registry& registry,
+                                  const Evaluator& evaluate);
+
+}  // namespace weft
