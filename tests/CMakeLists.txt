@@ -39,3 +39,13 @@ add_dependencies(test_cli weft_cli)
 target_compile_definitions(test_cli PRIVATE WEFT_PROGRAM="$<TARGET_FILE:weft_cli>")
 
 target_compile_definitions(test_docs PRIVATE WEFT_DOCS="${PROJECT_SOURCE_DIR}/docs")
+
+# These run TensorFlow, if the environment variable WEFT_PYTHON names a Python that has it.
+target_compile_definitions(test_tensorflow PRIVATE WEFT_SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}/tensorflow")
+set_tests_properties(tensorflow PROPERTIES SKIP_REGULAR_EXPRESSION "WEFT_PYTHON is not set")
+
+if(TARGET fine_tune)
+  add_dependencies(test_runtime_model fine_tune)
+  set_property(SOURCE runtime/model/fine_tune_test.cc PROPERTY
+    COMPILE_DEFINITIONS WEFT_FINE_TUNE="$<TARGET_FILE:fine_tune>")
+endif()

@@ -43,7 +43,7 @@ proto::MetaGraphDef& tagged_graph(proto::SavedModel& model, const Tags& asked) {
     all += (all.empty() ? "" : ", ") + text(tags_of(graph));
   }
   fail(Code::not_found, "has no graph with the tags ", text(wanted), "; choose one of ", all,
-       " with --tags or ModelOptions::tags");
+       " with --tag or ModelOptions::tags");
 }
 
 bool is_graph(const proto::GraphDef& graph) {

@@ -1,0 +1,212 @@
+// Models and checkpoints go back and forth between weft and TensorFlow itself. WEFT_PYTHON names a
+// Python that has TensorFlow and Keras 3; without it, these tests are skipped.
+
+#include <catch2/catch.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "core/tensors.h"
+#include "formats/checkpoint/checkpoint.h"
+#include "support/scratch_folder.h"
+#include "weft/weft.h"
+
+namespace weft::test {
+namespace {
+
+namespace fs = std::filesystem;
+using Catch::Contains;
+
+bool has_tensorflow() {
+  const char* python = std::getenv("WEFT_PYTHON");
+  if (python && *python) return true;
+  WARN("skipped: WEFT_PYTHON is not set");
+  return false;
+}
+
+// In `command`, "python" is the one that has TensorFlow.
+void run_in(const ScratchFolder& folder, const std::string& command) {
+  const std::string python = std::getenv("WEFT_PYTHON");
+  const std::string program =
+      python.find('/') == std::string::npos ? python : fs::absolute(python).string();
+  const int status = std::system(cat("python() { command '", program, "' \"$@\"; }; cd '",
+                                     folder.path().native(), "' && { ", command, "\n} > log 2>&1")
+                                     .c_str());
+  INFO(command << '\n' << read_file(folder / "log"));
+  REQUIRE(status == 0);
+}
+
+void run_script(const ScratchFolder& folder, std::string_view script, std::string_view arguments) {
+  run_in(folder, cat("python '", WEFT_SCRIPTS, '/', script, "' ", arguments));
+}
+
+// Made once, since Python takes seconds to start.
+const ScratchFolder& originals() {
+  static const auto folder = [] {
+    auto made = std::make_unique<ScratchFolder>();
+    run_script(*made, "make_models.py", ".");
+    return made;
+  }();
+  return *folder;
+}
+
+NamedTensors inputs_of(std::string_view model) {
+  return read_weights(originals() / cat(model, ".in.npz"));
+}
+NamedTensors outputs_of(std::string_view model) {
+  return read_weights(originals() / cat(model, ".out.npz"));
+}
+
+void check_close(const NamedTensors& got, const NamedTensors& expected, double tolerance = 1e-5) {
+  REQUIRE(got.size() == expected.size());
+  for (const auto& [key, wanted] : expected) {
+    INFO(key << ": " << got.at(key) << " against " << wanted);
+    REQUIRE(type_text(got.at(key)) == type_text(wanted));
+    const auto is_close = [&](float a, float b) { return std::abs(a - b) <= tolerance; };
+    CHECK((wanted.dtype() == f32
+               ? std::ranges::equal(got.at(key).data<float>(), wanted.data<float>(), is_close)
+               : identical(got.at(key), wanted)));
+  }
+}
+
+// Collects what TensorFlow is to read, and what it should get.
+class Handover {
+ public:
+  void add(const std::string& name, const NamedTensors& expected) { expected_[name] = expected; }
+
+  void add(const std::string& name, const Model& model, const NamedTensors& inputs,
+           const NamedTensors& expected) {
+    model.save(folder / name);
+    write_weights(folder / (name + ".in.npz"), inputs);
+    write_weights(folder / (name + ".out.npz"), expected);
+    add(name, expected);
+  }
+
+  void check() const {
+    std::string names;
+    for (const auto& [name, expected] : expected_) names += name + ' ';
+    run_script(folder, "load_models.py", names);
+    for (const auto& [name, expected] : expected_) {
+      INFO(name);
+      check_close(read_weights(folder / (name + ".tf.npz")), expected);
+    }
+  }
+
+  const ScratchFolder folder;
+
+ private:
+  std::map<std::string, NamedTensors> expected_;
+};
+
+TEST_CASE("TensorFlow loads a model with a loop that was built and trained in C++") {
+  if (!has_tensorflow()) return;
+  Graph graph;
+  const Value x = graph.input("x", f32, {dynamic, 4}), count = graph.input("count", i32, {});
+  Dense cell(4);
+  const Values last = while_loop(
+      {graph.constant(Tensor::scalar(0)), x, empty_list(graph, f32, {dynamic, 4})},
+      [&](const Values& v) { return v[0] < count; },
+      [&](const Values& v) -> Values {
+        const Value next = cond(
+            equal(v[0], 1), [&] { return -v[1]; }, [&] { return tanh(cell(v[1])); });
+        return {v[0] + 1, next, list_push(v[2], next)};
+      });
+  const Value states = list_stack(last[2]);
+  const Effect update = Adam({.learning_rate = 0.1}).minimize(sum(square(states)));
+  const NamedTensors inputs{{"x", Tensor::of<float>({1, 2, 3, 4, -1, 0, 1, 0}, {2, 4})},
+                            {"count", Tensor::scalar(4)}};
+  Session session(graph);
+  session.run({.feeds = {{x, inputs.at("x")}, {count, inputs.at("count")}}, .effects = {update}});
+
+  const Value slope = gradients(sum(last[1]), x)[0];
+  const Model model(session,
+                    {{default_signature,
+                      {{{"x", x}, {"count", count}}, {{"states", states}, {"slope", slope}}}}});
+  Handover handover;
+  handover.add("saved", model, inputs, model(inputs));
+  handover.add("frozen.pb", model.frozen(), inputs, model(inputs));
+  Checkpoints(handover.folder / "run").save(session, 1);
+  handover.add("run", get_variables(session));
+
+  const NamedTensors others{{"text", Tensor::of<std::string>({"a", std::string(200, 'b')})},
+                            {"flags", Tensor::of<bool>({true, false})},
+                            {"halves", Tensor::of<int>({1, 2}).cast(f16)},
+                            {"parts", Tensor::of<std::int64_t>({7, 8, 9})}};
+  std::vector<TensorToSave> tensors{
+      {"parts", others.at("parts").rows(0, 1), parse_slice_spec("3 0,1")},
+      {"parts", others.at("parts").rows(1, 2), parse_slice_spec("3 1,2")}};
+  for (const char* key : {"text", "flags", "halves"}) tensors.push_back({key, others.at(key)});
+  write_bundle(handover.folder / "bundle", tensors);
+  handover.add("bundle", others);
+  handover.check();
+}
+
+TEST_CASE("TensorFlow's models give the same values in weft, and again once converted") {
+  if (!has_tensorflow()) return;
+  Handover handover;
+  for (const std::string name : {"module", "keras", "session"}) {
+    INFO(name);
+    const Model model(originals() / name);
+    check_close(model(inputs_of(name)), outputs_of(name));
+    handover.add(name, model, inputs_of(name), outputs_of(name));
+    handover.add(name + ".pb", model.frozen(), inputs_of(name), outputs_of(name));
+    check_close(Model(handover.folder / name)(inputs_of(name)), outputs_of(name));
+  }
+  handover.check();
+}
+
+TEST_CASE("weft restores both of TensorFlow's checkpoint formats") {
+  if (!has_tensorflow()) return;
+  for (const std::string name : {"bundle", "single_file"}) {
+    const Model loaded(originals() / (name + ".meta"), {.checkpoint = originals() / name});
+    const Signature signature{{{"x", loaded.graph().value("x")}},
+                              {{"y", loaded.graph().value("y")}}};
+    check_close(Model(loaded.session(), {{default_signature, signature}})(inputs_of("session")),
+                outputs_of("session"));
+    CHECK(read_weights(originals() / name).at("w").shape() == Shape{100, 100});
+  }
+}
+
+TEST_CASE("a Keras model's variables have Keras's names, and train") {
+  if (!has_tensorflow()) return;
+  const Model model(originals() / "keras");
+  std::map<std::string, bool> is_trainable;
+  for (const Variable& variable : model.graph().variables())
+    is_trainable[variable.name()] = variable.trainable();
+  CHECK(is_trainable.at("last/kernel"));
+  CHECK(!is_trainable.at("norm/moving_mean"));
+  CHECK(std::ranges::count_if(is_trainable, [](const auto& item) { return item.second; }) == 7);
+
+  const Value loss = sum(square(model.signature().outputs.begin()->second - 1));
+  const Step train =
+      model.session().prepare({.feeds = {model.signature().input("x")},
+                               .fetches = {loss},
+                               .effects = {Adam({.learning_rate = 0.02}).minimize(loss)}});
+  const Tensor x = inputs_of("keras").at("x");
+  const auto first = train({x})[0].item<float>();
+  for (int step = 0; step < 50; ++step) train({x});
+  CHECK(train({x})[0].item<float>() < first / 10);
+
+  restore_weights(model.session(), originals() / "keras", {.allow_missing = true});
+  check_close(model(inputs_of("keras")), outputs_of("keras"));
+}
+
+TEST_CASE("the command in the error for a Keras file or an XLA export gives a model that loads") {
+  if (!has_tensorflow()) return;
+  const ScratchFolder folder;
+  fs::copy(originals() / "model.keras", folder.path());
+  std::string message;
+  try {
+    Model(originals() / GENERATE("model.keras", "model.h5", "xla"))({{"x", Tensor(f32, {2})}});
+  } catch (const Error& error) {
+    message = error.message();
+  }
+  REQUIRE_THAT(message, Contains("KERAS_BACKEND"));
+  const std::size_t start = message.find("KERAS_BACKEND");
+  run_in(folder, message.substr(start, message.find('\n', start) - start));
+  check_close(Model(folder / "exported")(inputs_of("keras")), outputs_of("keras"));
+}
+
+}  // namespace
+}  // namespace weft::test

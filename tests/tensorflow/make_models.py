@@ -1,0 +1,114 @@
+"""Writes TensorFlow's own models and checkpoints, for weft to load.
+
+usage: make_models.py FOLDER
+
+Beside each model NAME are NAME.in.npz and NAME.out.npz, for its default signature.
+"""
+
+import os
+import sys
+
+os.environ["KERAS_BACKEND"] = "tensorflow"
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tensorflow.compiler.tf2xla.ops import gen_xla_ops
+
+v1 = tf.compat.v1
+random = np.random.default_rng(0)
+
+
+def normal(*shape):
+    return random.normal(size=shape).astype(np.float32)
+
+
+def record(name, **inputs):
+    signature = tf.saved_model.load(name).signatures["serving_default"]
+    outputs = signature(**{key: tf.constant(value) for key, value in inputs.items()})
+    np.savez_compressed(f"{name}.in.npz", **inputs)
+    np.savez_compressed(f"{name}.out.npz", **{key: value.numpy() for key, value in outputs.items()})
+
+
+class Words(tf.Module):
+    """Tables of both kinds, assets that are read at loading and at each call, and a loop."""
+
+    def __init__(self):
+        with open("vocabulary.txt", "w") as file:
+            file.write("zero\none\ntwo\n")
+        self.file = tf.saved_model.Asset("vocabulary.txt")
+        self.ids = tf.lookup.StaticHashTable(
+            tf.lookup.TextFileInitializer("vocabulary.txt", tf.string, -2, tf.int64, -1), 3
+        )
+        self.weights = tf.lookup.experimental.MutableHashTable(tf.string, tf.float32, 1.0)
+        self.weights.insert(["two"], [5.0])
+        self.embedding = tf.Variable(normal(4, 3), name="embedding")
+        self.decay = tf.Variable(0.5, trainable=False, name="decay")
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])
+    def __call__(self, words):
+        total = tf.zeros([3])
+        for word in words:
+            row = tf.gather(self.embedding, self.ids.lookup(word))
+            total = total * self.decay + row * tf.reshape(self.weights.lookup(word), [])
+        return {"total": total, "size": tf.strings.length(tf.io.read_file(self.file))}
+
+
+def make_module():
+    module = Words()
+    tf.saved_model.save(module, "module", module.__call__)
+    record("module", words=np.array([b"two", b"other", b"one"]))
+
+
+def make_keras():
+    x = keras.Input((5, 3), name="x")
+    hidden = keras.layers.BatchNormalization(name="norm")(keras.layers.LSTM(4)(x))
+    model = keras.Model(x, keras.layers.Dense(2, name="last")(hidden))
+    model.export("keras", verbose=False)
+    model.save("model.keras")
+    model.save("model.h5")
+    record("keras", x=normal(2, 5, 3))
+
+
+def make_session():
+    """Reference variables, one of them partitioned, in a loop of Switch and Merge."""
+    v1.disable_control_flow_v2()
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32, [None, 100], "x")
+        w = v1.get_variable("w", [100, 100], use_resource=False, partitioner=v1.fixed_size_partitioner(3))
+        b = v1.get_variable("b", initializer=normal(100), use_resource=False)
+        _, y = tf.while_loop(lambda i, _: i < 3, lambda i, h: (i + 1, tf.tanh(h @ tf.convert_to_tensor(w) + b)), (0, x))
+        y = tf.identity(y, "y")
+        session.run(v1.global_variables_initializer())
+        v1.saved_model.simple_save(session, "session", {"x": x}, {"y": y})
+        v1.train.Saver(sharded=True).save(session, "./bundle")
+        v1.train.Saver(write_version=1).save(session, "./single_file")
+    v1.enable_control_flow_v2()
+    record("session", x=normal(2, 100))
+
+
+def make_xla():
+    """The op that an export from JAX consists of. Its program is never looked at."""
+
+    @tf.function(input_signature=[tf.TensorSpec([2])])
+    def call(x):
+        return gen_xla_ops.xla_call_module([x], version=9, module=PROGRAM, Sout=[[2]], Tout=[tf.float32], platforms=["CPU"])
+
+    tf.saved_model.save(tf.Module(), "xla", call)
+
+
+PROGRAM = """
+module @negate {
+  func.func public @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+    %y = stablehlo.negate %x : tensor<2xf32>
+    return %y : tensor<2xf32>
+  }
+}
+"""
+
+if __name__ == "__main__":
+    os.chdir(sys.argv[1])
+    make_module()
+    make_keras()
+    make_xla()
+    make_session()
