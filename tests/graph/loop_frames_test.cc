@@ -97,6 +97,23 @@ TEST_CASE("a frame holds branches") {
   CHECK(with_derivatives(graph, 3) == Numbers{72, 48, 16});
 }
 
+TEST_CASE("a frame inside a function is converted too") {
+  const std::string floats = attr_text("T", "type: DT_FLOAT");
+  const std::string body =
+      body_text("enter", "Enter", {"x"}, floats + attr_text("frame_name", "s: 'a'")) +
+      body_text("merge", "Merge", {"enter:output:0", "next:output:0"}, floats) +
+      body_text("exp", "Exp", {"merge:output:0"}) + body_text("finite", "IsFinite", {"exp:y:0"}) +
+      body_text("cond", "LoopCond", {"finite:y:0"}) +
+      body_text("switch", "Switch", {"merge:output:0", "cond:output:0"}, floats) +
+      body_text("square", "Square", {"switch:output_true:0"}) +
+      body_text("next", "NextIteration", {"square:y:0"}, floats) +
+      body_text("exit", "Exit", {"switch:output_false:0"}, floats);
+  const Graph graph = imported(placeholder_text("x") + node_text("y", "grow", {"x"}) +
+                               library_text(function_text("grow", body, "exit:output:0")));
+  // It squares until the exponential overflows.
+  CHECK(run(graph, graph.value("y"), Tensor::scalar(2.0F)) == Numbers{256});
+}
+
 TEST_CASE("nodes between a loop's Switch and an Exit run after it") {
   const Graph graph = imported(power_loop() + node_text("last", "Sub", {"y/switch", "factor"}) +
                                typed("out", "Exit", {"last"}));

@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "graph/legacy/frame_graph.h"
+#include "graph/legacy/function_as_graph.h"
 
 namespace weft {
 namespace {
@@ -231,20 +232,36 @@ class LoopConverter {
   std::vector<int> exits_;
 };
 
+bool has_frames(const google::protobuf::RepeatedPtrField<proto::NodeDef>& nodes) {
+  return std::ranges::any_of(nodes, [](const auto& node) { return node.op() == "Enter"; });
+}
+
+void convert_frames(proto::GraphDef& graph, proto::FunctionDefLibrary& library,
+                    std::set<std::string>& function_names) {
+  FrameGraph frames(graph);
+  for (int frame = static_cast<int>(frames.frames().size()) - 1; frame > 0; --frame) {
+    LoopConverter(frames, frame).run(library, function_names);
+  }
+  frames.finish();
+}
+
 }  // namespace
 
 void convert_loop_frames(proto::GraphDef& graph) {
-  const auto enters = [](const proto::NodeDef& node) { return node.op() == "Enter"; };
-  if (std::ranges::none_of(graph.node(), enters)) return;
+  proto::FunctionDefLibrary& library = *graph.mutable_library();
   std::set<std::string> function_names;
-  for (const proto::FunctionDef& function : graph.library().function()) {
+  for (const proto::FunctionDef& function : library.function()) {
     function_names.insert(function.signature().name());
   }
-  FrameGraph frames(graph);
-  for (int frame = static_cast<int>(frames.frames().size()) - 1; frame > 0; --frame) {
-    LoopConverter(frames, frame).run(*graph.mutable_library(), function_names);
+  for (int i = 0, count = library.function_size(); i < count; ++i) {
+    if (!has_frames(library.function(i).node_def())) continue;
+    FunctionAsGraph body(*library.mutable_function(i));
+    int added = library.function_size();
+    convert_frames(body.graph(), library, function_names);
+    body.restore();
+    while (added < library.function_size()) body.restore_inputs(*library.mutable_function(added++));
   }
-  frames.finish();
+  if (has_frames(graph.node())) convert_frames(graph, library, function_names);
 }
 
 }  // namespace weft
