@@ -153,7 +153,7 @@ void infer_static_shapes(Node& node) {
 }
 
 void resolve_leniently(Node& node) {
-  if (!node.op && !node.defect) node.defect = Error(Code::unimplemented, "weft has no such op");
+  if (!node.op && !node.defect) node.defect = Error(Code::unimplemented, no_such_op);
   if (node.defect) return;
   try {
     resolve_signature(node);

@@ -6,6 +6,8 @@ namespace weft {
 
 // The most inputs or outputs that one node may have.
 inline constexpr std::int64_t max_node_arity = 1 << 20;
+// The defect of a node whose op is unknown.
+inline constexpr char no_such_op[] = "weft has no such op";
 
 // Fits a node with an op and inputs to its schema: fills in the attributes that its inputs imply
 // or that have defaults, checks them all and the inputs' dtypes, and gives it outputs of unknown

@@ -33,4 +33,19 @@ std::atomic<std::uint64_t>& Environment::run_count(const std::string& node) {
   return run_counts_[node];
 }
 
+Environment::RunCounts Environment::run_counts() {
+  const std::lock_guard lock(mutex_);
+  RunCounts counts;
+  for (const auto& [node, count] : run_counts_) {
+    if (count > 0) counts[node] = count;
+  }
+  return counts;
+}
+
+void Environment::set_run_counts(const RunCounts& counts) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [node, count] : run_counts_) count = 0;
+  for (const auto& [node, count] : counts) run_counts_[node] = count;
+}
+
 }  // namespace weft

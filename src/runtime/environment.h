@@ -27,6 +27,10 @@ class Environment {
   bool optimizes() const { return options.optimize && !options.check_numerics; }
   // How many times the node of this name has run, in any step.
   std::atomic<std::uint64_t>& run_count(const std::string& node);
+  // All of those but zeros, for a checkpoint.
+  using RunCounts = std::map<std::string, std::uint64_t>;
+  RunCounts run_counts();
+  void set_run_counts(const RunCounts& counts);
 
   const Graph graph;
   const SessionOptions options;

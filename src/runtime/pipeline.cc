@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "graph/builder.h"
+#include "graph/resolve.h"
 #include "runtime/host_op.h"
 #include "runtime/placement.h"
 #include "runtime/segment.h"
@@ -36,6 +37,7 @@ class Pipeline {
         cat("the step needs ", unsupported_.size(), " ops that weft does not have:");
     for (const auto& [op, node] : unsupported_)
       message += cat("\n  ", quote(op), " at ", quote(node));
+    message += advice_;
     throw Error(Code::unimplemented, message, unsupported_.begin()->second);
   }
 
@@ -96,7 +98,9 @@ class Pipeline {
     // An unknown op leaves its users without dtypes, so it is the likelier cause.
     if (!first_defect_ || (!node.op && unsupported_.empty()))
       first_defect_ = blame(node, *node.defect);
-    if (!node.op) unsupported_.emplace(node.op_name, node.name);
+    if (node.op || !unsupported_.emplace(node.op_name, node.name).second) return;
+    if (node.defect->message() != no_such_op)
+      advice_ += cat('\n', node.op_name, ' ', node.defect->message());
   }
 
   Environment& environment_;
@@ -105,6 +109,8 @@ class Pipeline {
   std::optional<Error> first_defect_;
   // The first node of each op.
   std::map<std::string, std::string> unsupported_;
+  // What the loader had to say of some of them.
+  std::string advice_;
 };
 
 }  // namespace

@@ -37,6 +37,7 @@ struct SessionAccess {
   static const Environment& environment(const Session& session) {
     return *session.state_->environment;
   }
+  static Session::State& state(const Session& session) { return *session.state_; }
   static const Step::State& state(const Step& step) { return *step.state_; }
   static Step step(const std::shared_ptr<Environment>& environment, Cutout cutout) {
     return Step(std::make_shared<const Step::State>(environment, std::move(cutout)));
@@ -147,6 +148,13 @@ Graph Session::graph() const { return state_->environment->graph; }
 
 const SessionOptions& options_of(const Session& session) {
   return SessionAccess::environment(session).options;
+}
+
+Environment& environment_of(const Session& session) {
+  auto& state = SessionAccess::state(session);
+  const std::lock_guard lock(state.mutex);
+  SessionAccess::initialize_variables(state);
+  return *state.environment;
 }
 
 const Function& step_graph(const Step& step) { return *SessionAccess::state(step).plan.function; }

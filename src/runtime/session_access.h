@@ -7,7 +7,11 @@
 
 namespace weft {
 
+class Environment;
+
 const SessionOptions& options_of(const Session& session);
+// The session's state, once the variables that were added to its graph are initialised.
+Environment& environment_of(const Session& session);
 
 // The graph that the step runs: inlined, rewritten, placed and partitioned.
 const Function& step_graph(const Step& step);

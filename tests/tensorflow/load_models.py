@@ -30,7 +30,7 @@ def call_frozen_graph(path):
 
 def read_checkpoint(path):
     reader = tf.train.load_checkpoint(path)
-    return {key: reader.get_tensor(key) for key in reader.get_variable_to_shape_map()}
+    return {key: reader.get_tensor(key) for key in reader.get_variable_to_shape_map() if key[0] != "_"}
 
 
 def without_objects(value):

@@ -3,6 +3,10 @@
 #include "core/text.h"
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/checkpoint/state_file.h"
+#include "runtime/environment.h"
+#include "runtime/model/hints.h"
+#include "runtime/model/session_state.h"
+#include "runtime/session_access.h"
 #include "weft/weights.h"
 
 namespace weft {
@@ -27,6 +31,24 @@ std::int64_t step_in(const std::string& name, const fs::path& folder) {
   return step;
 }
 
+// Each string is a count, a space and a node's name.
+Tensor as_tensor(const Environment::RunCounts& counts) {
+  std::vector<std::string> lines;
+  for (const auto& [node, count] : counts) lines.push_back(cat(count, ' ', node));
+  return Tensor::of(lines);
+}
+
+Environment::RunCounts read_run_counts(const CheckpointReader& checkpoint) {
+  Environment::RunCounts counts;
+  if (!checkpoint.tensors().contains(run_counts_key)) return counts;
+  const Tensor lines = checkpoint.read(run_counts_key);
+  for (const std::string& line : lines.data<std::string>()) {
+    std::from_chars(line.data(), line.data() + line.size(),
+                    counts[line.substr(line.find(' ') + 1)]);
+  }
+  return counts;
+}
+
 }  // namespace
 
 Checkpoints::Checkpoints(fs::path folder, CheckpointOptions options)
@@ -43,8 +65,11 @@ fs::path Checkpoints::save(Session session, std::int64_t step) const {
   std::vector<std::string> names;
   for (const std::int64_t other : kept) names.push_back(name_for(other));
 
+  NamedTensors state = snapshot_by_name(session);
+  const Environment::RunCounts counts = environment_of(session).run_counts();
+  if (!counts.empty()) state[run_counts_key] = as_tensor(counts);
   // In this order, the list never names a checkpoint that is not whole.
-  save_weights(std::move(session), prefix(step));
+  write_weights(prefix(step), state);
   write_checkpoint_names(folder_, names);
   for (std::size_t i = 0; i < all.size() - kept.size(); ++i) remove_bundle(prefix(all[i]));
   return prefix(step);
@@ -53,7 +78,9 @@ fs::path Checkpoints::save(Session session, std::int64_t step) const {
 std::optional<std::int64_t> Checkpoints::restore_latest(Session session) const {
   const std::vector<std::int64_t> all = steps();
   if (all.empty()) return std::nullopt;
-  restore_weights(std::move(session), prefix(all.back()));
+  const Environment::RunCounts counts = read_run_counts(CheckpointReader(prefix(all.back())));
+  restore_weights(session, prefix(all.back()));
+  environment_of(session).set_run_counts(counts);
   return all.back();
 }
 

@@ -9,7 +9,7 @@
 #include "graph/resources.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/saved_resources.h"
-#include "runtime/model/session_state.h"
+#include "runtime/session_access.h"
 
 namespace weft {
 namespace {

@@ -18,6 +18,9 @@ inline constexpr char checkpoint_key_hint[] = "_checkpoint_key";
 // The key under which TensorFlow 2 describes a checkpoint's other keys.
 inline constexpr char object_graph_key[] = "_CHECKPOINTABLE_OBJECT_GRAPH";
 
+// The key under which `Checkpoints` keeps how often each random op has run.
+inline constexpr char run_counts_key[] = "_WEFT_RUN_COUNTS";
+
 // Null if the node has no such text.
 inline const std::string* hint_of(const Node& node, std::string_view name) {
   const Attr* hint = find_attr(node.attrs, name);

@@ -135,10 +135,11 @@ class EqualTensors {
 
 RestorePlan plan_restore(Node& restore_op) { return Tracer(*restore_op.owner).run(&restore_op); }
 
-void carry_out(const RestorePlan& plan, const CheckpointReader& checkpoint, Session session) {
+void carry_out(const RestorePlan& plan, const CheckpointReader& checkpoint,
+               const Session& session) {
   std::vector<Node*> nodes;
   for (const RestorePlan::Target& target : plan.targets) nodes.push_back(target.handle);
-  const Tensors handles = handles_of(std::move(session), nodes);
+  const Tensors handles = handles_of(session, nodes);
   EqualTensors equal;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     Tensors values;

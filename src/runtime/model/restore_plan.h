@@ -31,6 +31,6 @@ struct RestorePlan {
 };
 
 RestorePlan plan_restore(Node& restore_op);
-void carry_out(const RestorePlan& plan, const CheckpointReader& checkpoint, Session session);
+void carry_out(const RestorePlan& plan, const CheckpointReader& checkpoint, const Session& session);
 
 }  // namespace weft

@@ -13,8 +13,8 @@
 #include "runtime/model/hints.h"
 #include "runtime/model/model_file.h"
 #include "runtime/model/saved_resources.h"
-#include "runtime/model/session_state.h"
 #include "runtime/model/signature_defs.h"
+#include "runtime/session_access.h"
 #include "weft/graph_io.h"
 
 namespace weft {

@@ -36,20 +36,6 @@ Node* add_twin(const Node& original, GraphState& graph) {
   return append_node(graph, std::move(twin));
 }
 
-// The nodes through which the session reaches each of `resources`.
-std::vector<Node*> source_handles(const std::vector<SavedResource>& resources, GraphState& source) {
-  std::map<ResourceKey, Node*> by_key;
-  for (Node& node : source.main.nodes) {
-    if (holds_weights(node)) by_key.emplace(key_of(node), &node);
-  }
-  std::vector<Node*> nodes;
-  for (const SavedResource& resource : resources) {
-    Node* const found = by_key[key_of(*resource.handle)];
-    nodes.push_back(found ? found : add_twin(*resource.handle, source));
-  }
-  return nodes;
-}
-
 std::vector<SavedResource> find_resources(const std::vector<Node*>& nodes, GraphState& graph) {
   std::vector<SavedResource> resources;
   std::map<ResourceKey, std::size_t> positions;
@@ -67,10 +53,12 @@ std::vector<SavedResource> find_resources(const std::vector<Node*>& nodes, Graph
 
 std::vector<SavedResource> resources_of(const Excerpt& excerpt, const Session& session) {
   GraphState& graph = GraphAccess::state(excerpt.graph);
-  GraphState& source = GraphAccess::state(session.graph());
+  const GraphState& source = GraphAccess::state(session.graph());
   const std::vector<Node*> nodes = all_nodes(graph.main);
   std::vector<SavedResource> resources = find_resources(nodes, graph);
-  const Tensors handles = handles_of(session, source_handles(resources, source));
+  std::vector<Node*> handle_nodes;
+  for (const SavedResource& resource : resources) handle_nodes.push_back(resource.handle);
+  const Tensors handles = handles_of(session, handle_nodes);
 
   std::map<ResourceKey, const VariableRecord*> records;
   for (const VariableRecord& record : source.variables) records[key_of(*record.handle)] = &record;

@@ -3,16 +3,19 @@
 #include <mutex>
 #include <set>
 
+#include "core/dtypes.h"
 #include "core/tensors.h"
 #include "graph/builder.h"
+#include "runtime/host_op.h"
+#include "runtime/session_access.h"
 
 namespace weft {
 
-Tensors handles_of(Session session, std::span<Node* const> nodes) {
-  if (nodes.empty()) return {};
-  Values fetches;
-  for (Node* node : nodes) fetches.push_back(GraphAccess::value({node, 0}));
-  return session.prepare({.fetches = fetches})();
+Tensors handles_of(const Session& session, std::span<Node* const> nodes) {
+  Environment& environment = environment_of(session);
+  Tensors handles;
+  for (const Node* node : nodes) handles.push_back(run_on_host(*node, {}, environment, {})[0]);
+  return handles;
 }
 
 Tensors snapshot_variables(const Tensors& handles) {
@@ -23,6 +26,18 @@ Tensors snapshot_variables(const Tensors& handles) {
   Tensors values;
   for (const Tensor& handle : handles) values.push_back(variable_behind(handle).value);
   return values;
+}
+
+NamedTensors snapshot_by_name(const Session& session) {
+  const std::vector<VariableRecord>& records = GraphAccess::state(session.graph()).variables;
+  std::vector<Node*> nodes;
+  for (const VariableRecord& record : records) nodes.push_back(record.handle);
+  const Tensors values = snapshot_variables(handles_of(session, nodes));
+  NamedTensors named;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (values[i] && !is_handle(values[i].dtype())) named[records[i].name] = values[i];
+  }
+  return named;
 }
 
 void require_fit(const Node& node, std::string_view name, const Tensor& value) {

@@ -11,11 +11,9 @@
 
 namespace weft {
 
-const SessionOptions& options_of(const Session& session);
-
-// The handle that each of these nodes gives in this session. The graph's own variables are
-// initialised first, as for any step.
-Tensors handles_of(Session session, std::span<Node* const> nodes);
+// The handle that each of these nodes, of any graph or function, gives in this session. The
+// variables of its own graph are initialised first, as for any step.
+Tensors handles_of(const Session& session, std::span<Node* const> nodes);
 
 inline VariableState& variable_behind(const Tensor& handle) {
   return object_as<VariableState>(handle);
@@ -24,6 +22,8 @@ inline VariableState& variable_behind(const Tensor& handle) {
 // The variables' values at one instant, whatever steps are running. Uninitialised ones are empty.
 // They must not be written to.
 Tensors snapshot_variables(const Tensors& handles);
+// The same for all the graph's variables that have a value.
+NamedTensors snapshot_by_name(const Session& session);
 
 // Throws unless the variable whose handle `node` gives can take `value`.
 void require_fit(const Node& node, std::string_view name, const Tensor& value);

@@ -38,7 +38,7 @@ TensorReaders open_weights(const fs::path& path) {
   const auto checkpoint = std::make_shared<const CheckpointReader>(checkpoint_prefix(path));
   TensorReaders readers;
   for (const auto& [key, stored] : checkpoint->tensors()) {
-    if (key != object_graph_key)
+    if (key != object_graph_key && key != run_counts_key)
       readers[key] = [checkpoint, key = key] { return checkpoint->read(key); };
   }
   return readers;

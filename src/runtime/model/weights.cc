@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "core/dtypes.h"
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/files.h"
 #include "graph/builder.h"
@@ -22,19 +21,6 @@ VariableRecord record_of(const Session& session, std::string_view name) {
     names.push_back(record.name);
   }
   fail(Code::not_found, "the graph has no variable called ", quote(name), suggest(name, names));
-}
-
-// The tensors are the variables' own.
-NamedTensors snapshot_all(const Session& session) {
-  const std::vector<VariableRecord>& records = GraphAccess::state(session.graph()).variables;
-  std::vector<Node*> nodes;
-  for (const VariableRecord& record : records) nodes.push_back(record.handle);
-  const Tensors values = snapshot_variables(handles_of(session, nodes));
-  NamedTensors named;
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    if (values[i] && !is_handle(values[i].dtype())) named[records[i].name] = values[i];
-  }
-  return named;
 }
 
 // A checkpoint of the model that was loaded knows a variable by the key that its saver chose.
@@ -69,7 +55,7 @@ void set_variable(Session session, std::string_view name, const Tensor& value) {
 }
 
 NamedTensors get_variables(Session session) {
-  NamedTensors values = snapshot_all(session);
+  NamedTensors values = snapshot_by_name(session);
   for (auto& [name, value] : values) value = value.clone();
   return values;
 }
@@ -92,7 +78,7 @@ void write_weights(const fs::path& path, const NamedTensors& weights) {
 }
 
 void save_weights(Session session, const fs::path& path) {
-  write_weights(path, snapshot_all(session));
+  write_weights(path, snapshot_by_name(session));
 }
 
 RestoreReport restore_weights(Session session, const fs::path& path,
