@@ -65,6 +65,14 @@ weft_layer(devices/cpu -O2)
 # AVX-512, AVX2 and a portable fallback.
 target_compile_definitions(weft_devices_cpu PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+include(${PROJECT_SOURCE_DIR}/third_party/cuda.cmake)
+if(TARGET weft_cuda)
+  weft_layer(devices/gpu -O1)
+  target_link_libraries(weft_devices_gpu PRIVATE weft_cuda)
+  target_link_libraries(weft PRIVATE ${CMAKE_DL_LIBS})
+else()
+  weft_layer(devices/no_gpu -O1)
+endif()
 weft_layer(runtime -O1)
 weft_layer(train -O1)
 
