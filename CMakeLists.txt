@@ -17,11 +17,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(GNUInstallDirs)
+include(cmake/precompiled.cmake)
 include(third_party/dependencies.cmake)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WEFT_WERROR}>:-Werror>)
 
 add_subdirectory(src)
+include(cmake/install.cmake)
 if(WEFT_EXAMPLES)
   add_subdirectory(examples)
   add_subdirectory(bench)

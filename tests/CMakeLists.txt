@@ -7,6 +7,8 @@ target_include_directories(weft_test_support PUBLIC .)
 target_link_libraries(weft_test_support PUBLIC weft weft_internal Catch2::Catch2)
 target_compile_options(weft_test_support PUBLIC -O0)
 target_compile_definitions(weft_test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
+weft_precompile(weft_test_support <catch2/catch.hpp> <weft/weft.h>)
+set_source_files_properties(main.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # Each folder of *_test.cc files is one program, such as bin/test_ops_math, and one CTest test.
 add_custom_target(tests)
@@ -17,6 +19,7 @@ foreach(source ${test_sources})
   if(NOT TARGET test_${name})
     add_executable(test_${name} EXCLUDE_FROM_ALL)
     target_link_libraries(test_${name} PRIVATE weft_test_support)
+    weft_reuse_precompiled(test_${name} weft_test_support)
     add_dependencies(tests test_${name})
     if(name STREQUAL ops_coverage)
       add_test(NAME ${name} COMMAND test_${name} [coverage])
@@ -49,3 +52,14 @@ if(TARGET fine_tune)
   set_property(SOURCE runtime/model/fine_tune_test.cc PROPERTY
     COMPILE_DEFINITIONS WEFT_FINE_TUNE="$<TARGET_FILE:fine_tune>")
 endif()
+
+add_test(NAME install
+  COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${CMAKE_CURRENT_BINARY_DIR}/installed)
+add_test(NAME package
+  COMMAND ${CMAKE_CTEST_COMMAND}
+    --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/package ${CMAKE_CURRENT_BINARY_DIR}/package
+    --build-generator ${CMAKE_GENERATOR}
+    --build-options -DCMAKE_PREFIX_PATH=${CMAKE_CURRENT_BINARY_DIR}/installed
+    --test-command fit_line)
+set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
+set_tests_properties(package PROPERTIES FIXTURES_REQUIRED installed)

@@ -16,7 +16,9 @@ import tensorflow as tf
 def call_saved_model(path):
     inputs = {key: tf.constant(value) for key, value in np.load(f"{path}.in.npz").items()}
     model = tf.saved_model.load(path)
-    return {key: value.numpy() for key, value in model.signatures["serving_default"](**inputs).items()}
+    return {
+        key: value.numpy() for key, value in model.signatures["serving_default"](**inputs).items()
+    }
 
 
 def call_frozen_graph(path):
@@ -30,7 +32,9 @@ def call_frozen_graph(path):
 
 def read_checkpoint(path):
     reader = tf.train.load_checkpoint(path)
-    return {key: reader.get_tensor(key) for key in reader.get_variable_to_shape_map() if key[0] != "_"}
+    return {
+        key: reader.get_tensor(key) for key in reader.get_variable_to_shape_map() if key[0] != "_"
+    }
 
 
 def without_objects(value):
@@ -41,5 +45,13 @@ def without_objects(value):
 if __name__ == "__main__":
     for path in sys.argv[1:]:
         is_saved_model = os.path.exists(f"{path}/saved_model.pb")
-        read = call_saved_model if is_saved_model else call_frozen_graph if path.endswith(".pb") else read_checkpoint
-        np.savez(f"{path}.tf.npz", **{key: without_objects(value) for key, value in read(path).items()})
+        read = (
+            call_saved_model
+            if is_saved_model
+            else call_frozen_graph
+            if path.endswith(".pb")
+            else read_checkpoint
+        )
+        np.savez(
+            f"{path}.tf.npz", **{key: without_objects(value) for key, value in read(path).items()}
+        )

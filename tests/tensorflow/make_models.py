@@ -75,9 +75,15 @@ def make_session():
     v1.disable_control_flow_v2()
     with tf.Graph().as_default(), v1.Session() as session:
         x = v1.placeholder(tf.float32, [None, 100], "x")
-        w = v1.get_variable("w", [100, 100], use_resource=False, partitioner=v1.fixed_size_partitioner(3))
+        w = v1.get_variable(
+            "w", [100, 100], use_resource=False, partitioner=v1.fixed_size_partitioner(3)
+        )
         b = v1.get_variable("b", initializer=normal(100), use_resource=False)
-        _, y = tf.while_loop(lambda i, _: i < 3, lambda i, h: (i + 1, tf.tanh(h @ tf.convert_to_tensor(w) + b)), (0, x))
+        _, y = tf.while_loop(
+            lambda i, _: i < 3,
+            lambda i, h: (i + 1, tf.tanh(h @ tf.convert_to_tensor(w) + b)),
+            (0, x),
+        )
         y = tf.identity(y, "y")
         session.run(v1.global_variables_initializer())
         v1.saved_model.simple_save(session, "session", {"x": x}, {"y": y})
@@ -92,7 +98,9 @@ def make_xla():
 
     @tf.function(input_signature=[tf.TensorSpec([2])])
     def call(x):
-        return gen_xla_ops.xla_call_module([x], version=9, module=PROGRAM, Sout=[[2]], Tout=[tf.float32], platforms=["CPU"])
+        return gen_xla_ops.xla_call_module(
+            [x], version=9, module=PROGRAM, Sout=[[2]], Tout=[tf.float32], platforms=["CPU"]
+        )
 
     tf.saved_model.save(tf.Module(), "xla", call)
 

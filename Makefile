@@ -1,0 +1,55 @@
+# Shortcuts around CMake. Each installs the Debian packages that it lacks.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+VENV := .venv
+
+.PHONY: all configure test demo bench python lint format install clean
+
+all: configure
+	cmake --build $(BUILD) -j $(JOBS)
+
+configure:
+	@tools/install-packages build
+	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DWEFT_TESTS=OFF $(CMAKE_FLAGS)
+
+# The tests that need TensorFlow run if `make python` has installed it.
+test: configure
+	@tools/install-packages test
+	cmake -B $(BUILD) -DWEFT_TESTS=ON
+	cmake --build $(BUILD) -j $(JOBS) --target all tests
+	$(if $(wildcard $(VENV)/tensorflow),WEFT_PYTHON=$(abspath $(VENV))/bin/python) \
+	  ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 1800
+
+demo: configure
+	@tools/install-packages demo
+	cmake --build $(BUILD) -j $(JOBS) --target weft_cli fashion_mnist
+	$(BUILD)/bin/fashion_mnist $(BUILD)/fashion_mnist_model
+
+bench: all $(VENV)/tensorflow $(VENV)/peers
+	$(VENV)/bin/python bench/peers.py --weft $(BUILD)/bin/weft $(BENCH_FLAGS)
+
+python: $(VENV)/tensorflow
+
+# Each file here records that tools/requirements/NAME.txt has been installed.
+$(VENV)/%: tools/requirements/%.txt
+	@tools/install-packages python
+	test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement $<
+	@touch $@
+
+# TIDY_FILES limits clang-tidy, which takes seconds for each file.
+lint: $(VENV)/lint
+	@tools/install-packages build test lint
+	tools/lint $(BUILD)/lint $(VENV) $(TIDY_FILES)
+
+format: $(VENV)/lint
+	git ls-files '*.cc' '*.h' | xargs clang-format -i
+	$(VENV)/bin/ruff format
+
+install: all
+	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
+
+clean:
+	rm -rf $(BUILD)
