@@ -64,17 +64,22 @@ Value scan_back(const Backward& op, std::string_view name, const Value& y) {
               {{"exclusive", op.attr<bool>("exclusive")}, {"reverse", !op.attr<bool>("reverse")}});
 }
 
-// Dividing the products by an element fails if it is zero. Only the first zero has a slope, which
-// is found by scanning again with a one in its place.
+// Dividing the products by an element fails if it is zero. A zero has a slope in the products where
+// it is the only one. Where there is one more, that factor is kept for the second derivative.
 Values cumprod_gradient(const Backward& op) {
-  const Value& x = op.in(0);
-  const Value is_zero = equal(x, 0);
-  const Value zeros_so_far = call("Cumsum", {cast(is_zero, i32), op.in(1)}, op.attrs({"reverse"}));
-  const Value is_first_zero = logical_and(is_zero, equal(zeros_so_far, 1));
-  const Value past_zero =
-      call("Cumprod", {where(is_first_zero, 1, x), op.in(1)}, op.attrs({"exclusive", "reverse"}));
-  return {where(is_first_zero, scan_back(op, "Cumsum", op.dy() * past_zero),
-                scan_back(op, "Cumsum", op.dy() * op.out()) / where(is_zero, 1, x))};
+  const auto scan = [&](const char* name, const Value& y) {
+    return call(name, {y, op.in(1)}, op.attrs({"exclusive", "reverse"}));
+  };
+  const auto sum_back = [&](const Value& y) { return scan_back(op, "Cumsum", y); };
+  const Value is_zero = equal(op.in(0), 0);
+  const Value nonzero = where(is_zero, 1, op.in(0));
+  const Value zero = where(is_zero, op.in(0), 0);
+  const Value zero_count = scan("Cumsum", cast(is_zero, i32));
+  const Value rest = op.dy() * scan("Cumprod", nonzero);
+  const Value alone = where(equal(zero_count, 1), rest, 0);
+  const Value paired = where(equal(zero_count, 2), rest, 0);
+  const Value at_zero = sum_back(alone + paired * scan("Cumsum", zero)) - zero * sum_back(paired);
+  return {where(is_zero, at_zero, sum_back(op.dy() * op.out()) / nonzero)};
 }
 
 // The sum of dy[j] * exp(x[i] - out[j]), in logarithms, and so for each sign of dy apart.

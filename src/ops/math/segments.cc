@@ -129,14 +129,19 @@ Values extreme_gradient(const Backward& op) {
   return {where(wins, of_own_segment(op, op.dy() / maximum(count_where(op, wins), 1)), 0)};
 }
 
-// The product of the other elements is zero if one of them is, and otherwise needs no zero.
+// The product of the other elements is zero if one of them is, and otherwise needs no zero. If just
+// one of them is, that factor is kept for the second derivative.
 Values product_gradient(const Backward& op) {
+  const auto sum_of_others = [&](const Value& x) {
+    return of_own_segment(op, over_segments(op, "UnsortedSegmentSum", x)) - x;
+  };
   const Value is_zero = equal(op.in(0), 0);
   const Value nonzero = where(is_zero, 1, op.in(0));
-  const Value others_are_nonzero =
-      equal(of_own_segment(op, count_where(op, is_zero)), cast(is_zero, op.out_dtype()));
+  const Value other_zeros = sum_of_others(cast(is_zero, i32));
   const Value scaled = op.dy() * over_segments(op, "UnsortedSegmentProd", nonzero);
-  return {where(others_are_nonzero, of_own_segment(op, scaled) / nonzero, 0)};
+  const Value rest = of_own_segment(op, scaled) / nonzero;
+  const Value beside_zero = rest * sum_of_others(where(is_zero, op.in(0), 0));
+  return {where(equal(other_zeros, 0), rest, where(equal(other_zeros, 1), beside_zero, 0))};
 }
 
 template <Fn combine>

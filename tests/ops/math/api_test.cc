@@ -73,9 +73,9 @@ TEST_CASE("a mistake throws at its line, with both shapes") {
   Graph g;
   const Value x = g.input("x", f32, {dynamic, 3});
   const Value y = g.input("y", f32, {4, 5});
-  const auto names_all = Contains("api_test.cc") && Contains("[?,3]") && Contains("[4,5]");
-  CHECK_THROWS_WITH(x + y, names_all);
-  CHECK_THROWS_WITH(matmul(x, y), names_all);
+  CHECK_THROWS_WITH(x + y, Contains("api_test.cc") && Contains("[?,3]") && Contains("[4,5]"));
+  CHECK_THROWS_WITH(matmul(x, y),
+                    Contains("api_test.cc") && Contains("[?,3]") && Contains("[4,5]"));
   CHECK_THROWS_WITH(cast(x, i32) * 0.5, Contains("the literal 0.5 is not"));
   CHECK_THROWS_WITH(maximum(1, 2), Contains("must be a Value"));
 }

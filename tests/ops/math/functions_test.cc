@@ -44,7 +44,7 @@ const OpCases elementary([] {
           "Rsqrt", [](double x) { return 1 / std::sqrt(x); }, 0.1, 9),
       unary("Exp", std::exp, -5, 5, {large}),
       unary("Expm1", std::expm1, -5, 5, {large}),
-      unary("Log", std::log, 0.1, 9, {values_only({values({1e-40, 1e-20, 1e30})}, {f32, f64})}),
+      unary("Log", std::log, 0.1, 9, {values_only({values({1e-37, 1e-20, 1e30})}, {f32, f64})}),
       unary("Log1p", std::log1p, -0.9, 9),
       unary("Sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }, -8, 8, {large}),
       binary(

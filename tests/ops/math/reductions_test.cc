@@ -189,6 +189,7 @@ OpCase sorted_segments(const char* op, Fold fold, double empty) {
       .reference = by_segment(fold, empty),
       .samples = {{{uniform({6, 2, 2}, 1, 5), ids}},
                   {{values({0, 2, 3, 1, 0.5, 4}), ids.cast(i64)}},
+                  {{values({0, 2, 0, 1, 0, 4}), ids}, {}, {}, {f64}, empty == 1},
                   {{uniform({0, 2}), ints({})}}},
       .rejects = {{{uniform({2}), ints({1, 0})}, {}, "must be sorted"},
                   {{uniform({2}), ints({-1, 0})}, {}, "must not be negative"},
