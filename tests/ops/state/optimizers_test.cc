@@ -96,7 +96,7 @@ Tensor rows_of(Numbers first, const Numbers& second) {
 }
 
 // Variables have two equal rows. A dense op updates both, and a sparse one the second.
-void check_update(LiveGraph& live, const std::string& op, const Update& update, DType dtype) {
+void check_update(LiveGraph live, const std::string& op, const Update& update, DType dtype) {
   CAPTURE(op, name_of(dtype), update.attrs.size());
   const bool is_sparse = op.starts_with("ResourceSparse");
   Variables variables;
@@ -129,8 +129,7 @@ TEST_CASE("the optimiser ops update their variables as TensorFlow's do") {
     for (const std::string& op :
          {"ResourceApply" + update.name, "ResourceSparseApply" + update.name}) {
       if (!builtin_ops().find(op)) continue;
-      LiveGraph live(options);
-      for (const DType dtype : {f64, f32, f16}) check_update(live, op, update, dtype);
+      for (const DType dtype : {f64, f32, f16}) check_update(LiveGraph(options), op, update, dtype);
     }
   }
 }
@@ -158,6 +157,7 @@ TEST_CASE("a dense optimiser op refuses inputs that do not fit, and changes noth
   LiveGraph live;
   const Variable var = live.graph.variable("var", values({1, 2}));
   const auto step = [&](const Tensor& slot, const Tensor& rate, const Tensor& grad) {
+    const auto scope = live.graph.scope("step");
     const Value accum = live.graph.variable("accum", slot).handle();
     live.run(
         live.graph.effect("ResourceApplyProximalAdagrad",

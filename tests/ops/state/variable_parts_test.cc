@@ -13,6 +13,7 @@ const Scenario scenario{
     "ResourceScatterNdMax", "ResourceScatterNdUpdate", "ResourceStridedSliceAssign"};
 
 Variable three_rows(LiveGraph& live, DType dtype = f64) {
+  const auto scope = live.graph.scope("rows");
   return live.graph.variable("v", values({1, 2, 3, 4, 24, 60}, {3, 2}).cast(dtype));
 }
 

@@ -172,9 +172,9 @@ TEST_CASE("a variable has no value before it is assigned, or after it is destroy
   LiveGraph live;
   const Value handle = bare_handle(live.graph, f64, {1});
   const Step is_set = live.session.prepare({.fetches = apply("VarIsInitializedOp", {handle})});
-  const auto says_so = Contains("FAILED_PRECONDITION") && Contains("\"bare\" is uninitialized");
+  const auto says_so = Contains("the variable \"bare\" is uninitialized");
   CHECK_FALSE(is_set()[0].item<bool>());
-  CHECK_THROWS_WITH(read(live, handle), says_so);
+  CHECK_THROWS_WITH(read(live, handle), says_so && Contains("FAILED_PRECONDITION"));
   CHECK_THROWS_WITH(live.run("AssignAddVariableOp", handle, {values({1})}), says_so);
   live.run("AssignVariableOp", handle, {values({4})});
   live.run("DisableCopyOnRead", handle);
