@@ -54,7 +54,7 @@ This page is generated from the registry: `WEFT_UPDATE_DOCS=1 build/bin/test_doc
 )";
 
 std::string code(const std::string& text) {
-  return '`' + absl::StrReplaceAll(text, {{"|", "\\|"}}) + '`';
+  return '`' + absl::StrReplaceAll(text, {{"|", "\\|"}, {"\n", "\\n"}, {"\t", "\\t"}}) + '`';
 }
 
 const char* gradient_of(const OpDef& op) {
