@@ -52,7 +52,7 @@ const OpCases sparse([] {
        .rejects = {{{indices, entries, longs({2, 3}), real(0)}, {}, "row 2 is out of range"}}},
       {.op = "SparseFillEmptyRowsGrad",
        .samples = {{{longs({2, 0, 3}), counting({5})}, {}, {values({3, 1, 4}), real(7)}}},
-       .rejects = {{{longs({5}), counting({5})}, {}, "out of range"}}},
+       .rejects = {{{longs({5}), counting({5})}, {}, "5 is not in [0, 5)"}}},
   };
 });
 

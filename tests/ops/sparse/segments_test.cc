@@ -64,11 +64,11 @@ void add_rows(std::vector<OpCase>& rows, const std::string& op, double power) {
       {.op = op + "WithNumSegments",
        .reference = forward,
        .samples = {{{table, picks, ids, integer(5)}}, {{table, ints({}), ints({}), integer(2)}}},
-       .rejects = {{{table, picks, ids, integer(2)}, {}, "out of range"}}});
+       .rejects = {{{table, picks, ids, integer(2)}, {}, "2 is not in [0, 2)"}}});
   rows.push_back({.op = op + "Grad",
                   .reference = backward,
                   .samples = {{{dy, picks, ids, integer(5)}}},
-                  .rejects = {{{dy, picks, ids, integer(3)}, {}, "out of range"}}});
+                  .rejects = {{{dy, picks, ids, integer(3)}, {}, "3 is not in [0, 3)"}}});
   rows.push_back({.op = op + "GradV2",
                   .reference = distinct_backward,
                   .samples = {{{dy, picks, ids, integer(5)}}},

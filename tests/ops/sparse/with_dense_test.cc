@@ -63,7 +63,7 @@ const OpCases cases([] {
                    {{indices, uniform({3}), sizes, uniform({4, 3})}, {{"adjoint_b", true}}},
                    {{longs({}, {0, 2}), values({}), sizes, uniform({3, 2})}}},
        .rejects = {{{indices, entries, sizes, dense}, {}, "a has 3 columns but b has 2 rows"},
-                   {{outside, entries, sizes, counting({3, 2})}, {}, "out of range"}}},
+                   {{outside, entries, sizes, counting({3, 2})}, {}, "3 is not in [0, 3)"}}},
       {.op = "SparseDenseCwiseAdd",
        .dtypes = numbers,
        .samples = {{{indices, entries, sizes, dense}, {}, {values({8, 12, 18})}}},
