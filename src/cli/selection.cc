@@ -59,8 +59,8 @@ std::vector<const Node*> Selection::all_nodes() const {
 std::vector<Output> Selection::placeholders(bool with_defaults) const {
   std::vector<Output> outputs;
   for (const Node* node : nodes) {
-    const bool is_input = node->is("Placeholder") || node->is("PlaceholderV2") ||
-                          (with_defaults && node->is("PlaceholderWithDefault"));
+    const bool is_input =
+        node->is("Placeholder") || (with_defaults && node->is("PlaceholderWithDefault"));
     if (is_input && !node->outputs.empty()) outputs.push_back({&node->owner->nodes[node->id], 0});
   }
   return outputs;

@@ -24,6 +24,23 @@ namespace {
 constexpr int producer_version = 2129;
 constexpr int min_consumer_version = 12;
 
+// TensorFlow runs these ops only in graphs from before a version, which a file must then claim.
+constexpr std::pair<std::string_view, int> retired_ops[] = {
+    {"TopK", 7},
+    {"BatchNormWithGlobalNormalization", 9},
+    {"Conv3DBackpropFilter", 10},
+    {"Conv3DBackpropInput", 10},
+    {"SelfAdjointEig", 11},
+    {"BatchSelfAdjointEig", 11},
+    {"BatchSelfAdjointEigV2", 13},
+    {"BatchCholesky", 13},
+    {"BatchMatrixDeterminant", 13},
+    {"BatchMatrixInverse", 13},
+    {"BatchMatrixSolve", 13},
+    {"BatchMatrixTriangularSolve", 13},
+    {"BatchSvd", 13},
+};
+
 constexpr std::string_view colocation_prefix = "loc:@";
 constexpr std::string_view fingerprint_mark = "_weft";
 
@@ -32,7 +49,8 @@ using Names = std::unordered_set<std::string_view>;
 // What TensorFlow allows as the name of a function or of its arguments.
 std::string identifier(std::string_view name) {
   std::string result(name);
-  std::ranges::replace_if(result, [](unsigned char c) { return !std::isalnum(c); }, '_');
+  std::ranges::replace_if(
+      result, [](unsigned char c) { return !std::isalnum(c); }, '_');
   return result;
 }
 
@@ -94,7 +112,7 @@ class Exporter {
       for (const Output& input : node.inputs) definition.add_input(input.name());
       for (const Node* input : node.control_inputs) definition.add_input('^' + input->name);
     }
-    out_.mutable_versions()->set_producer(producer_version);
+    out_.mutable_versions()->set_producer(producer_);
     if (out_.has_library()) out_.mutable_versions()->set_min_consumer(min_consumer_version);
   }
 
@@ -109,6 +127,9 @@ class Exporter {
     out.set_name(node.name);
     out.set_op(node.op_name);
     out.set_device(node.device);
+    for (const auto& [op, version] : retired_ops) {
+      if (node.is(op)) producer_ = std::min(producer_, version - 1);
+    }
     const FunctionWriter write = [this](const Function& callee) { return written(callee).name; };
     for (const auto& [name, attr] : node.attrs) {
       if (name == "_class") {
@@ -130,7 +151,8 @@ class Exporter {
   const Written& written(const Function& function) {
     if (const auto found = written_.find(&function); found != written_.end()) return found->second;
     proto::FunctionDef definition = function_definition(function);
-    const std::string stem = identifier(function.name.substr(0, function.name.rfind(fingerprint_mark)));
+    const std::string stem =
+        identifier(function.name.substr(0, function.name.rfind(fingerprint_mark)));
     const std::string name = cat(stem, fingerprint_mark, fingerprint(definition));
     definition.mutable_signature()->set_name(name);
     const Written& result = written_[&function] = {name, definition.signature().is_stateful()};
@@ -191,6 +213,7 @@ class Exporter {
   }
 
   proto::GraphDef& out_;
+  int producer_ = producer_version;
   std::unordered_map<const Function*, Written> written_;
   Names function_names_;
 };

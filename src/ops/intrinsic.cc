@@ -42,17 +42,6 @@ constexpr OpDef forwarding(std::string_view schema, Values (*gradient)(const Bac
   };
 }
 
-constexpr OpDef placeholder(std::string_view schema) {
-  return {
-      .schema = schema,
-      .shape = declared_shape,
-      .host = [](HostCall& op) -> Tensors {
-        fail(Code::invalid_argument, "must be fed a tensor of ", op.out_dtype(), op.out_shape());
-      },
-      .purity = Purity::reads_state,
-  };
-}
-
 constexpr OpDef table[] = {
     {
         .schema = "Const() -> (output: dtype); value: tensor; dtype: any",
@@ -65,20 +54,21 @@ constexpr OpDef table[] = {
         .lower = [](Lowering& op) -> Prims { return {op.constant(op.attr<Tensor>("value"))}; },
         .host = [](HostCall& op) -> Tensors { return {op.attr<Tensor>("value")}; },
     },
-    placeholder("Placeholder() -> (output: dtype); dtype: any; shape: shape = unknown"),
-    placeholder("PlaceholderV2() -> (output: dtype); dtype: any; shape: shape"),
     {
-        // It has no lowering, since its shape is what may be fed and not the default's.
+        .schema = "Placeholder() -> (output: dtype); dtype: any; shape: shape = unknown",
+        .shape = declared_shape,
+        .host = [](HostCall& op) -> Tensors {
+          fail(Code::invalid_argument, "must be fed a tensor of ", op.out_dtype(), op.out_shape());
+        },
+        .purity = Purity::reads_state,
+    },
+    {
         .schema = "PlaceholderWithDefault(input: dtype) -> (output: dtype); dtype: any; "
                   "shape: shape",
-        .shape = [](Inference& op) -> Shapes {
-          const auto& declared = op.attr<Shape>("shape");
-          require(op.shape(0).compatible_with(declared), "the default must have the shape ",
-                  declared, ", got ", op.shape(0));
-          return {declared};
-        },
+        .shape = declared_shape,
         .partial_shape = declared_shape,
         .gradient = forward_gradients,
+        .lower = lower_forward,
         .host = host_forward,
     },
     {

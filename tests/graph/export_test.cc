@@ -16,14 +16,22 @@ proto::GraphDef exported(const Graph& graph) {
   return definition;
 }
 
+TEST_CASE("a graph with a retired op claims a version in which TensorFlow still runs it") {
+  const std::string x = placeholder_text("x");
+  CHECK(exported(imported(x)).versions().producer() > 2000);
+  const std::string top = node_text("top", "TopK", {"x"}, attr_text("k", "i: 1"));
+  CHECK(exported(imported(x + top)).versions().producer() == 6);
+}
+
 TEST_CASE("every kind of attribute comes back from a file, even on an unknown op") {
   std::string attrs = "device: '/device:GPU:3' ";
   int count = 0;
   for (const char* value :
        {"b: true", "i: -5", "f: 0.1", "s: '\\000\\377'", "type: DT_HALF", "type: DT_COMPLEX64",
-        "shape { dim { size: -1 } }", "shape { unknown_rank: true }", "list {}", "list { i: [1, 2] }",
-        "list { f: 1 }", "list { s: 'a' }", "list { b: true }", "list { type: DT_BOOL }",
-        "list { shape {} }", "tensor { dtype: DT_STRING string_val: 'a' }"}) {
+        "shape { dim { size: -1 } }", "shape { unknown_rank: true }", "list {}",
+        "list { i: [1, 2] }", "list { f: 1 }", "list { s: 'a' }", "list { b: true }",
+        "list { type: DT_BOOL }", "list { shape {} }",
+        "tensor { dtype: DT_STRING string_val: 'a' }"}) {
     attrs += attr_text(cat('a', count++), value);
   }
   const Graph graph = imported(placeholder_text("x") + node_text("e", "NoOp") +
@@ -40,13 +48,15 @@ TEST_CASE("every kind of attribute comes back from a file, even on an unknown op
   CHECK(node.control_inputs == std::vector{&node_of(copy, "e")});
   CHECK(node_of(copy, "v").inputs[0].name() == "u:3");
   CHECK(std::ssize(node.attrs) == count);
-  for (const auto& [name, value] : node_of(graph, "u").attrs) CHECK(same_attr(value, node.attr(name)));
+  for (const auto& [name, value] : node_of(graph, "u").attrs)
+    CHECK(same_attr(value, node.attr(name)));
 }
 
 TEST_CASE("export keeps only what the roots need, and no colocation with the rest") {
-  const Graph graph = imported(
-      placeholder_text("x") + placeholder_text("other") +
-      node_text("y", "Identity", {"x"}, attr_text("_class", "list { s: ['loc:@other', 'loc:@x'] }")));
+  const Graph graph =
+      imported(placeholder_text("x") + placeholder_text("other") +
+               node_text("y", "Identity", {"x"},
+                         attr_text("_class", "list { s: ['loc:@other', 'loc:@x'] }")));
   proto::GraphDef definition;
   export_graph(GraphAccess::state(graph).main, std::vector{&node_of(graph, "y")}, definition);
   REQUIRE(definition.node_size() == 2);
@@ -55,14 +65,15 @@ TEST_CASE("export keeps only what the roots need, and no colocation with the res
 }
 
 TEST_CASE("an exported function names its outputs as TensorFlow does") {
-  const Graph graph = imported(
-      placeholder_text("x") + node_text("call", "f", {"x"}) +
-      library_text(function_text("f",
-                                 body_text("u", "Imaginary", {"x"}) +
-                                     body_text("pair", "IdentityN", {"u:second:3", "u:first:0"},
-                                               attr_text("T", "list { type: [DT_FLOAT, DT_FLOAT] }")) +
-                                     "control_ret { key: 'k' value: 'u' }",
-                                 "pair:output:1")));
+  const Graph graph =
+      imported(placeholder_text("x") + node_text("call", "f", {"x"}) +
+               library_text(function_text(
+                   "f",
+                   body_text("u", "Imaginary", {"x"}) +
+                       body_text("pair", "IdentityN", {"u:second:3", "u:first:0"},
+                                 attr_text("T", "list { type: [DT_FLOAT, DT_FLOAT] }")) +
+                       "control_ret { key: 'k' value: 'u' }",
+                   "pair:output:1")));
   const proto::GraphDef definition = exported(graph);
   REQUIRE(definition.library().function_size() == 1);
   const proto::FunctionDef& function = definition.library().function(0);

@@ -105,6 +105,11 @@ TEST_CASE("an empty Placeholder shape is a scalar only since producer version 22
                 attr_text("dtype", "type: DT_FLOAT") + attr_text("shape", "shape {}"));
   CHECK(imported(text + "versions { producer: 21 }").value("p").shape() == Shape::unknown());
   CHECK(imported(text + "versions { producer: 22 }").value("p").shape() == Shape());
+  const Graph second_version =
+      imported(node_text("p", "PlaceholderV2", {},
+                         attr_text("dtype", "type: DT_FLOAT") + attr_text("shape", "shape {}")));
+  CHECK(node_of(second_version, "p").is("Placeholder"));
+  CHECK(second_version.value("p").shape() == Shape());
 }
 
 TEST_CASE("a huge constant of one value takes no memory at import") {

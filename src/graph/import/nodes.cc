@@ -76,10 +76,12 @@ Node* Body::add_generated(const std::string& name, std::string_view op, Attrs at
 void Body::add_node(int position) {
   proto::NodeDef& definition = definitions_[position];
   Entry& entry = entries_[position];
+  // PlaceholderV2 was only a way to say that `shape {}` means a scalar.
+  const std::string op = definition.op() == "PlaceholderV2" ? "Placeholder" : definition.op();
   Node node{.name = definition.name(),
-            .op_name = definition.op(),
+            .op_name = op,
             .device = definition.device(),
-            .op = find_op(library_.graph().registry, definition.op())};
+            .op = find_op(library_.graph().registry, op)};
   try {
     for (const std::string_view input : definition.input()) {
       if (input.starts_with('^')) {
@@ -130,7 +132,7 @@ void Body::read_attrs(proto::NodeDef& definition, Node& node) {
     auto& [name, value] = *attr;
     // Recorded shapes are often stale, and weft infers its own.
     if (name == "_output_shapes" || name == output_names_hint) continue;
-    if (name == "shape" && node.is("Placeholder") && value.shape().dim_size() == 0 &&
+    if (name == "shape" && definition.op() == "Placeholder" && value.shape().dim_size() == 0 &&
         library_.producer() < first_producer_with_scalar_placeholders) {
       continue;
     }

@@ -12,11 +12,9 @@
 namespace weft {
 namespace {
 
-bool is_placeholder(const Node& node) { return node.is("Placeholder") || node.is("PlaceholderV2"); }
-
 // An input with a default keeps it.
 bool is_input_node(const Node& node) {
-  return is_placeholder(node) || node.is("PlaceholderWithDefault");
+  return node.is("Placeholder") || node.is("PlaceholderWithDefault");
 }
 
 std::string as_node_name(std::string key) {
@@ -46,7 +44,7 @@ void mark_needed(const std::string& name, const Signature& signature,
     pending.pop_back();
     if (is_seen[node->id]) continue;
     is_seen[node->id] = is_needed[node->id] = true;
-    if (is_placeholder(*node) && !fed.contains({node, 0}))
+    if (node->is("Placeholder") && !fed.contains({node, 0}))
       throw blame(*node,
                   Error(Code::invalid_argument, cat("is needed by the signature ", quote(name),
                                                     ", but is not one of its inputs")));

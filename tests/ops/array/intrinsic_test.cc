@@ -24,8 +24,7 @@ const OpCases cases([] {
       {.op = "PlaceholderWithDefault",
        .dtypes = movable,
        .reference = unchanged,
-       .samples = {{{x}, {{"shape", Shape{dynamic, 3}}}}, {{x}, {{"shape", Shape::unknown()}}}},
-       .rejects = {{{x}, {{"shape", Shape{2}}}, "the shape [2]"}}},
+       .samples = {{{x}, {{"shape", Shape{dynamic, 3}}}}, {{x}, {{"shape", Shape::unknown()}}}}},
       {.op = "PreventGradient",
        .samples = {{.inputs = {x}, .expected = {x}, .differentiate = false}}},
   };
@@ -34,16 +33,15 @@ const OpCases cases([] {
   return rows;
 });
 
-const Scenario scenario{"Placeholder", "PlaceholderV2", "NoOp"};
+const Scenario scenario{"Placeholder", "NoOp"};
 
 TEST_CASE("a placeholder must be fed a tensor that fits it") {
   Graph graph;
-  const char* op = GENERATE("Placeholder", "PlaceholderV2");
-  const Value x = graph.apply(op, {}, {{"dtype", i32}, {"shape", Shape{dynamic}}})[0];
+  const Value x = graph.input("x", i32, {dynamic});
   const Value y = x + 1;
   Session session(graph);
   CHECK(to_ints(session.run({{{x, ints({1, 2})}}, {y}})[0]) == Dims{2, 3});
-  CHECK_THROWS_WITH(session.run({.fetches = {y}}), Contains("must be fed") && Contains(op));
+  CHECK_THROWS_WITH(session.run({.fetches = {y}}), Contains("must be fed") && Contains("\"x\""));
   CHECK_THROWS_WITH(session.run({{{x, integer(1)}}, {y}}), Contains("[?]"));
   CHECK_THROWS_WITH(session.run({{{x, longs({1})}}, {y}}), Contains("i64"));
 }
