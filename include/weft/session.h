@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <stop_token>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -30,6 +31,13 @@ struct SessionOptions {
   // The folders under which the graph's ops may read files, and those where they may also write.
   std::vector<std::filesystem::path> readable_folders;
   std::vector<std::filesystem::path> writable_folders;
+  // "cpu" uses no GPU, and "gpu" fails without one. By default it is $WEFT_DEVICE, and if that is
+  // not set, GPUs are used when present.
+  std::string device;
+  // The most bytes that the session holds on each GPU; 0 for no limit.
+  std::size_t gpu_memory_limit = 0;
+  // Lets a GPU round the operands of float32 products and convolutions to 11 significant bits.
+  bool allow_tf32 = false;
 };
 
 // What a step takes, returns and does. Only the nodes that these need are run.
@@ -46,6 +54,8 @@ struct RunOptions {
   std::optional<std::chrono::steady_clock::duration> timeout;
   // When it is asked to stop, the step fails with CANCELLED.
   std::stop_token stop;
+  // Leaves the results that were computed on a GPU there. See weft/dlpack.h.
+  bool keep_on_device = false;
 };
 
 // A prepared step. Any number of threads may call it at once. It keeps its session's state alive.

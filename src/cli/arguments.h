@@ -28,7 +28,9 @@ struct Arguments {
   Names wrt;
   std::string out;
 
-  std::string device = "cpu";
+  std::string device;
+  std::size_t gpu_memory_mib = 0;
+  bool allow_tf32 = false;
   int threads = 0;
   int cpu_devices = 1;
   std::optional<std::uint64_t> scatter_seed;

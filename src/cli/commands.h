@@ -11,5 +11,6 @@ void grad(const Arguments& arguments);
 void bench(const Arguments& arguments);
 void show(const Arguments& arguments);
 void convert(const Arguments& arguments);
+void devices();
 
 }  // namespace weft::cli

@@ -83,7 +83,8 @@ class Command {
 
   void placement() {
     app_.option_defaults()->group("Execution");
-    option("--device cpu|gpu|fpga", arguments_.device, "Where to compute; this build has only cpu");
+    option("--device cpu|gpu|fpga", arguments_.device,
+           "Where to compute; by default, a GPU if there is one");
     option("--cpu-devices N", arguments_.cpu_devices, "Divide the CPU into N devices")
         ->check(between(1, 256));
     option("--scatter SEED", arguments_.scatter_seed, "Place the nodes on devices at random");
@@ -94,6 +95,9 @@ class Command {
     placement();
     option("--threads N", arguments_.threads, "Threads for arithmetic; by default, one a core")
         ->check(between(0, 1024));
+    option("--gpu-memory MIB", arguments_.gpu_memory_mib, "The most to hold on each GPU")
+        ->check(between(1, 1e9));
+    flag("--tf32", arguments_.allow_tf32, "Let a GPU multiply float32 with fewer bits");
     flag("--check-numerics", arguments_.check_numerics,
          "Fail at the first op that makes a NaN or an infinity");
     option("--timeout SECONDS", arguments_.timeout_seconds, "Fail if any one step takes longer")
@@ -193,6 +197,8 @@ int execute(int argc, char** argv) {
   for (const auto add : {add_run, add_grad, add_bench, add_show, add_convert}) {
     add(program, arguments);
   }
+  program.add_subcommand("devices", "List the devices, and why a GPU is missing")
+      ->callback(devices);
   program.footer("\"weft COMMAND --help\" lists a command's flags.");
 
   try {

@@ -9,11 +9,11 @@ namespace weft::cli {
 namespace {
 
 ModelOptions model_options(const Arguments& arguments) {
-  if (arguments.device == "gpu" || arguments.device == "fpga") {
-    fail(Code::unimplemented, "this build has no ", arguments.device, " device; use --device cpu");
-  }
-  require(arguments.device == "cpu", "--device must be cpu, gpu or fpga, got ",
-          quote(arguments.device));
+  const std::string& device = arguments.device;
+  if (device == "fpga")
+    fail(Code::unimplemented, "this build has no fpga device; use --device cpu");
+  require(device.empty() || device == "cpu" || device == "gpu",
+          "--device must be cpu, gpu or fpga, got ", quote(device));
   const Names& readable = arguments.readable_folders;
   const Names& writable = arguments.writable_folders;
   return {.tags = arguments.tags,
@@ -24,7 +24,10 @@ ModelOptions model_options(const Arguments& arguments) {
                       .check_numerics = arguments.check_numerics,
                       .scatter_seed = arguments.scatter_seed,
                       .readable_folders = {readable.begin(), readable.end()},
-                      .writable_folders = {writable.begin(), writable.end()}}};
+                      .writable_folders = {writable.begin(), writable.end()},
+                      .device = device,
+                      .gpu_memory_limit = arguments.gpu_memory_mib << 20,
+                      .allow_tf32 = arguments.allow_tf32}};
 }
 
 Effects nodes_named(const Graph& graph, const Names& names) {

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 
+#include "core/device_buffer.h"
 #include "core/dims.h"
 #include "core/dtypes.h"
 #include "core/object.h"
@@ -13,12 +15,37 @@
 
 namespace weft {
 
+// The owner of a device tensor's elements.
+struct DeviceElements {
+  explicit DeviceElements(std::shared_ptr<DeviceBuffer> held) : buffer(std::move(held)) {}
+
+  std::byte* on_host(std::size_t bytes) {
+    const std::lock_guard lock(mutex);
+    if (!host_copy) {
+      std::shared_ptr<void> memory = allocate_bytes(bytes);
+      buffer->read({static_cast<std::byte*>(memory.get()), bytes});
+      host_copy = std::move(memory);
+    }
+    return static_cast<std::byte*>(host_copy.get());
+  }
+
+  const std::shared_ptr<DeviceBuffer> buffer;
+  std::mutex mutex;
+  std::shared_ptr<void> host_copy;
+};
+
 struct Tensor::Storage {
+  std::byte* on_host() const {
+    return device ? device->on_host(shape.count() * size_of(dtype)) : data;
+  }
+
   DType dtype;
   Shape shape;
   std::byte* data;
   std::shared_ptr<void> owner;
   bool is_borrowed = false;
+  // If set, it is the owner, and `data` is null.
+  DeviceElements* device = nullptr;
 };
 
 struct TensorAccess {
@@ -28,7 +55,8 @@ struct TensorAccess {
     tensor.storage_ = std::make_shared<const Storage>(std::move(storage));
     return tensor;
   }
-  static bool is_unique(const Tensor& tensor) {
+  static const Storage& storage(const Tensor& tensor) { return tensor.storage(); }
+  static bool is_sole_holder(const Tensor& tensor) {
     const Storage& storage = tensor.storage();
     return tensor.storage_.use_count() == 1 && storage.owner.use_count() == 1 &&
            !storage.is_borrowed;
@@ -93,19 +121,21 @@ const Tensor::Storage& Tensor::storage() const {
 
 DType Tensor::dtype() const { return storage().dtype; }
 const Shape& Tensor::shape() const { return storage().shape; }
-std::span<std::byte> Tensor::bytes() const { return {storage().data, count() * size_of(dtype())}; }
+std::span<std::byte> Tensor::bytes() const {
+  return {storage().on_host(), count() * size_of(dtype())};
+}
 
 void* Tensor::elements(DType expected) const {
   require(dtype() == expected, "the tensor holds ", dtype(), ", not ", expected);
-  return storage_->data;
+  return storage_->on_host();
 }
 
 Tensor Tensor::reshaped(Shape shape) const {
   if (shape == this->shape()) return *this;
   require(shape.count() == count(), "a tensor of shape ", this->shape(), " cannot be viewed as ",
           shape);
-  return TensorAccess::make(
-      {dtype(), std::move(shape), storage_->data, storage_->owner, storage_->is_borrowed});
+  return TensorAccess::make({dtype(), std::move(shape), storage_->data, storage_->owner,
+                             storage_->is_borrowed, storage_->device});
 }
 
 Tensor Tensor::rows(int64_t first, int64_t count) const {
@@ -113,13 +143,17 @@ Tensor Tensor::rows(int64_t first, int64_t count) const {
           "a tensor of shape ", shape(), " has no ", count, " rows from row ", first);
   Dims dims = shape().dims();
   dims[0] = count;
-  std::byte* start = storage_->data + first * product(dims, 1) * size_of(dtype());
+  std::byte* start = storage_->on_host() + first * product(dims, 1) * size_of(dtype());
   return TensorAccess::make({dtype(), dims, start, storage_->owner, storage_->is_borrowed});
 }
 
 Tensor Tensor::clone() const {
   Tensor copy = uninitialized(dtype(), shape());
-  copy_elements(*this, 0, copy, 0, count());
+  if (storage_->device) {
+    storage_->device->buffer->read(copy.bytes());
+  } else {
+    copy_elements(*this, 0, copy, 0, count());
+  }
   return copy;
 }
 
@@ -131,7 +165,33 @@ Tensor Tensor::cast(DType dtype) const {
   return result;
 }
 
-bool is_unique(const Tensor& tensor) { return TensorAccess::is_unique(tensor); }
+bool is_unique(const Tensor& tensor) {
+  return TensorAccess::is_sole_holder(tensor) && !TensorAccess::storage(tensor).device;
+}
+
+Tensor device_tensor(DType dtype, Shape shape, std::shared_ptr<DeviceBuffer> buffer) {
+  const auto owner = std::make_shared<DeviceElements>(std::move(buffer));
+  return TensorAccess::make({dtype, std::move(shape), nullptr, owner, false, owner.get()});
+}
+
+DeviceBuffer* device_buffer(const Tensor& tensor) {
+  const DeviceElements* elements = TensorAccess::storage(tensor).device;
+  return elements ? elements->buffer.get() : nullptr;
+}
+
+Tensor borrowed(const Tensor& tensor) {
+  const auto owner = std::make_shared<DeviceElements>(TensorAccess::storage(tensor).device->buffer);
+  return TensorAccess::make({tensor.dtype(), tensor.shape(), nullptr, owner, true, owner.get()});
+}
+
+bool is_borrowed(const Tensor& tensor) { return TensorAccess::storage(tensor).is_borrowed; }
+
+bool claim_for_writing(const Tensor& tensor) {
+  DeviceElements* elements = TensorAccess::storage(tensor).device;
+  if (!elements || !TensorAccess::is_sole_holder(tensor)) return false;
+  elements->host_copy = nullptr;
+  return true;
+}
 
 Tensor unshared(Tensor tensor) { return is_unique(tensor) ? std::move(tensor) : tensor.clone(); }
 

@@ -19,8 +19,30 @@ struct InstructionError : Error {
 class Executable {
  public:
   virtual ~Executable() = default;
-  // Takes the memory of each input, then of each output. Throws InstructionError.
+  // Takes the host memory of each input, then of each output. Throws InstructionError.
   virtual void launch(std::span<std::byte* const> arguments) const = 0;
+  // The same with tensors, for a device with its own memory. Those that the program writes are in
+  // that memory; the others may be anywhere. It waits only if the program can refuse its data.
+  virtual void enqueue(std::span<const Tensor> arguments) const;
+};
+
+// The memory of a device that does not compute in the host's. Thread-safe. Copies and launches take
+// effect in the order of the calls, perhaps after those return. Dtypes are plain.
+class DeviceMemory {
+ public:
+  // These two throw RESOURCE_EXHAUSTED. A tensor without elements is always on the host.
+  virtual Tensor allocate(DType dtype, const Shape& shape) = 0;
+  // From anywhere. Host memory has been read by the time it returns.
+  virtual Tensor copy(const Tensor& tensor) = 0;
+  virtual bool holds(const Tensor& tensor) const = 0;
+  // Waits for all that has been asked so far.
+  virtual void synchronize() = 0;
+
+  // The tensor if it is here and nothing else can see it, and otherwise a copy that is.
+  Tensor own(Tensor tensor);
+
+ protected:
+  ~DeviceMemory() = default;
 };
 
 // Something that runs primitives, and knows nothing of ops. Thread-safe.
@@ -29,6 +51,8 @@ class Device {
   virtual ~Device() = default;
   // The program's memory is planned. The device must outlive the result.
   virtual std::unique_ptr<Executable> compile(const Program& program) = 0;
+  // Null if it computes in host memory.
+  virtual DeviceMemory* memory() { return nullptr; }
 };
 
 }  // namespace weft

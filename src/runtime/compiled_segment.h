@@ -20,6 +20,8 @@ struct CompiledSegment {
   Tensors run(std::span<Tensor> inputs, const VariableBinding& binding) const;
 
   std::unique_ptr<Executable> executable;
+  // Null if the device computes in host memory.
+  DeviceMemory* device_memory = nullptr;
   StringIds strings;
   std::vector<std::atomic<std::uint64_t>*> run_counts;
   // The program's inputs and outputs.

@@ -36,6 +36,8 @@ class Environment {
   const SessionOptions options;
   const FileAccess files;
   const std::vector<NamedDevice> devices;
+  // Of the devices that have their own.
+  const std::vector<DeviceMemory*> memories;
   ResourceTable resources;
 
  private:

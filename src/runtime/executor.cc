@@ -8,6 +8,7 @@
 #include "runtime/mailbox.h"
 #include "runtime/numerics.h"
 #include "runtime/rendezvous.h"
+#include "runtime/residence.h"
 
 namespace weft {
 namespace {
@@ -158,6 +159,7 @@ class Executor {
         return finish(task, {});
       case Role::receive:
         return frame.rendezvous.receive(unit.key, [this, task](Rendezvous::Parcel parcel) {
+          move_large_tensors(parcel.tensors, task.unit().memory);
           finish(task, std::move(parcel.tensors), parcel.is_dead);
         });
       default:
@@ -167,7 +169,7 @@ class Executor {
       case Role::fork: return fork(task);
       case Role::branch:
       case Role::select: return call(task, chosen_branch(task), take(task.inputs().subspan(1)));
-      case Role::loop: return test_condition(task);
+      case Role::loop: move_large_tensors(task.inputs(), unit.memory); return test_condition(task);
       default:
         return unit.segment || !unit.node->op->def.start ? finish(task, compute(task))
                                                          : start(task);

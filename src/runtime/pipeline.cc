@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "graph/builder.h"
 #include "graph/resolve.h"
+#include "runtime/gpu_placement.h"
 #include "runtime/host_op.h"
 #include "runtime/placement.h"
 #include "runtime/segment.h"
@@ -52,6 +53,7 @@ class Pipeline {
       function = rewrite(std::move(*function), registry_, evaluator);
       function = prune(std::move(*function));
     }
+    request_gpus(*function, environment_, caller != nullptr);
     place(*function, environment_);
     for (Node& node : function->nodes) {
       if (!node.defect && runs_functions(node.op->def.role)) prepare_bodies(node, depth + 1);

@@ -109,6 +109,7 @@ class Planner {
     Unit& unit = plan_.units[number];
     unit.role = node.op->def.role;
     unit.node = &node;
+    unit.memory = device_of(node, environment_).memory();
     for (const Output& input : node.inputs) connect_value(input, number);
     for (const Node* source : node.control_inputs) connect_order(source, number);
     for (FunctionRef& body : bodies_of(node))

@@ -28,6 +28,8 @@ struct Unit {
   std::vector<Plan> bodies;
   // Of a _Send or _Recv.
   int key = 0;
+  // Where a _Recv puts its tensors, and a loop its variables. Null for host memory.
+  DeviceMemory* memory = nullptr;
 
   // Its inputs are these slots of the frame. Edges fill them, except the constant ones.
   int first_slot = 0;

@@ -9,6 +9,7 @@
 #include "graph/registry.h"
 #include "graph/variable_state.h"
 #include "runtime/compiled_segment.h"
+#include "runtime/residence.h"
 
 namespace weft {
 namespace {
@@ -138,8 +139,9 @@ std::shared_ptr<const CompiledSegment> Segment::compiled_for(std::span<const Ten
 Tensors Segment::run(std::span<Tensor> inputs) const {
   const VariableBinding bound_now = fixed_binding_ ? VariableBinding() : bind(inputs);
   const VariableBinding& binding = fixed_binding_ ? *fixed_binding_ : bound_now;
-  const VariableLocks locks(binding);
   try {
+    if (DeviceMemory* memory = device_.memory()) move_variables(binding, *memory);
+    const VariableLocks locks(binding);
     return compiled_for(inputs, binding)->run(inputs, binding);
   } catch (const InstructionError& error) {
     throw blame(*spec_.nodes[error.origin], error);

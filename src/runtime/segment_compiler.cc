@@ -40,6 +40,7 @@ class SegmentCompiler {
 
   std::shared_ptr<const CompiledSegment> run(std::span<const Tensor> inputs,
                                              const VariableBinding& binding, Device& device) {
+    compiled_->device_memory = device.memory();
     declare(inputs, binding);
     for (int i = 0; i < std::ssize(spec_.nodes); ++i) {
       program_.set_origin(i);

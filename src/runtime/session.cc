@@ -9,6 +9,7 @@
 #include "graph/builder.h"
 #include "runtime/executor.h"
 #include "runtime/pipeline.h"
+#include "runtime/residence.h"
 #include "runtime/session_access.h"
 
 namespace weft {
@@ -102,10 +103,11 @@ Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& option
   require(feeds.size() == targets.size(), "the step takes ", targets.size(), " feeds, got ",
           feeds.size());
   for (std::size_t i = 0; i < feeds.size(); ++i) check_feed(targets[i], feeds[i]);
-  Tensors results =
-      execute(state_->plan, {feeds.begin(), feeds.end()}, *state_->environment, options);
-  for (Tensor& result : results) result = unshared(std::move(result));
-  return results;
+  const auto step = [&](Tensors arguments) {
+    return execute(state_->plan, std::move(arguments), *state_->environment, options);
+  };
+  return run_to_completion(step, {feeds.begin(), feeds.end()}, *state_->environment,
+                           options.keep_on_device);
 }
 
 Session::Session(Graph graph, SessionOptions options) : state_(std::make_shared<State>()) {

@@ -113,7 +113,7 @@ TEST_CASE_METHOD(Program, "a mistake exits with its status and its cause") {
       {{"--output", "y:1"}, "INVALID_ARGUMENT", "no output 1"},
       {{"--output", "scale", "--out-dir", scaling_graph()}, "weft: ", "cannot create the folder"},
       {{}, "INVALID_ARGUMENT", "nothing to run"},
-      {{"--device", "gpu"}, "UNIMPLEMENTED", "no gpu device"},
+      {{"--device", "fpga"}, "UNIMPLEMENTED", "no fpga device"},
       {{"--device", "tpu"}, "INVALID_ARGUMENT", "cpu, gpu or fpga"},
       {{"--threads", "-1"}, "INVALID_ARGUMENT", "--threads"},
       {{"--steps", "many"}, "INVALID_ARGUMENT", "many"},

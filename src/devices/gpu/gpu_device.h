@@ -3,6 +3,7 @@
 // All that the rest of weft sees of GPUs. A build without CUDA has devices/no_gpu behind it.
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,5 +24,25 @@ struct GpuSearch {
 
 // Loads the driver and NVIDIA's libraries the first time. It does not throw.
 GpuSearch find_gpus();
+
+struct GpuOptions {
+  // 0 for none.
+  std::size_t memory_limit = 0;
+  bool allow_tf32 = false;
+};
+
+// Takes nothing from the GPU until it is first used, and returns its memory as it is destroyed.
+std::unique_ptr<Device> make_gpu_device(int ordinal, GpuOptions options);
+
+struct GpuPointer {
+  int ordinal;
+  void* address;
+};
+
+// Someone else's dense memory, in which all work has finished. `owner` keeps it alive.
+Tensor wrap_gpu_memory(GpuPointer memory, DType dtype, const Shape& shape,
+                       std::shared_ptr<void> owner);
+// Where a tensor's elements are, once they have been written, unless they are on no GPU.
+std::optional<GpuPointer> gpu_pointer(const Tensor& tensor);
 
 }  // namespace weft

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "graph/node.h"
+#include "runtime/environment.h"
+
+namespace weft {
+
+// Completes the nodes' device requests, before `place` meets them. What a GPU can compute asks for
+// one. Host ops, strings, and the few integers that decide a shape, a branch or a loop ask for the
+// CPU. `is_body` is for the function of a branch or loop.
+void request_gpus(Function& function, const Environment& environment, bool is_body);
+
+}  // namespace weft
