@@ -89,7 +89,11 @@ void decode_record(const HostCall& op, int64_t record, const Tensors& columns) {
   Fields fields(op, strings_of(op.in(0))[record], record);
   int64_t position = 0;
   for (int output = 0; output < op.output_count(); ++position) {
-    if (!fields.has_more()) fields.refuse("has too few fields: ", position);
+    if (!fields.has_more()) {
+      fields.refuse("has too few fields: ", position, " of ",
+                    selected.empty() ? op.output_count() : selected.back() + 1,
+                    ", with the delimiter ", quote(op.attr<std::string>("field_delim")));
+    }
     std::string field = fields.next();
     if (!selected.empty() && selected[output] != position) continue;
     const Tensor& column = columns[output++];

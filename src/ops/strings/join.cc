@@ -83,6 +83,34 @@ Tensors reduce_join(HostCall& op) {
   return {output};
 }
 
+Shapes segment_join_shape(Inference& op) {
+  const int64_t count = op.integer(2);
+  require(count >= 0, "num_segments must not be negative, got ", count);
+  const Dims& dims = op.shape(0).dims();
+  require(op.shape(1).compatible_with(subrange(dims, 0, op.rank(1))), "the shape of inputs, ",
+          op.shape(0), ", must start with that of segment_ids, ", op.shape(1));
+  return {joined({{count}, subrange(dims, op.rank(1))})};
+}
+
+Tensors segment_join(HostCall& op) {
+  const auto& separator = op.attr<std::string>("separator");
+  const Tensor output = op.output();
+  const int64_t count = output.shape()[0];
+  const int64_t width = product(output.shape().dims(), 1);
+  const std::string* part = strings_of(op.in(0)).data();
+  std::vector<bool> is_started(width == 0 ? 0 : count);
+  for (const int64_t id : op.ints(1)) {
+    require(id >= 0 && id < count, "segment id ", id, " is not in [0, ", count, ")");
+    if (width == 0) continue;
+    for (std::string& result : strings_of(output).subspan(id * width, width)) {
+      if (is_started[id]) result += separator;
+      result += *part++;
+    }
+    is_started[id] = true;
+  }
+  return {output};
+}
+
 Shapes ngrams_shape(Inference& op) {
   op.require_rank(0, 1);
   op.require_rank(1, 1);
@@ -150,6 +178,13 @@ constexpr OpDef table[] = {
                   "keep_dims: bool = false; separator: string = ''",
         .shape = reduce_join_shape,
         .host = reduce_join,
+    },
+    {
+        .schema = "UnsortedSegmentJoin(inputs: string, segment_ids: Tindices, "
+                  "num_segments: const Tnumsegments) -> (output: string); separator: string = ''; "
+                  "Tindices: index; Tnumsegments: index = i32",
+        .shape = segment_join_shape,
+        .host = segment_join,
     },
     {
         .schema = "StringNGrams(data: string, data_splits: Tsplits) -> "

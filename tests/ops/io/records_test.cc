@@ -43,7 +43,8 @@ std::vector<OpCase> csv_rows() {
           },
       .rejects =
           {
-              bad_pair("2", "record 1 has too few fields"),
+              bad_pair("2;b", "record 1 has \"2;b\" in field 0"),
+              bad_pair("2", "record 1 has too few fields: 1 of 2, with the delimiter \",\""),
               bad_pair("2,b,c", "record 1 has more than 2 fields"),
               bad_pair(",b", "record 1 lacks field 0"),
               bad_pair("\r", "record 1, which is blank"),

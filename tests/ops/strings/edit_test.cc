@@ -41,6 +41,21 @@ std::vector<OpCase> join_rows() {
                       {{square, ints({1, -1})}, {}, "listed twice"}},
       },
       {
+          .op = "UnsortedSegmentJoin",
+          .samples =
+              {
+                  {{strings({"", "b", "c"}), ints({2, 0, 2}), integer(3)},
+                   {{"separator", "-"}},
+                   {strings({"b", "", "-c"})}},
+                  {{square, ints({0, 0}), integer(1)},
+                   {},
+                   {strings({"ac", "bd"}).reshaped({1, 2})}},
+                  {{square, ints({1, 0, 0, 1}, {2, 2}), integer(2)}, {}, {strings({"bc", "ad"})}},
+              },
+          .rejects = {{{square, ints({0, 1}), integer(1)}, {}, "segment id 1 is not in [0, 1)"},
+                      {{square, ints({0}), integer(1)}, {}, "must start with that of segment_ids"}},
+      },
+      {
           .op = "StringNGrams",
           .samples =
               {
