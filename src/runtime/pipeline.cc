@@ -44,13 +44,16 @@ class Pipeline {
 
  private:
   std::shared_ptr<Function> prepare(const Cutout& cutout, const Node* caller, int depth) {
-    auto function = prune(std::move(*inline_calls(cutout, caller, registry_, node_count_)));
+    auto function = inline_calls(cutout, caller, registry_, node_count_);
+    drop_unused_outputs(*function, registry_, node_count_);
+    function = prune(std::move(*function));
     for (const Node& node : function->nodes) note_defect(node);
     if (environment_.optimizes() && !first_defect_) {
       const Evaluator evaluator = [&](const Node& node, Tensors inputs) {
         return evaluate(node, std::move(inputs), environment_);
       };
       function = rewrite(std::move(*function), registry_, evaluator);
+      drop_unused_outputs(*function, registry_, node_count_);
       function = prune(std::move(*function));
     }
     request_gpus(*function, environment_, caller != nullptr);

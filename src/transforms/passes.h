@@ -38,6 +38,10 @@ std::shared_ptr<Function> inline_calls(const Cutout& cutout, const Node* caller,
 void check_call(const Function& function, std::span<const Output> arguments,
                 const std::vector<TensorType>* results);
 
+// Takes from branches and loops the outputs that no result or effect needs, and from loops the
+// variables too. `prune` must follow.
+void drop_unused_outputs(Function& function, const Registry& registry, std::size_t node_count);
+
 // Drops the nodes that no result or effect needs.
 std::shared_ptr<Function> prune(Function&& function);
 

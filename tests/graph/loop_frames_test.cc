@@ -121,10 +121,20 @@ TEST_CASE("nodes between a loop's Switch and an Exit run after it") {
 }
 
 TEST_CASE("a loop's value that is used outside it fails only the steps that need it") {
-  const Graph graph = imported(power_loop() + node_text("leak", "Add", {"product", "x"}));
+  const Graph graph = imported(power_loop() + typed("leak", "Add", {"product", "x"}));
   CHECK(run(graph, graph.value("y/exit"), real(2)) == Numbers{16});
   CHECK_THROWS_WITH(run(graph, graph.value("leak"), real(2)),
                     Contains("product") && Contains("used outside"));
+}
+
+TEST_CASE("a frame's variable that a step does not need has no effects") {
+  const Graph graph = imported(
+      power_loop() + const_text("no", "bool_val: false", "DT_BOOL") +
+      enter("a", "a/no", "no", "BOOL") + node_text("check", "Assert", {"a/no", "z"}) +
+      node_text("checked", "Identity", {"z", "^check"}) + variable("a", "z", "x", "checked"));
+  CHECK(run(graph, graph.value("y/exit"), real(2)) == Numbers{16});
+  CHECK(with_derivatives(graph, 2) == Numbers{16, 32, 48});
+  CHECK_THROWS_WITH(run(graph, graph.value("z/exit"), real(2)), Contains("assertion failed"));
 }
 
 TEST_CASE("a loop without a condition is an error that names its variable") {

@@ -9,6 +9,7 @@
 #include "graph/autodiff/split_function.h"
 #include "graph/function_signature.h"
 #include "graph/functional.h"
+#include "graph/legacy/loop_frames.h"
 #include "weft/ops/math.h"
 
 namespace weft {
@@ -112,7 +113,7 @@ class TapeRecorder {
       const Values initial = initial_values(add_parameters(builder, types_of(op_.ins())));
       std::vector<TensorType> types = types_of(initial);
       std::ranges::copy(op_.node().outputs, types.begin());
-      Attrs attrs = op_.attrs({"parallel_iterations"});
+      Attrs attrs = op_.attrs({"parallel_iterations", converted_loop_hint});
       attrs.emplace_back("output_shapes", shapes_of(types));
       attrs.emplace_back("cond", make_attr(adapted_function(
                                      op_.graph(), *op_.attr<FunctionRef>("cond"), types,

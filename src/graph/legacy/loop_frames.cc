@@ -177,6 +177,7 @@ class LoopConverter {
     const int loop = graph_.add(condition, "While", "While", parent_);
     node(loop).set_device(node(condition).device());
     auto& attrs = *node(loop).mutable_attr();
+    attrs[converted_loop_hint].set_b(true);
     const auto define = [&](const char* attr, const Positions& part,
                             const std::vector<int>& gives) {
       std::string name = cat(node(loop).name(), '_', attr);

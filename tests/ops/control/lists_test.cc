@@ -147,10 +147,12 @@ TEST_CASE("lists hold strings and lists") {
 
 TEST_CASE("several lists grow at once") {
   const Formula formula = [](const Values& in) {
-    const Value lists = stack({list_of_rows(in[0]), empty_list(in[0].graph(), f64, {2})});
+    const Value first =
+        list_push(empty_list(in[0].graph(), DType::variant, {}), list_of_rows(in[0]));
+    const Value lists = list_stack(list_push(first, empty_list(in[0].graph(), f64, {2})));
     const Value pushed = call("TensorListPushBackBatch", {lists, in[1]});
     const Value doubled = call("TensorListConcatLists", {pushed, pushed}, of_f64);
-    return call("TensorListStack", {gather(doubled, scalar(in[0], 1)), any_shape(in[0])}, of_f64);
+    return call("TensorListStack", {list_get(list_of_rows(doubled), 1), any_shape(in[0])}, of_f64);
   };
   CHECK(evaluate(formula, {matrix(), values({7, 8, 9, 10}, {2, 2})}) == Numbers{9, 10, 9, 10});
 }

@@ -177,6 +177,28 @@ TEST_CASE("a recurrent network over a list has gradients") {
   check_derivatives(network, {uniform({3, 1, 2}, -1, 1), uniform({2, 2}, -1, 1)});
 }
 
+TEST_CASE("a step leaves out the variables and the results that it does not need") {
+  Graph graph;
+  const Value x = graph.input("x", f64, {});
+  const Value never_fed = graph.input("never_fed", f64, {});
+  const Variable runs = graph.variable("runs", real(0));
+  const Values last = repeat(3, {never_fed, x, x}, [&](const Value& i, const Values& v) {
+    runs.assign_add(1);
+    const Values both = cond(
+        i < 9,
+        [&] {
+          return Values{gather(reshape(x, {1}), i + 5), v[1] + v[2]};
+        },
+        [&] {
+          return Values{x, x};
+        });
+    return Values{v[0] * both[0], both[1], v[2] * 2};
+  });
+  Session session(graph, {.optimize = GENERATE(true, false)});
+  CHECK(numbers_in(session.run({.feeds = {{x, real(1)}}, .fetches = {last[1]}})[0]) == Numbers{8});
+  CHECK(numbers_in(session.run({.fetches = {runs}})[0]) == Numbers{3});
+}
+
 TEST_CASE("a loop that never ends stops at the deadline") {
   Graph graph;
   const Value x = graph.input("x", f32, {});
