@@ -115,9 +115,10 @@ class ChannelValues {
   Value inverse_deviation(const Value& variance) const {
     return rsqrt(variance + op_.attr<float>("epsilon"));
   }
+  // At least one, so that an empty batch's sums of zero can be divided by it.
   Value samples() const {
     const Attrs wide = {{"out_type", i64}};
-    return widen(call("Size", {image_}, wide)) / widen(call("Size", {scale_}, wide));
+    return maximum(widen(call("Size", {image_}, wide)) / widen(call("Size", {scale_}, wide)), 1);
   }
   Value spread(const Value& vector) const {
     if (!Layout(op_).channels_first()) return vector;

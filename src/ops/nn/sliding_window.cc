@@ -11,14 +11,16 @@ namespace {
 // TensorFlow keeps these attributes in 32 bits.
 constexpr int64_t max_entry = std::numeric_limits<std::int32_t>::max();
 
+int64_t span_of(const Window& window, int axis) {
+  return add_sizes(multiply_sizes(window.size[axis] - 1, window.dilations[axis]), 1);
+}
+
 void pad_to_same_size(const Shape& input, Window& window) {
   for (int axis = 0; axis < window.rank(); ++axis) {
     const int64_t size = input[axis + 1], stride = window.strides[axis];
     if (size == dynamic || window.size[axis] == dynamic) continue;
-    const int64_t span =
-        add_sizes(multiply_sizes(window.size[axis] - 1, window.dilations[axis]), 1);
     const int64_t last_start = (ceil_div(size, stride) - 1) * stride;
-    const int64_t total = std::max<int64_t>(span - (size - last_start), 0);
+    const int64_t total = std::max<int64_t>(span_of(window, axis) - (size - last_start), 0);
     window.pad_before[axis] = total / 2;
     window.pad_after[axis] = total - total / 2;
   }
@@ -43,6 +45,17 @@ void pad_explicitly(const OpContext& op, Window& window) {
   }
 }
 
+// As in TensorFlow, a window that is less than two strides too large gives an empty output.
+void require_fit(const Shape& input, const Window& window) {
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    if (input[axis + 1] == dynamic || window.size[axis] == dynamic) continue;
+    const int64_t size =
+        add_sizes(input[axis + 1], window.pad_before[axis] + window.pad_after[axis]);
+    require(span_of(window, axis) - size < 2 * window.strides[axis], "the window spans ",
+            span_of(window, axis), " elements where the padded input has only ", size);
+  }
+}
+
 }  // namespace
 
 Dims per_axis_list(const OpContext& op, std::string_view name, const Dims& list, int rank) {
@@ -64,18 +77,23 @@ Window padded(const OpContext& op, const Shape& input, Window window) {
   const auto& padding = op.attr<std::string>("padding");
   if (padding == "EXPLICIT") {
     pad_explicitly(op, window);
-    return window;
+  } else {
+    require(!op.has_attr("explicit_paddings") || op.attr<Dims>("explicit_paddings").empty(),
+            "explicit_paddings must be empty unless padding is EXPLICIT");
+    if (padding == "SAME") pad_to_same_size(input, window);
   }
-  require(!op.has_attr("explicit_paddings") || op.attr<Dims>("explicit_paddings").empty(),
-          "explicit_paddings must be empty unless padding is EXPLICIT");
-  if (padding == "SAME") pad_to_same_size(input, window);
+  require_fit(input, window);
   return window;
 }
 
 Attrs window_attrs(const OpContext& op) {
   Attrs attrs;
-  for (const char* name : {"ksize", "strides", "dilations", "padding", "explicit_paddings",
-                           "data_format", "include_batch_in_index"}) {
+  // Not every op's gradient has this attribute, even where the op does.
+  if (op.attr<std::string>("padding") == "EXPLICIT") {
+    attrs.emplace_back("explicit_paddings", op.node().attr("explicit_paddings"));
+  }
+  for (const char* name :
+       {"ksize", "strides", "dilations", "padding", "data_format", "include_batch_in_index"}) {
     if (op.has_attr(name)) attrs.emplace_back(name, op.node().attr(name));
   }
   return attrs;

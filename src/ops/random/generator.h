@@ -29,6 +29,8 @@ class Generator {
   Prim normal(DType dtype, int64_t count) const;
   // Normal, less than two from zero.
   Prim truncated_normal(DType dtype, int64_t count) const;
+  // The same distribution but not TensorFlow's numbers, in one pass and with no memory to speak of.
+  Prim truncated_normal_by_inversion(DType dtype, int64_t count) const;
 
  private:
   Prim blocks_at(Prim offsets) const;

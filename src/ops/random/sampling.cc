@@ -70,6 +70,8 @@ constexpr Distribution filled_with = {
 constexpr Distribution uniform = filled_with<&Generator::uniform>;
 constexpr Distribution normal = filled_with<&Generator::normal>;
 constexpr Distribution truncated = filled_with<&Generator::truncated_normal>;
+// For the stateful op, which initialises large variables and promises no particular numbers.
+constexpr Distribution inverted = filled_with<&Generator::truncated_normal_by_inversion>;
 constexpr Distribution any_integer = filled_with<&Generator::integers>;
 
 // The bounds are the last two inputs.
@@ -186,7 +188,7 @@ constexpr OpDef table[] = {
     sampler<normal, Source::state>("RandomStandardNormal" STATE_FLOATS),
     sampler<normal, Source::seed>("StatelessRandomNormal" SEED_FLOATS),
     sampler<normal, Source::key_counter>("StatelessRandomNormalV2" KEYED_FLOATS),
-    sampler<truncated, Source::state>("TruncatedNormal" STATE_FLOATS),
+    sampler<inverted, Source::state>("TruncatedNormal" STATE_FLOATS),
     sampler<truncated, Source::seed>("StatelessTruncatedNormal" SEED_FLOATS),
     sampler<truncated, Source::key_counter>("StatelessTruncatedNormalV2" KEYED_FLOATS),
 

@@ -56,7 +56,7 @@ const OpCases cases([] {
   const Tensor images = uniform({2, 4, 5, 2}), owners = ints({1, 0, 1});
   // One lies inside its image, one is flipped, and one sticks out.
   const Tensor boxes =
-      values({0.1, 0.2, 0.8, 0.7, 0.9, 0.95, 0.3, 0.05, -0.3, 0.4, 0.6, 1.3}, {3, 4}).cast(f32);
+      values({0.1, 0.2, 0.8, 0.7, 0.9, 0.95, 0.35, 0.15, -0.2, 0.4, 0.7, 1.3}, {3, 4}).cast(f32);
   const Tensor dy = uniform({3, 3, 2, 2});
   const Attrs nearest = {{"method", "nearest"}, {"extrapolation_value", -7.0}};
   const Dims ones = {1, 1, 1, 1};

@@ -176,7 +176,7 @@ const OpCases cases([] {
                   {{image, filter}, window("SAME", {2, 1, 1, 1}), "1 for the batch"},
                   {{image, filter}, window("SAME", {1, 1}), "4 entries"},
                   {{image, filter}, window("EXPLICIT", ones), "8 entries"},
-                  {{image, uniform({7, 2, 4, 2})}, window("VALID", ones), "window"},
+                  {{image, uniform({7, 2, 4, 2})}, window("VALID", ones), "window spans 7"},
               },
       },
       {
