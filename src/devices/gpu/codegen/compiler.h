@@ -18,6 +18,9 @@ std::string module_source(std::span<const KernelSource> kernels);
 
 enum class Effort { full, least };
 
+// What NVRTC is given beside the source.
+std::vector<std::string> compiler_options(int architecture, Effort effort);
+
 // An image for cuModuleLoadData. `architecture` is a compute capability, such as 90 for 9.0.
 // For a GPU newer than NVRTC, the image is PTX, which the driver finishes.
 std::string compile_module(const std::string& source, int architecture,

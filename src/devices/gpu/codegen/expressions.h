@@ -1,0 +1,19 @@
+#pragma once
+
+// What each Fn is in CUDA.
+
+#include <array>
+#include <string>
+
+#include "program/functions.h"
+#include "weft/dtype.h"
+
+namespace weft::gpu {
+
+// `fn` of the variables `arguments`, of which the last has the dtype `from`, as a `to`.
+std::string expression(Fn fn, DType from, DType to, const std::array<std::string, 3>& arguments);
+
+// The prelude's function for one that reductions and scans combine with.
+std::string combiner(Fn combine, DType dtype);
+
+}  // namespace weft::gpu

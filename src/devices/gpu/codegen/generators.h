@@ -1,0 +1,26 @@
+#pragma once
+
+// Each adds the launches of one primitive to its site.
+
+#include "devices/gpu/codegen/writer.h"
+
+namespace weft::gpu {
+
+void generate(const Map& map, Site& site);
+void generate(const Copy& copy, Site& site);
+void generate(const Scan& scan, Site& site);
+void generate(const Sort& sort, Site& site);
+void generate(const Gather& gather, Site& site);
+void generate(const Scatter& scatter, Site& site);
+void generate(const Iota& iota, Site& site);
+void generate(const RandomBits& bits, Site& site);
+void generate(const Check& check, Site& site);
+void generate(const Matmul& matmul, Site& site);
+void generate(const Conv& conv, Site& site);
+void generate(const Pool& pool, Site& site);
+
+// For primitives that are built on others.
+void add_copy(Site& site, const View& from, const View& to);
+void add_sort(Site& site, Order order, const View& table, const View& indices);
+
+}  // namespace weft::gpu

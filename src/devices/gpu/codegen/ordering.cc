@@ -1,0 +1,167 @@
+// Scans and sorts.
+
+#include <algorithm>
+
+#include "devices/gpu/codegen/expressions.h"
+#include "devices/gpu/codegen/generators.h"
+
+namespace weft::gpu {
+namespace {
+
+// A warp, or one thread where its neighbours have the neighbouring lines, takes `span` elements.
+struct ScanPass {
+  Fn combine;
+  View table;
+  int64_t lanes, span;
+  // What precedes each chunk but the first, where the scan goes, and where each chunk's total does.
+  std::optional<View> carries, result, totals;
+};
+
+void add_scan_pass(Site& site, const ScanPass& pass) {
+  const Dims& dims = pass.table.dims;
+  const DType dtype = pass.table.dtype;
+  const int64_t chunks = ceil_div(dims[1], pass.span);
+  KernelWriter kernel(site, "scan");
+  kernel.declare("using T = ", dtype, ";\nconstexpr auto combine = ", combiner(pass.combine, dtype),
+                 ';');
+  kernel.input("x", pass.table);
+  kernel.input("carries", pass.carries, "T");
+  kernel.output("y", pass.result, "T");
+  kernel.output("totals", pass.totals, "T");
+  kernel.scalar("identity", identity_of(pass.combine, dtype));
+  kernel.size("size", dims[1]);
+  kernel.size("inner", dims[2]);
+  kernel.size("lanes", pass.lanes);
+  kernel.size("span", pass.span);
+  kernel.unravel("thread", {{"line", 0}, {"lane", pass.lanes}});
+  kernel.unravel("line", {{"slab", 0}, {"chunk", chunks}, {"column", dims[2]}});
+  kernel.line(R"cuda(
+const Index start = slab * size * inner + column, end = least(size, (chunk + 1) * span);
+T carry = carries && chunk > 0 ? carries[line - inner] : identity;
+for (Index first = chunk * span; first < end; first += lanes) {
+  const Index i = first + lane;
+  T value = i < end ? x[start + i * inner] : identity;
+  if (lanes > 1) {
+    for (int distance = 1; distance < 32; distance *= 2) {
+      const T before = T(__shfl_up_sync(whole_warp, value, distance));
+      if (lane >= distance) value = combine(before, value);
+    }
+  }
+  value = combine(carry, value);
+  if (y && i < end) y[start + i * inner] = value;
+  carry = lanes > 1 ? T(__shfl_sync(whole_warp, value, 31)) : value;
+}
+if (totals && lane == 0) totals[line] = carry;)cuda");
+  std::move(kernel).launch_each(dims[0] * chunks * dims[2] * pass.lanes);
+}
+
+// Few long lines are cut into chunks: their totals are scanned first.
+void add_scan(Site& site, Fn combine, const View& table, const View& result) {
+  constexpr int64_t enough_threads = 1 << 15, chunk_turns = 32;
+  const int64_t outer = table.dims[0], size = table.dims[1], inner = table.dims[2];
+  const int64_t lanes = inner == 1 && size >= warp_threads ? warp_threads : 1;
+  const int64_t span = chunk_turns * lanes;
+  if (outer * inner * lanes >= enough_threads || size <= 2 * span)
+    return add_scan_pass(site, {combine, table, lanes, size, {}, result});
+  const View totals = site.add_scratch(table.dtype, {outer, ceil_div(size, span), inner});
+  add_scan_pass(site, {combine, table, lanes, span, {}, {}, totals});
+  add_scan(site, combine, totals, totals);
+  add_scan_pass(site, {combine, table, lanes, span, totals, result});
+}
+
+// Rows of sorted runs. The last pass keeps no keys, and maybe not all the indices.
+struct Runs {
+  std::optional<View> keys;
+  View indices;
+};
+
+// Declares `put`, which stores an element at its place in a row.
+void declare_target(KernelWriter& kernel, const Runs& runs, int64_t size) {
+  kernel.output("new_keys", runs.keys, "u64");
+  kernel.output("new_indices", runs.indices);
+  kernel.size("size", size);
+  kernel.size("kept", runs.indices.dims[1]);
+  kernel.declare(R"cuda(const auto put = [=](Index row, Index place, u64 key, i64 index) {
+  if (new_keys) new_keys[row * size + place] = key;
+  if (place < kept) new_indices[row * kept + place] = index;
+};)cuda");
+}
+
+// An element's place in its run is the number of others that precede it.
+void add_first_runs(Site& site, Order order, const View& table, int64_t run, const Runs& runs) {
+  const int64_t size = table.dims[1], row_runs = ceil_div(size, run);
+  const int64_t count = table.dims[0] * row_runs, block_runs = std::min(count, block_threads / run);
+  KernelWriter kernel(site, "sort_runs");
+  declare_target(kernel, runs, size);
+  kernel.input("x", table);
+  kernel.size("run", run);
+  kernel.size("rows", table.dims[0]);
+  kernel.size("block_runs", block_runs);
+  kernel.declare("const u64 flip = ", kernel.word(order == Order::descending ? -1 : 0), ';');
+  kernel.unravel("Index(threadIdx.x)", {{"block_run", 0}, {"lane", run}});
+  kernel.unravel("Index(blockIdx.x) * block_runs + block_run", {{"row", 0}, {"row_run", row_runs}});
+  kernel.line(R"cuda(
+__shared__ u64 keys[256];
+const Index first = row_run * run, length = row < rows ? least(run, size - first) : 0;
+const u64 key = lane < length ? sort_key(x[row * size + first + lane]) ^ flip : 0;
+keys[threadIdx.x] = key;
+__syncthreads();
+if (lane >= length) return;
+Index place = first;
+for (Index i = 0; i < length; ++i) {
+  const u64 other = keys[block_run * run + i];
+  place += other < key || (other == key && i < lane);
+}
+put(row, place, key, first + lane);)cuda");
+  std::move(kernel).launch(ceil_div(count, block_runs), block_runs * run);
+}
+
+// Merges pairs of runs: each element searches the other run of its pair. Ties go to the left.
+void add_merge(Site& site, const Runs& from, int64_t run, const Runs& to) {
+  const int64_t size = from.indices.dims[1];
+  KernelWriter kernel(site, "sort_merge");
+  declare_target(kernel, to, size);
+  kernel.input("keys", from.keys);
+  kernel.input("indices", from.indices);
+  kernel.size("run", run);
+  kernel.unravel("thread", {{"row", 0}, {"position", size}});
+  kernel.line(R"cuda(
+const bool is_right = (position & run) != 0;
+const Index pair = position & ~(2 * run - 1), start = is_right ? pair : least(size, pair + run);
+const u64 key = keys[thread];
+Index low = start, high = least(size, start + run);
+while (low < high) {
+  const Index middle = low + (high - low) / 2;
+  const u64 other = keys[row * size + middle];
+  if (other < key || (is_right && other == key)) low = middle + 1; else high = middle;
+}
+put(row, pair + (position & (run - 1)) + low - start, key, indices[thread]);)cuda");
+  std::move(kernel).launch_each(from.indices.count());
+}
+
+}  // namespace
+
+void add_sort(Site& site, Order order, const View& table, const View& indices) {
+  const int64_t size = table.dims[1];
+  if (size <= block_threads) return add_first_runs(site, order, table, size, {{}, indices});
+  // Each pass reads one of these and writes the other.
+  std::vector<Runs> tables;
+  for (int i = 0; i < (size > 2 * block_threads ? 2 : 1); ++i)
+    tables.push_back({site.add_scratch(u64, table.dims), site.add_scratch(i64, table.dims)});
+  int64_t run = block_threads;
+  int sorted = 0;
+  add_first_runs(site, order, table, run, tables[sorted]);
+  for (; 2 * run < size; run *= 2, sorted = 1 - sorted)
+    add_merge(site, tables[sorted], run, tables[1 - sorted]);
+  add_merge(site, tables[sorted], run, {{}, indices});
+}
+
+void generate(const Scan& scan, Site& site) {
+  add_scan(site, scan.combine, site.operand(0), site.result());
+}
+
+void generate(const Sort& sort, Site& site) {
+  add_sort(site, sort.order, site.operand(0), site.result());
+}
+
+}  // namespace weft::gpu

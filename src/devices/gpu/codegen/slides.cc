@@ -1,0 +1,94 @@
+#include "devices/gpu/codegen/slides.h"
+
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+
+namespace weft::gpu {
+namespace {
+
+const char* name_of(Slides::Space space) {
+  return space == Slides::Space::input ? "in" : space == Slides::Space::window ? "tap" : "out";
+}
+
+std::string on_axis(const std::string& text, int axis) {
+  return absl::StrReplaceAll(text, {{"$", cat(axis)}});
+}
+
+}  // namespace
+
+Slides::Slides(KernelWriter& kernel, Site& site, const Window& window, Dims input, Dims output)
+    : kernel_(kernel), window_(window), input_(std::move(input)), output_(std::move(output)) {
+  kernel.size("channels", input_.back());
+  kernel.size("filters", output_.back());
+  for (int i = 0; i < window.rank(); ++i) {
+    kernel.size(cat("ins", i), input_[i + 1]);
+    kernel.size(cat("taps", i), window.size[i]);
+    kernel.size(cat("outs", i), output_[i + 1]);
+    kernel.size(cat("stride", i), window.strides[i]);
+    kernel.size(cat("dilation", i), window.dilations[i]);
+    kernel.size(cat("pad", i), window.pad_before[i]);
+    site.is_wide |= std::max({window.strides[i], window.dilations[i], window.pad_before[i],
+                              window.pad_after[i]}) > 1 << 28;
+  }
+}
+
+void Slides::unravel(const std::string& flat, const std::string& first, Space space,
+                     const std::vector<Axis>& last) {
+  std::vector<Axis> axes{{first, 0}};
+  for (int i = 0; i < window_.rank(); ++i) {
+    axes.push_back({cat(name_of(space), i), space == Space::input    ? input_[i + 1]
+                                            : space == Space::window ? window_.size[i]
+                                                                     : output_[i + 1]});
+  }
+  axes.insert(axes.end(), last.begin(), last.end());
+  kernel_.unravel(flat, axes);
+}
+
+std::string Slides::position(const std::string& first, Space space) const {
+  std::string text = first;
+  for (int i = 0; i < window_.rank(); ++i)
+    text = cat('(', text, " * ", name_of(space), 's', i, " + ", name_of(space), i, ')');
+  return text;
+}
+
+void Slides::for_each_axis(const std::string& text) {
+  for (int i = 0; i < window_.rank(); ++i) kernel_.line(on_axis(text, i));
+}
+
+void Slides::loop_over_inputs() {
+  for_each_axis(R"cuda(#pragma unroll 1
+for (Index tap$ = 0; tap$ < taps$; ++tap$) {
+const Index in$ = out$ * stride$ - pad$ + tap$ * dilation$;
+if (in$ < 0 || in$ >= ins$) continue;)cuda");
+}
+
+void Slides::loop_over_outputs() {
+  for (int i = 0; i < window_.rank(); ++i) {
+    kernel_.line(on_axis("#pragma unroll 1\nfor (Index tap$ = taps$ - 1; tap$ >= 0; --tap$) {", i));
+    kernel_.line(on_axis("Index out$ = in$ + pad$ - tap$ * dilation$;", i));
+    kernel_.line(on_axis(cat("if (out$ < 0 || take(out$, ", kernel_.divisor(window_.strides[i]),
+                             ") != 0 || out$ >= outs$) continue;"),
+                         i));
+  }
+}
+
+void Slides::close_loops() { for_each_axis("}"); }
+
+void Slides::skip_padding() {
+  for_each_axis(R"cuda(const Index in$ = out$ * stride$ - pad$ + tap$ * dilation$;
+if (in$ < 0 || in$ >= ins$) continue;)cuda");
+}
+
+std::string Slides::inputs_in_window() const {
+  std::string text = "1";
+  for (int i = 0; i < window_.rank(); ++i) {
+    text += on_axis(
+        " * (least(ins$, out$ * stride$ - pad$ + taps$) - greatest<Index>(0, out$ * stride$ - "
+        "pad$))",
+        i);
+  }
+  return text;
+}
+
+}  // namespace weft::gpu
