@@ -5,6 +5,7 @@ find_package(nlohmann_json REQUIRED)
 set(dependencies
   absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::str_format
   hwy::hwy JPEG::JPEG OpenMP::OpenMP_CXX PNG::PNG protobuf::libprotobuf Threads::Threads ZLIB::ZLIB
+  absl::synchronization weft::grpc++ weft::grpc weft::gpr
   weft::dnnl weft::farmhash weft::isal weft::leveldb weft::re2 weft::zip)
 
 # What weft's own code, and its tests, compile with.
@@ -73,6 +74,7 @@ else()
   weft_layer(devices/no_gpu -O1)
 endif()
 weft_layer(runtime -O1)
+weft_layer(distributed -O1)
 weft_layer(train -O1)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)

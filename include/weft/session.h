@@ -14,6 +14,7 @@
 
 #include "weft/graph.h"
 #include "weft/signature.h"
+#include "weft/target.h"
 
 namespace weft {
 
@@ -38,6 +39,8 @@ struct SessionOptions {
   std::size_t gpu_memory_limit = 0;
   // Lets a GPU round the operands of float32 products and convolutions to 11 significant bits.
   bool allow_tf32 = false;
+  // Runs the steps on a cluster, whose tasks have their own threads and devices.
+  std::optional<Target> target;
 };
 
 // What a step takes, returns and does. Only the nodes that these need are run.
