@@ -25,6 +25,19 @@ TEST_CASE("what cannot be differentiated is refused") {
                     Contains("must be f32[2], got f32[]") && Contains("gradients_test.cc"));
 }
 
+TEST_CASE("a very deep graph is differentiated, also inside a branch") {
+  Graph graph;
+  const Value x = graph.input("x", f64, {});
+  const auto chain = [&] {
+    Value y = x;
+    for (int i = 0; i < 20'000; ++i) y = y + x;
+    return y;
+  };
+  const Value slope = gradients(chain() + cond(x > 0, chain, [&] { return x; }), x)[0];
+  CHECK(numbers_in(Session(graph).run({.feeds = {{x, real(1)}}, .fetches = {slope}})[0]) ==
+        Numbers{40'002});
+}
+
 TEST_CASE("a vector-Jacobian product weighs each value") {
   const Formula formula = [](const Values& in) {
     return vector_jacobian_product({square(in[0]), sum(in[0])}, in[0], {in[1], sum(in[1])})[0];

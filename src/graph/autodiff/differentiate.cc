@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "graph/autodiff/liveness.h"
 #include "graph/autodiff/paths.h"
 #include "graph/builder.h"
 #include "graph/function_copy.h"
@@ -79,7 +80,10 @@ void fit_to_primal(const Value& gradient, Output primal) {
 class ReversePass {
  public:
   ReversePass(GraphState& graph, const GradientPaths& paths, const GradientPass* outer)
-      : graph_(graph), paths_(paths), scope_(graph.names.claim("gradients")) {
+      : graph_(graph),
+        paths_(paths),
+        liveness_(current_function(graph)),
+        scope_(graph.names.claim("gradients")) {
     pass_ = outer ? *outer : GradientPass{cat(scope_, '_', graph.main.nodes.size())};
   }
 
@@ -124,19 +128,25 @@ class ReversePass {
     }
     PassBackward op(node, std::move(inputs), outputs_of(&node), std::move(output_gradients),
                     wanted);
-    op.pass = {pass_.id, pass_.may_repeat || node.owner != &current_function(graph_)};
+    const bool is_local = node.owner == &current_function(graph_);
+    op.pass = {pass_.id, pass_.may_repeat || !is_local};
     Values gradients = input_gradients(op);
     for (int i = 0; i < std::ssize(gradients); ++i) {
       Value& gradient = gradients[i];
       if (!gradient || !wanted[i]) continue;
       if (node.op->def.broadcasts) gradient = unbroadcast(gradient, op.in(i));
       fit_to_primal(gradient, node.inputs[i]);
+      // A dead term would kill the whole gradient of an input that is alive.
+      if (is_local && !liveness_.follows(node, node.inputs[i])) {
+        gradient = alive_or(gradient, [&] { return zero_gradient(op.in(i)); })[0];
+      }
       add(node.inputs[i], std::move(gradient));
     }
   }
 
   GraphState& graph_;
   const GradientPaths& paths_;
+  const Liveness liveness_;
   std::string scope_;
   GradientPass pass_;
   absl::flat_hash_map<Output, Values> terms_;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/dtypes.h"
+#include "graph/autodiff/liveness.h"
 #include "graph/builder.h"
 #include "graph/function_signature.h"
 
@@ -13,8 +14,8 @@ namespace {
 // Up to this many zeros are a constant in the file.
 constexpr std::int64_t max_constant_zeros = 256;
 
-bool has_role(const Node& node, Role role) {
-  return node.op && !node.defect && node.op->def.role == role;
+bool computes(const Node& node) {
+  return node.op && !node.defect && node.op->def.role == Role::compute;
 }
 
 bool may_change_a_variable(const Function& function) {
@@ -64,6 +65,7 @@ class Classifier {
 
   Classifier(Function& function, int forward_count, const std::vector<bool>& is_invariant)
       : function_(function),
+        liveness_(function),
         is_loop_(!is_invariant.empty()),
         reads_are_stable_(is_loop_ && !may_change_a_variable(function)),
         facts_(function.nodes.size()) {
@@ -82,16 +84,12 @@ class Classifier {
   void classify_forward(const Node& node) {
     Facts& facts = facts_[node.id];
     facts.is_forward = true;
-    facts.may_be_dead = has_role(node, Role::fork);
-    bool has_free_inputs = node.control_inputs.empty();
-    for (const Output& input : node.inputs) {
-      facts.may_be_dead |= facts_[input.node->id].may_be_dead;
-      has_free_inputs &= facts_[input.node->id].is_free;
-    }
-    for (const Node* input : node.control_inputs) {
-      facts.may_be_dead |= facts_[input->id].may_be_dead;
-    }
-    if (!has_role(node, Role::compute) || facts.may_be_dead) return;
+    facts.may_be_dead = liveness_.may_be_dead(node);
+    const bool has_free_inputs =
+        node.control_inputs.empty() && std::ranges::all_of(node.inputs, [&](Output input) {
+          return facts_[input.node->id].is_free;
+        });
+    if (!computes(node) || facts.may_be_dead) return;
     // Outside a loop every value follows from the parameters, so there it is never worth it.
     const bool is_cheap = is_loop_ || node.is("Const") || node.is("Identity");
     facts.is_free = is_cheap && has_free_inputs && node.op->def.purity == Purity::pure;
@@ -121,6 +119,7 @@ class Classifier {
   }
 
   const Function& function_;
+  const Liveness liveness_;
   bool is_loop_;
   bool reads_are_stable_;
   std::vector<Facts> facts_;

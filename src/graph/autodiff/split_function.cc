@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "graph/autodiff/liveness.h"
 #include "graph/autodiff/residuals.h"
 #include "graph/function_copy.h"
 #include "graph/function_signature.h"
@@ -13,20 +14,6 @@
 
 namespace weft {
 namespace {
-
-// `value` or a stand-in, alive either way, and which of the two it is.
-Values with_deadness(const Value& value) {
-  Graph graph = value.graph();
-  const Effect settled = [&] {
-    const auto after = graph.after({value});
-    return graph.effect("ControlTrigger", {});
-  }();
-  const Value stand_in = [&] {
-    const auto after = graph.after({settled});
-    return unused_value(graph, GraphAccess::output(value).type());
-  }();
-  return apply("Merge", {value, stand_in});
-}
 
 // The results of a forward half, each value once.
 class ResultList {
@@ -98,7 +85,10 @@ SplitFunction split_function(const Backward& op, const Function& function,
   const Residuals residuals = find_residuals(whole, forward_count, request.is_invariant, gradients);
   for (const auto& [output, may_be_dead] : residuals.saved) {
     const Value& value = taken.emplace_back(GraphAccess::value(output));
-    const Values kept = may_be_dead ? with_deadness(value) : Values{value};
+    const auto stand_in = [&] {
+      return unused_value(op.graph(), GraphAccess::output(value).type());
+    };
+    const Values kept = may_be_dead ? alive_or(value, stand_in) : Values{value};
     split.saved.push_back({results.position_of(kept[0])});
     if (may_be_dead) split.saved.back().deadness = results.position_of(kept[1]);
   }

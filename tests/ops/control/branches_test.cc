@@ -167,6 +167,16 @@ TEST_CASE("Switch and Merge have gradients, also inside functions") {
   for (const Formula& formula : {bare, in_loop, in_call}) check_derivatives(formula, point);
 }
 
+TEST_CASE("a value that a branch uses without a Switch has a gradient when it is not taken") {
+  const Formula formula = [](const Values& in) {
+    const Values sides = apply("Switch", {in[0], in[0] > 0});
+    const Value never_alive = sides[0] + sides[1];
+    return apply("Merge", {never_alive, square(sides[0]), sides[1] * in[1]})[0] * in[1];
+  };
+  CHECK(evaluate(formula, {real(-2), real(3)}) == Numbers{12});
+  check_derivatives(formula, {real(GENERATE(0.7, -0.7)), real(1.2)});
+}
+
 TEST_CASE("a ControlTrigger runs after a dead node") {
   const Formula formula = [](const Values& in) {
     Graph graph = in[0].graph();

@@ -177,6 +177,20 @@ TEST_CASE("a recurrent network over a list has gradients") {
   check_derivatives(network, {uniform({3, 1, 2}, -1, 1), uniform({2, 2}, -1, 1)});
 }
 
+TEST_CASE("a long loop over a list is differentiated in linear time") {
+  constexpr int count = 20'000;
+  Graph graph;
+  const Value x = graph.input("x", f64, {count});
+  const Value rows = list_of_rows(x);
+  const Value total = repeat(
+      count, {graph.constant(real(0))},
+      [&](const Value& i, const Values& v) { return Values{v[0] + square(list_get(rows, i))}; })[0];
+  const Tensors got = Session(graph).run(
+      {.feeds = {{x, values(Numbers(count, 3))}}, .fetches = gradients(total, x)},
+      {.timeout = std::chrono::seconds(30)});
+  CHECK(numbers_in(got[0]) == Numbers(count, 6));
+}
+
 TEST_CASE("a step leaves out the variables and the results that it does not need") {
   Graph graph;
   const Value x = graph.input("x", f64, {});
