@@ -155,6 +155,11 @@ TEST_CASE("a composed op's own gradient replaces that of its ops") {
   CHECK(run(ys[1]) == Numbers{4, 9});
   CHECK(run(gradients(ys[0], run.x)[0]) == Numbers{100, 100});
   CHECK(run(gradients(ys[0] + ys[1] * 2, run.x)[0]) == Numbers{108, 112});
+
+  const ScratchFolder folder;
+  write_graph(run.graph, folder / "graph.pb");
+  const Graph loaded = read_graph(folder / "graph.pb");
+  CHECK(run(gradients(loaded.value(ys[0].name()), loaded.value("x"))[0]) == Numbers{100, 100});
 }
 
 TEST_CASE("a composition may use only its arguments, and must fit its schema") {
