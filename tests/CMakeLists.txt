@@ -13,6 +13,9 @@ set_source_files_properties(main.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 # Each folder of *_test.cc files is one program, such as bin/test_ops_math, and one CTest test.
 add_custom_target(tests)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
+if(NOT TARGET weft_cuda)
+  list(FILTER test_sources EXCLUDE REGEX ^devices/gpu/)
+endif()
 foreach(source ${test_sources})
   get_filename_component(folder ${source} DIRECTORY)
   string(REPLACE / _ name ${folder})
@@ -36,6 +39,10 @@ list(FILTER programs INCLUDE REGEX ^test_ops)
 foreach(program ${programs})
   target_sources(test_ops_coverage PRIVATE $<TARGET_OBJECTS:${program}>)
 endforeach()
+
+if(TARGET weft_cuda)
+  include(devices/gpu/kernels/tests.cmake)
+endif()
 
 # These tests run the program itself.
 add_dependencies(test_cli weft_cli)
