@@ -18,10 +18,11 @@ Tensor VariableState::snapshot() const {
   return value;
 }
 
-void VariableState::assign(Tensor replacement) {
+void VariableState::assign(Tensor replacement) { share(unshared(std::move(replacement))); }
+
+void VariableState::share(Tensor replacement) {
   require(replacement.dtype() == dtype, "cannot assign ", replacement.dtype(), " to the variable ",
           quote(name), " of ", dtype);
-  replacement = unshared(std::move(replacement));
   const std::lock_guard lock(mutex);
   std::swap(value, replacement);
 }

@@ -18,9 +18,11 @@ struct VariableState final : Object {
 
   // Throws FAILED_PRECONDITION if there is no value yet. The caller holds `mutex`.
   void require_initialized() const;
-  // These two lock `mutex` themselves.
+  // These lock `mutex` themselves.
   Tensor snapshot() const;
   void assign(Tensor replacement);
+  // Keeps the tensor itself, which others may hold too if they never write to it.
+  void share(Tensor replacement);
 
   const std::string name;
   const DType dtype;

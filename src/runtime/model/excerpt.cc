@@ -3,14 +3,20 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <unordered_set>
 
 #include "core/text.h"
 #include "graph/resolve.h"
 #include "graph/resources.h"
 #include "runtime/model/hints.h"
+#include "transforms/passes.h"
 
 namespace weft {
 namespace {
+
+// Whether nodes keep their names, or inputs and outputs are nodes named after their keys.
+enum class Naming { nodes, keys };
+
 
 // An input with a default keeps it.
 bool is_input_node(const Node& node) {
@@ -55,15 +61,15 @@ void mark_needed(const std::string& name, const Signature& signature,
 
 class Cutter {
  public:
-  Cutter(const Model& model, Naming naming)
-      : source_(GraphAccess::state(model.graph()).main),
+  Cutter(const Graph& source, const Signatures& signatures, Naming naming)
+      : source_(GraphAccess::state(source).main),
         naming_(naming),
-        result_{sibling_graph(model.graph())},
+        result_{sibling_graph(source)},
         graph_(GraphAccess::state(result_.graph)),
         is_needed_(source_.nodes.size()),
         names_(source_.nodes.size()),
         copies_(source_.nodes.size()) {
-    for (const auto& item : model.signatures()) signatures_.push_back(&item);
+    for (const auto& item : signatures) signatures_.push_back(&item);
     std::ranges::stable_partition(signatures_,
                                   [](auto* item) { return item->first == default_signature; });
   }
@@ -147,7 +153,8 @@ class Cutter {
     const auto found = input_names_.find(output);
     if (found == input_names_.end() || is_input_node(*output.node)) return;
     const bool is_computed = is_needed_[output.node->id];
-    if (is_computed && naming_ == Naming::nodes) return;
+    // tf.saved_model.load cannot feed one output of a node whose others it computes.
+    if (is_computed && naming_ == Naming::nodes && output.node->outputs.size() == 1) return;
     const std::string name =
         naming_ == Naming::keys ? found->second : graph_.names.claim(output.node->name);
     stand_ins_[output] = is_computed ? add(name, "Identity", {mapped(output)}, output.type())
@@ -186,6 +193,33 @@ class Cutter {
   std::map<std::pair<std::string, std::string>, Node*> handles_;
 };
 
+void flatten(Excerpt& excerpt) {
+  std::vector<Value*> ends;
+  Cutout cutout;
+  for (auto& [name, signature] : excerpt.signatures) {
+    for (auto* keys : {&signature.inputs, &signature.outputs}) {
+      for (auto& [key, value] : *keys)
+        cutout.results.push_back(GraphAccess::output(*ends.emplace_back(&value)));
+    }
+  }
+  excerpt.graph = sibling_graph(excerpt.graph);
+  GraphState& graph = GraphAccess::state(excerpt.graph);
+  std::size_t node_count = 0;
+  const std::shared_ptr<Function> flat = inline_calls(cutout, nullptr, graph.registry, node_count);
+  for (Node& node : flat->nodes) {
+    for (Output& input : node.inputs) input.node = &graph.main.nodes[input.node->id];
+    for (Node*& input : node.control_inputs) input = &graph.main.nodes[input->id];
+    graph.main.add(node);
+  }
+  for (std::size_t i = 0; i < ends.size(); ++i) {
+    const Output end = flat->results[i];
+    // A call knew the shapes of its results better than its function did.
+    const Shape known = ends[i]->shape();
+    *ends[i] = GraphAccess::value({&graph.main.nodes[end.node->id], end.index});
+    refine_shape(*ends[i], known);
+  }
+}
+
 }  // namespace
 
 const std::string* Excerpt::asset_in(const Tensor& value) const {
@@ -194,7 +228,20 @@ const std::string* Excerpt::asset_in(const Tensor& value) const {
   return found == assets.end() ? nullptr : &found->second;
 }
 
-Excerpt excerpt_of(const Model& model, Naming naming) { return Cutter(model, naming).run(); }
+Excerpt excerpt_of(const Model& model) {
+  return Cutter(model.graph(), model.signatures(), Naming::nodes).run();
+}
+
+Excerpt flat_excerpt_of(const Model& model) {
+  Excerpt nested = excerpt_of(model);
+  // Outside its function, the outputs of an op that weft does not have could not be numbered.
+  const std::vector<Node*> nodes = all_nodes(GraphAccess::state(nested.graph).main);
+  if (std::ranges::none_of(nodes, [](const Node* node) { return node->defect.has_value(); }))
+    flatten(nested);
+  Excerpt flat = Cutter(nested.graph, nested.signatures, Naming::keys).run();
+  flat.assets = std::move(nested.assets);
+  return flat;
+}
 
 Graph sibling_graph(const Graph& source) {
   const GraphState& parent = GraphAccess::state(source);
@@ -208,6 +255,19 @@ Node* append_node(GraphState& graph, Node node) {
   Node* added = graph.main.add(std::move(node));
   graph.names.bind(added);
   return added;
+}
+
+std::vector<Node*> all_nodes(Function& main) {
+  std::vector<Node*> nodes;
+  for (Node& node : main.nodes) nodes.push_back(&node);
+  std::unordered_set<const Function*> seen;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const FunctionRef& function : functions_of(*nodes[i])) {
+      if (!seen.insert(function.get()).second) continue;
+      for (const Node& node : function->nodes) nodes.push_back(&node.owner->nodes[node.id]);
+    }
+  }
+  return nodes;
 }
 
 }  // namespace weft

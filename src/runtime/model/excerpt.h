@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "graph/builder.h"
 #include "weft/model.h"
@@ -20,14 +21,15 @@ struct Excerpt {
   const std::string* asset_in(const Tensor& value) const;
 };
 
-enum class Naming {
-  nodes,  // Nodes keep their names.
-  keys,   // Inputs and outputs are nodes named after their keys, the default signature's first.
-};
-
 // An input that no signature computes becomes a placeholder. Throws if a signature needs another
 // placeholder.
-Excerpt excerpt_of(const Model& model, Naming naming);
+Excerpt excerpt_of(const Model& model);
+// The same with calls inlined, and with inputs and outputs that are nodes named after their keys,
+// the default signature's first.
+Excerpt flat_excerpt_of(const Model& model);
+
+// The nodes of `main`, and of the functions that it calls, however deep.
+std::vector<Node*> all_nodes(Function& main);
 
 // An empty graph that has the ops of `source`, and may refer to its functions.
 Graph sibling_graph(const Graph& source);

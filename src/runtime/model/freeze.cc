@@ -54,6 +54,7 @@ class Freezer {
     Node copy = *table.handle;
     copy.name = graph_.names.claim(copy.name + "/table");
     copy.control_inputs.clear();
+    copy.device.clear();
     const Value handle = GraphAccess::value({append_node(graph_, std::move(copy)), 0});
     const Graph::Guard scope = result_.scope("fill_table");
     const Value size = result_.apply("LookupTableSizeV2", {handle})[0];
@@ -92,6 +93,8 @@ class Freezer {
     for (const Node& node : from.nodes) {
       if (copies[node.id] || !is_live[node.id]) continue;
       Node copy = node;
+      // A frozen graph travels, and TensorFlow refuses devices that it does not have.
+      copy.device.clear();
       for (Output& input : copy.inputs) input.node = copies[input.node->id];
       for (Node*& input : copy.control_inputs) input = copies[input->id];
       if (is_main) wait_for_tables(node, copy);
@@ -268,7 +271,7 @@ class Freezer {
 
 Model Model::frozen() const {
   require(!signatures_.empty(), "freezing needs a signature; give one to Model's constructor");
-  const Excerpt excerpt = excerpt_of(*this, Naming::keys);
+  const Excerpt excerpt = flat_excerpt_of(*this);
   const std::vector<SavedResource> resources = resources_of(excerpt, session_);
   return Freezer(excerpt, resources).run(options_of(session_));
 }

@@ -1,5 +1,7 @@
 #include "weft/model.h"
 
+#include <set>
+
 #include "core/text.h"
 #include "graph/builder.h"
 
@@ -32,11 +34,17 @@ const Signature& Model::signature(std::string_view name) const {
 NamedTensors Model::operator()(const NamedTensors& inputs, std::string_view signature_name) const {
   const Signature& called = signature(signature_name);
   RunSpec spec;
-  for (const auto& [key, tensor] : inputs) spec.feeds.emplace_back(called.input(key), tensor);
+  std::set<Output> fed;
+  for (const auto& [key, tensor] : inputs) {
+    spec.feeds.emplace_back(called.input(key), tensor);
+    fed.insert(GraphAccess::output(called.input(key)));
+  }
   for (const auto& [key, value] : called.inputs) {
-    require(inputs.contains(key) || GraphAccess::output(value).node->is("PlaceholderWithDefault"),
-            "the signature ", quote(signature_name), " needs the input ", quote(key), ", of ",
-            value.dtype(), value.shape());
+    // Several keys may stand for one tensor.
+    const Output input = GraphAccess::output(value);
+    require(fed.contains(input) || input.node->is("PlaceholderWithDefault"), "the signature ",
+            quote(signature_name), " needs the input ", quote(key), ", of ", value.dtype(),
+            value.shape());
   }
   for (const auto& [key, value] : called.outputs) spec.fetches.push_back(value);
 

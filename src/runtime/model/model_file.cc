@@ -21,10 +21,9 @@ using Tags = std::set<std::string>;
 void parse_with_assets(const fs::path& path, std::string_view bytes, std::string_view what,
                        google::protobuf::Message& message) {
   if (!path.native().ends_with("txt")) return parse_proto(bytes, what, message);
-  const std::string text =
-      absl::StrReplaceAll({bytes.data(), bytes.size()},
-                          {{" [type.googleapis.com/tensorflow.AssetFileDef] {", " asset {"},
-                           {"  [type.googleapis.com/", "  ["}});
+  const std::string text = absl::StrReplaceAll(
+      {bytes.data(), bytes.size()}, {{"[type.googleapis.com/tensorflow.AssetFileDef] {", "asset {"},
+                                     {"[type.googleapis.com/", "["}});
   parse_proto(text, what, message);
 }
 

@@ -147,7 +147,7 @@ void carry_out(const RestorePlan& plan, const CheckpointReader& checkpoint,
       values.push_back(checkpoint.read(key, parse_slice_spec(slice)));
     if (nodes[i]->is("VarHandleOp")) {
       require_fit(*nodes[i], variable_behind(handles[i]).name, values[0]);
-      store_variable(handles[i], equal.shared(values[0]));
+      variable_behind(handles[i]).share(equal.shared(values[0]));
     } else {
       object_as<LookupTable>(handles[i]).fill(values[0], values[1]);
     }

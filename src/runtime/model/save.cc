@@ -48,7 +48,7 @@ class SavedModelWriter {
   explicit SavedModelWriter(const Model& model)
       : files_(options_of(model.session()).readable_folders,
                options_of(model.session()).writable_folders),
-        excerpt_(excerpt_of(model, Naming::nodes)),
+        excerpt_(excerpt_of(model)),
         resources_(resources_of(excerpt_, model.session())),
         graph_(excerpt_.graph),
         meta_graph_(*model_.add_meta_graphs()) {
@@ -200,8 +200,7 @@ class SavedModelWriter {
 void Model::save(const fs::path& path) const {
   if (path.extension() == ".pb" || path.extension() == ".pbtxt") {
     if (path.has_parent_path()) create_folder(path.parent_path());
-    return write_graph(signatures_.empty() ? graph() : excerpt_of(*this, Naming::nodes).graph,
-                       path);
+    return write_graph(signatures_.empty() ? graph() : excerpt_of(*this).graph, path);
   }
   require(!signatures_.empty(), "a SavedModel needs a signature; give one to Model's constructor");
   require(!path.empty(), "a SavedModel needs the name of a folder");

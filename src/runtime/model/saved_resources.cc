@@ -1,7 +1,6 @@
 #include "runtime/model/saved_resources.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "graph/resources.h"
 #include "ops/state/lookup_table.h"
@@ -87,19 +86,6 @@ std::vector<SavedResource> resources_of(const Excerpt& excerpt, const Session& s
   }
   std::erase_if(resources, [](const SavedResource& resource) { return resource.contents.empty(); });
   return resources;
-}
-
-std::vector<Node*> all_nodes(Function& main) {
-  std::vector<Node*> nodes;
-  for (Node& node : main.nodes) nodes.push_back(&node);
-  std::unordered_set<const Function*> seen;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    for (const FunctionRef& function : functions_of(*nodes[i])) {
-      if (!seen.insert(function.get()).second) continue;
-      for (const Node& node : function->nodes) nodes.push_back(&node.owner->nodes[node.id]);
-    }
-  }
-  return nodes;
 }
 
 }  // namespace weft

@@ -24,7 +24,4 @@ struct SavedResource {
 // value, or a table is not filled and the excerpt does not fill it.
 std::vector<SavedResource> resources_of(const Excerpt& excerpt, const Session& session);
 
-// The nodes of `main`, and of the functions that it calls, however deep.
-std::vector<Node*> all_nodes(Function& main);
-
 }  // namespace weft

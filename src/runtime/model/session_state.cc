@@ -50,10 +50,4 @@ void require_fit(const Node& node, std::string_view name, const Tensor& value) {
               node.name);
 }
 
-void store_variable(const Tensor& handle, Tensor value) {
-  VariableState& variable = variable_behind(handle);
-  const std::lock_guard lock(variable.mutex);
-  std::swap(variable.value, value);
-}
-
 }  // namespace weft

@@ -27,7 +27,5 @@ NamedTensors snapshot_by_name(const Session& session);
 
 // Throws unless the variable whose handle `node` gives can take `value`.
 void require_fit(const Node& node, std::string_view name, const Tensor& value);
-// No caller may be able to write to `value`. Variables may share it: an update then copies it.
-void store_variable(const Tensor& handle, Tensor value);
 
 }  // namespace weft

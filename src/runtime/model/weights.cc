@@ -51,7 +51,7 @@ Tensor get_variable(Session session, std::string_view name) {
 void set_variable(Session session, std::string_view name, const Tensor& value) {
   const VariableRecord record = record_of(session, name);
   require_fit(*record.handle, name, value);
-  store_variable(handles_of(session, {&record.handle, 1})[0], value.clone());
+  variable_behind(handles_of(session, {&record.handle, 1})[0]).share(value.clone());
 }
 
 NamedTensors get_variables(Session session) {
@@ -116,7 +116,8 @@ RestoreReport restore_weights(Session session, const fs::path& path,
     values.push_back(std::move(value));
   }
   const Tensors handles = handles_of(session, nodes);
-  for (std::size_t i = 0; i < nodes.size(); ++i) store_variable(handles[i], std::move(values[i]));
+  for (std::size_t i = 0; i < nodes.size(); ++i)
+    variable_behind(handles[i]).share(std::move(values[i]));
   return report;
 }
 

@@ -21,16 +21,16 @@ fs::path asset_model(const ScratchFolder& folder, std::string_view asset) {
   create_folder(folder / "model/assets");
   folder.write("model/assets/words.txt", "inside");
   folder.write("outside.txt", "outside");
-  folder.write(
-      "model/saved_model.pbtxt",
-      meta_graph_text("serve",
-                      const_text("path", "string_val: '/stale'", "DT_STRING") +
-                          node_text("read", "ReadFile", {"path"}),
-                      cat(signature_text("read:0"),
-                          "collection_def { key: 'saved_model_assets' value { any_list { value {",
-                          " [type.googleapis.com/tensorflow.AssetFileDef] { tensor_info { name: "
-                          "'path:0' } filename: '",
-                          asset, "' } } } } }")));
+  folder.write("model/saved_model.pbtxt",
+               meta_graph_text(
+                   "serve",
+                   const_text("path", "string_val: '/stale'", "DT_STRING") +
+                       node_text("read", "ReadFile", {"path"}),
+                   cat(signature_text("read:0"),
+                       "collection_def { key: 'saved_model_assets' value { any_list { value {",
+                       "\n    [type.googleapis.com/tensorflow.AssetFileDef] { tensor_info { name: "
+                       "'path:0' } filename: '",
+                       asset, "' } } } } }")));
   return folder / "model";
 }
 

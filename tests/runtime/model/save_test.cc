@@ -31,6 +31,8 @@ TEST_CASE_METHOD(Affine, "calls by name say which names there are") {
   CHECK(floats(model.prepare({"in"}, {"out"})({Tensor::of(Floats{0, 1})})[0]) == Floats{10, 13});
   CHECK_THROWS_WITH(model({}), Contains("needs the input \"in\""));
   CHECK_THROWS_WITH(model({{"x", Tensor(f32, {2})}}), Contains("it has \"in\""));
+  CHECK(call(Model(session, {{default_signature, {{{"in", x}, {"same", x}}, signature.outputs}}}),
+             {0, 0}) == Floats{10, 10});
   CHECK_THROWS_WITH(model.signature("other"), Contains("\"serving_default\""));
   CHECK_THROWS_WITH(Model(Session(Graph()), {{"s", signature}}), Contains("session's graph"));
 }

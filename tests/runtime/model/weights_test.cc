@@ -19,6 +19,20 @@ TEST_CASE_METHOD(Affine, "variables are got and set by name, as copies") {
                     Contains("cannot take f64[2]"));
 }
 
+TEST_CASE("a prepared step sees the weights of a product change") {
+  Graph graph;
+  const Value x = graph.input("x", f32, {4, 64});
+  const Value y = sum(matmul(x, graph.variable("w", {64, 64}, init::constant(1))));
+  Session session(graph);
+  const Step step = session.prepare({.feeds = {x}, .fetches = {y}});
+  const Tensor ones = Tensor::of(Floats(4 * 64, 1), {4, 64});
+  for (const float weight : {1.f, 2.f, 3.f}) {
+    set_variable(session, "w", Tensor::of(Floats(64 * 64, weight), {64, 64}));
+    for (int call = 0; call < 3; ++call)
+      CHECK(step({ones})[0].item<float>() == weight * 4 * 64 * 64);
+  }
+}
+
 TEST_CASE_METHOD(Affine, "weights come and go in each format") {
   const fs::path path = folder / GENERATE("w.safetensors", "w.npz", "deep/checkpoint-1");
   set_variable(session, "shift", Tensor::scalar(7.f));
