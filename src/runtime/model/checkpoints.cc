@@ -78,8 +78,15 @@ fs::path Checkpoints::save(Session session, std::int64_t step) const {
 std::optional<std::int64_t> Checkpoints::restore_latest(Session session) const {
   const std::vector<std::int64_t> all = steps();
   if (all.empty()) return std::nullopt;
-  const Environment::RunCounts counts = read_run_counts(CheckpointReader(prefix(all.back())));
-  restore_weights(session, prefix(all.back()));
+  const CheckpointReader checkpoint(prefix(all.back()));
+  const Environment::RunCounts counts = read_run_counts(checkpoint);
+  // A loaded graph may have variables that never get a value, and so are never saved.
+  const NamedTensors initialized = snapshot_by_name(session);
+  const auto key_of = [&](const std::string& name) -> std::optional<std::string> {
+    if (initialized.contains(name) || checkpoint.tensors().contains(name)) return name;
+    return std::nullopt;
+  };
+  restore_weights(session, prefix(all.back()), {.key_of = key_of});
   environment_of(session).set_run_counts(counts);
   return all.back();
 }

@@ -106,6 +106,14 @@ TEST_CASE("a graph is restored as its own saver would") {
   CHECK_THROWS_WITH(restored(folder / "model.meta", ""), Contains("\"v\"") && Contains("restore"));
 }
 
+TEST_CASE("a variable that never had a value does not stop training from resuming") {
+  const ScratchFolder folder;
+  const Model model(meta_graph(folder, "Identity"));
+  const Checkpoints checkpoints(folder / "run");
+  checkpoints.save(model.session(), 3);
+  CHECK(checkpoints.restore_latest(model.session()) == 3);
+}
+
 TEST_CASE_METHOD(Affine, "a SavedModel that has lost its variables says so") {
   session.save(folder / "model", signature);
   CHECK(call(Model(folder / "model/saved_model.pb"), {1, 1}) == Floats{12, 13});

@@ -79,6 +79,8 @@ TEST_CASE_METHOD(Affine, "only the last checkpoints are kept") {
   CHECK(get_variable(other, "shift").item<float>() == 20);
   CHECK(read_weights(folder / "run").at("shift").item<float>() == 20);
 
+  graph.variable("added", Tensor::scalar(1));
+  CHECK_THROWS_WITH(checkpoints.restore_latest(other), Contains("lacks \"added\""));
   folder.write("checkpoint", "model_checkpoint_path: 'model.ckpt-4'");
   CHECK_THROWS_WITH(Checkpoints(folder.path()).save(session, 1), Contains("model.ckpt-4"));
 }
