@@ -1,6 +1,7 @@
+#include <absl/container/flat_hash_set.h>
+
 #include "graph/import.h"
 
-#include <unordered_set>
 
 #include "core/text.h"
 #include "formats/files.h"
@@ -17,7 +18,7 @@ namespace {
 
 // Several handles may name one variable.
 void record_variables(GraphState& graph, std::size_t first_node) {
-  std::unordered_set<std::string> seen;
+  absl::flat_hash_set<std::string> seen;
   for (std::size_t i = first_node; i < graph.main.nodes.size(); ++i) {
     Node& node = graph.main.nodes[i];
     if (!node.is("VarHandleOp") || node.defect || !seen.insert(resource_name(node)).second)

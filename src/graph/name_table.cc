@@ -1,4 +1,5 @@
-#include <unordered_map>
+
+#include <absl/container/flat_hash_map.h>
 
 #include "core/text.h"
 #include "graph/builder.h"
@@ -11,7 +12,7 @@ struct NameTable::State {
     // Suffixes up to this one are known to be taken.
     int last_suffix = 0;
   };
-  std::unordered_map<std::string, Entry> entries;
+  absl::flat_hash_map<std::string, Entry> entries;
 };
 
 NameTable::NameTable() : state_(std::make_unique<State>()) {}
@@ -20,11 +21,12 @@ NameTable::~NameTable() = default;
 std::string NameTable::claim(const std::string& wanted) {
   const auto [position, is_new] = state_->entries.try_emplace(wanted);
   if (is_new) return wanted;
-  int& suffix = position->second.last_suffix;
-  while (true) {
-    std::string name = cat(wanted, '_', ++suffix);
-    if (state_->entries.try_emplace(name).second) return name;
-  }
+  std::string name;
+  do {
+    name = cat(wanted, '_', ++position->second.last_suffix);
+  } while (state_->entries.contains(name));
+  state_->entries.try_emplace(name);
+  return name;
 }
 
 void NameTable::bind(Node* node) { state_->entries[node->name].node = node; }

@@ -1,7 +1,8 @@
 #include "graph/resources.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <mutex>
-#include <unordered_map>
 
 #include "graph/node.h"
 
@@ -9,7 +10,7 @@ namespace weft {
 
 struct ResourceTable::State {
   std::mutex mutex;
-  std::unordered_map<std::string, Tensor> handles;
+  absl::flat_hash_map<std::string, Tensor> handles;
 };
 
 ResourceTable::ResourceTable() : state_(std::make_unique<State>()) {}

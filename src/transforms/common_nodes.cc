@@ -19,16 +19,14 @@ bool is_mergeable(const Node& node) {
   return !value || value->count() <= max_compared_elements;
 }
 
-}  // namespace
-
-std::size_t CommonNodes::Hash::operator()(const Node* node) const {
+std::size_t hash_of(const Node* node) {
   std::size_t hash = absl::HashOf(node->op, node->inputs, node->control_inputs);
   for (const AttrSchema& attr : node->op->schema.attrs)
     hash = absl::HashOf(hash, hash_attr(node->attr(attr.name)));
   return hash;
 }
 
-bool CommonNodes::Same::operator()(const Node* a, const Node* b) const {
+bool are_same(const Node* a, const Node* b) {
   return a->op == b->op && a->inputs == b->inputs && a->control_inputs == b->control_inputs &&
          a->device == b->device &&
          std::ranges::all_of(a->op->schema.attrs, [&](const AttrSchema& attr) {
@@ -36,14 +34,17 @@ bool CommonNodes::Same::operator()(const Node* a, const Node* b) const {
          });
 }
 
-Node* CommonNodes::find(const Node& node) const {
-  if (!is_mergeable(node)) return nullptr;
-  const auto found = nodes_.find(const_cast<Node*>(&node));
-  return found == nodes_.end() ? nullptr : *found;
+}  // namespace
+
+bool CommonNodes::Entry::operator==(const Entry& other) const {
+  return hash == other.hash && are_same(node, other.node);
 }
 
-void CommonNodes::remember(Node* node) {
-  if (is_mergeable(*node)) nodes_.insert(node);
+Node* CommonNodes::find_or_add(Node node, Function& function) {
+  if (!is_mergeable(node)) return function.add(std::move(node));
+  const std::size_t hash = hash_of(&node);
+  const auto add = [&](const auto& construct) { construct(Entry{hash, function.add(std::move(node))}); };
+  return entries_.lazy_emplace(Entry{hash, &node}, add)->node;
 }
 
 }  // namespace weft

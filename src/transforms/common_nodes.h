@@ -9,18 +9,22 @@ namespace weft {
 // Finds common subexpressions: pure nodes with the same op, inputs, attributes and device.
 class CommonNodes {
  public:
-  // An earlier node that does the same, or null.
-  Node* find(const Node& node) const;
-  void remember(Node* node);
+  // An earlier node that does the same, or else `node` once it is added to `function`.
+  Node* find_or_add(Node node, Function& function);
 
  private:
-  struct Hash {
-    std::size_t operator()(const Node* node) const;
+  // It holds the hash, so that growing the table reads no node.
+  struct Entry {
+    std::size_t hash;
+    Node* node;
+
+    bool operator==(const Entry& other) const;
+    template <class Hash>
+    friend Hash AbslHashValue(Hash state, const Entry& entry) {
+      return Hash::combine(std::move(state), entry.hash);
+    }
   };
-  struct Same {
-    bool operator()(const Node* a, const Node* b) const;
-  };
-  absl::flat_hash_set<Node*, Hash, Same> nodes_;
+  absl::flat_hash_set<Entry> entries_;
 };
 
 }  // namespace weft

@@ -42,6 +42,15 @@ std::shared_ptr<Function> prune(Function&& function) {
   const std::vector<bool> is_needed = ancestors(function, roots);
 
   auto pruned = std::make_shared<Function>();
+  if (std::ranges::count(is_needed, false) == 0) {
+    pruned->nodes.swap(function.nodes);
+    for (Node& node : pruned->nodes) node.owner = pruned.get();
+    pruned->name = function.name;
+    pruned->parameters = function.parameters;
+    pruned->results = function.results;
+    pruned->effects = function.effects;
+    return pruned;
+  }
   std::vector<Node*> moved(function.nodes.size());
   const auto follow = [&](std::vector<Output>& values, std::vector<Node*>& nodes) {
     for (Output& value : values) value.node = moved[value.node->id];

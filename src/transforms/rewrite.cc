@@ -78,12 +78,7 @@ class Rewriter {
     return {add(std::move(node))};
   }
 
-  Node* add(Node node) {
-    if (Node* twin = common_.find(node)) return twin;
-    Node* added = function_->add(std::move(node));
-    common_.remember(added);
-    return added;
-  }
+  Node* add(Node node) { return common_.find_or_add(std::move(node), *function_); }
 
   Replacement add_constants(const Node& node, const Tensors& values) {
     // They wait for all that the node did.

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "graph/import/library.h"
@@ -59,10 +60,10 @@ class Body {
   NameTable& names_;
   // In the order of `definitions_`.
   std::vector<Entry> entries_;
-  std::unordered_map<std::string_view, int> positions_;
-  std::unordered_map<std::string, NamedRange> parameters_;
+  absl::flat_hash_map<std::string_view, int> positions_;
+  absl::flat_hash_map<std::string, NamedRange> parameters_;
   // The outputs of nodes with defects, by the text that names them.
-  std::unordered_map<std::string, Output> unnumbered_outputs_;
+  absl::flat_hash_map<std::string, Output> unnumbered_outputs_;
 };
 
 // The outputs of a resolved node, by its schema's names.

@@ -7,6 +7,7 @@
 namespace weft {
 
 GraphEditor::GraphEditor(proto::GraphDef& graph) : graph_(graph), sources_(graph.node_size()) {
+  positions_.reserve(graph.node_size());
   for (int i = 0; i < original_count(); ++i) positions_.emplace(node(i).name(), i);
   std::vector<int> pending(original_count());
   std::vector<std::vector<int>> users(original_count());

@@ -2,9 +2,10 @@
 
 // A GraphDef's main graph, for a pass that visits its nodes in order and adds others beside them.
 
+#include <absl/container/flat_hash_map.h>
+
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "proto/graph.pb.h"
@@ -41,7 +42,7 @@ class GraphEditor {
   bool read_sources(int position);
 
   proto::GraphDef& graph_;
-  std::unordered_map<std::string_view, int> positions_;
+  absl::flat_hash_map<std::string_view, int> positions_;
   std::vector<std::vector<Source>> sources_;
   std::vector<int> order_;
 };

@@ -1,7 +1,8 @@
 #include "graph/legacy/reference_variables.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
-#include <unordered_map>
 
 #include "graph/legacy/reference_walk.h"
 
@@ -153,7 +154,7 @@ class Converter {
 
   Walk walk_;
   // By shared name.
-  std::unordered_map<std::string, std::size_t> bits_;
+  absl::flat_hash_map<std::string, std::size_t> bits_;
   // Assignments that must keep their variable's declared shape, and those variables.
   std::vector<std::pair<NodeDef*, NodeDef*>> validated_;
 };
