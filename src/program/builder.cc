@@ -1,9 +1,11 @@
 #include "program/builder.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/hash/hash.h>
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 #include <tuple>
 
 #include "core/dtypes.h"
@@ -23,7 +25,10 @@ DType stored_dtype(DType dtype) {
 
 struct ProgramBuilder::Memo {
   absl::flat_hash_map<std::pair<DType, std::uint64_t>, int> scalar_buffers;
-  absl::flat_hash_map<std::tuple<Fn, DType, std::vector<View>>, Prim> applications;
+  // The table holds only positions, by hash. Freeing keys in its order would leave the heap
+  // shuffled, and so slow all that a large program allocates afterwards.
+  std::deque<std::pair<std::tuple<Fn, DType, std::vector<View>>, Prim>> applications;
+  absl::flat_hash_map<std::size_t, std::size_t> application_by_hash;
 };
 
 ProgramBuilder& Prim::builder() const {
@@ -186,13 +191,18 @@ Prim ProgramBuilder::apply(Fn fn, const Prims& operands, DType dtype) {
     map.steps.push_back({.dtype = view(operand).dtype, .arguments = {int(views.size())}});
     views.push_back(view(operand));
   }
-  const auto key = std::tuple(fn, dtype, std::move(views));
-  if (const auto found = memo_->applications.find(key); found != memo_->applications.end())
-    return found->second;
+  auto key = std::tuple(fn, dtype, std::move(views));
+  const std::size_t hash = absl::HashOf(key);
+  const auto found = memo_->application_by_hash.find(hash);
+  if (found != memo_->application_by_hash.end()) {
+    const auto& [earlier, result] = memo_->applications[found->second];
+    if (earlier == key) return result;
+  }
   map.stored = {static_cast<int>(map.steps.size())};
   map.steps.push_back({Map::Action::apply, Map::Extent::cell, stored_dtype(dtype), fn, {0, 1, 2}});
   const Prim result = emit(std::move(map), operands, dtype, shape);
-  memo_->applications.emplace(key, result);
+  memo_->application_by_hash[hash] = memo_->applications.size();
+  memo_->applications.emplace_back(std::move(key), result);
   return result;
 }
 

@@ -144,7 +144,6 @@ void Body::read_attrs(proto::NodeDef& definition, Node& node) {
       node.defect = Error(error.code(), cat("the attribute ", name, ": ", error.message()));
     }
   }
-  definition.clear_attr();
 }
 
 const ImportedFunction* Body::make_call(proto::NodeDef& definition, Node& node) {
