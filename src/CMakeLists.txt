@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_path(WEFT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json REQUIRED)
 
@@ -11,7 +12,8 @@ set(dependencies
 # What weft's own code, and its tests, compile with.
 add_library(weft_internal INTERFACE)
 target_include_directories(weft_internal INTERFACE ${PROJECT_SOURCE_DIR}/include .)
-target_include_directories(weft_internal SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(weft_internal SYSTEM INTERFACE
+  ${CMAKE_CURRENT_BINARY_DIR} ${WEFT_DLPACK_INCLUDE_DIR})
 target_link_libraries(weft_internal INTERFACE
   ${dependencies} Eigen3::Eigen nlohmann_json::nlohmann_json)
 # Integer ops wrap on overflow, as TensorFlow's do.

@@ -1,24 +1,159 @@
-// The GPU's interface in a build without CUDA.
-
 #include "devices/gpu/gpu_device.h"
 
 #include "core/text.h"
+#include "devices/gpu/executable.h"
 
-namespace weft {
+namespace weft::gpu {
 namespace {
 
-constexpr const char* reason = "this weft was built without the CUDA toolkit";
+// Turing: the oldest that CUDA 13 compiles for.
+constexpr int oldest_architecture = 75;
 
-}  // namespace
+// The programs for all of a graph's shapes share one copy of each constant. Thread-safe.
+class Constants {
+ public:
+  std::shared_ptr<const GpuBuffer> on(Gpu& gpu, const Tensor& value) {
+    const std::lock_guard lock(mutex_);
+    if (by_host_memory_.size() >= next_sweep_) {
+      std::erase_if(by_host_memory_, [](const auto& entry) { return entry.second.expired(); });
+      next_sweep_ = 2 * by_host_memory_.size() + 64;
+    }
+    auto& known = by_host_memory_[{value.bytes().data(), value.bytes().size()}];
+    std::shared_ptr<const Constant> constant = known.lock();
+    if (!constant)
+      known = constant = std::make_shared<const Constant>(Constant{value, gpu.copy(value)});
+    return {constant, constant->buffer.get()};
+  }
 
-GpuSearch find_gpus() { return {.problems = {reason}}; }
+ private:
+  struct Constant {
+    // Held, so that no other constant can come to have its address.
+    Tensor value;
+    std::shared_ptr<GpuBuffer> buffer;
+  };
 
-std::unique_ptr<Device> make_gpu_device(int, GpuOptions) { fail(Code::unavailable, reason); }
+  std::mutex mutex_;
+  std::map<std::pair<const std::byte*, std::size_t>, std::weak_ptr<const Constant>> by_host_memory_;
+  std::size_t next_sweep_ = 0;
+};
 
-Tensor wrap_gpu_memory(GpuPointer, DType, const Shape&, std::shared_ptr<void>) {
-  fail(Code::unavailable, reason);
+class GpuDevice final : public Device, public DeviceMemory {
+ public:
+  GpuDevice(int ordinal, GpuOptions options) : ordinal_(ordinal), options_(options) {}
+  ~GpuDevice() override {
+    if (gpu_) gpu_->pool.close();
+  }
+
+  std::unique_ptr<Executable> compile(const Program& program) override {
+    Schedule schedule = schedule_program(program, gpu(), options_.allow_tf32);
+    std::vector<std::shared_ptr<const GpuBuffer>> constants;
+    for (const Tensor& value : schedule.constants) constants.push_back(constants_.on(gpu(), value));
+    return make_executable(program, std::move(schedule), std::move(constants), gpu_);
+  }
+
+  DeviceMemory* memory() override { return this; }
+
+  Tensor allocate(DType dtype, const Shape& shape) override {
+    if (shape.count() == 0) return {dtype, shape};
+    const int64_t bytes = multiply_sizes(shape.count(), int64_t(size_of(dtype)));
+    return device_tensor(dtype, shape, gpu().allocate(bytes));
+  }
+
+  Tensor copy(const Tensor& tensor) override {
+    if (tensor.count() == 0) return tensor.clone();
+    return device_tensor(tensor.dtype(), tensor.shape(), gpu().copy(tensor));
+  }
+
+  bool holds(const Tensor& tensor) const override {
+    const GpuBuffer* buffer = GpuBuffer::of(tensor);
+    return buffer && buffer->gpu.get() == started_;
+  }
+
+  void synchronize() override {
+    if (const Gpu* gpu = started_) gpu->pool.last_work().wait();
+  }
+
+ private:
+  Gpu& gpu() {
+    if (Gpu* gpu = started_) return *gpu;
+    const std::lock_guard lock(mutex_);
+    if (!gpu_) gpu_ = std::make_shared<Gpu>(ordinal_, options_.memory_limit);
+    return *(started_ = gpu_.get());
+  }
+
+  const int ordinal_;
+  const GpuOptions options_;
+  std::mutex mutex_;
+  // Tensors that outlive the session share it.
+  std::shared_ptr<Gpu> gpu_;
+  std::atomic<Gpu*> started_ = nullptr;
+  Constants constants_;
+};
+
+void examine(int ordinal, GpuSearch& search) {
+  const CUdevice device = device_at(ordinal);
+  std::array<char, 256> name{};
+  std::size_t bytes = 0;
+  WEFT_CUDA(cuDeviceGetName, name.data(), int(name.size()) - 1, device);
+  WEFT_CUDA(cuDeviceTotalMem, &bytes, device);
+  const int architecture = architecture_of(device);
+  const std::string description = cat(name.data(), ", ", bytes >> 20, " MiB, compute capability ",
+                                      architecture / 10, '.', architecture % 10);
+  if (architecture >= oldest_architecture) {
+    search.usable.push_back({ordinal, description});
+  } else {
+    search.problems.push_back(cat("GPU:", ordinal, " (", description, ") is older than 7.5"));
+  }
 }
 
-std::optional<GpuPointer> gpu_pointer(const Tensor&) { return std::nullopt; }
+// The streams that read other programs' tensors, for as long as there are any.
+std::shared_ptr<Gpu> shared_gpu(int ordinal) {
+  static std::mutex mutex;
+  static std::map<int, std::weak_ptr<Gpu>> gpus;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<Gpu> gpu = gpus[ordinal].lock();
+  if (!gpu) gpus[ordinal] = gpu = std::make_shared<Gpu>(ordinal, 0);
+  return gpu;
+}
+
+}  // namespace
+}  // namespace weft::gpu
+
+namespace weft {
+
+GpuSearch find_gpus() {
+  GpuSearch search;
+  try {
+    int count = 0;
+    WEFT_CUDA(cuDeviceGetCount, &count);
+    if (count == 0) search.problems.emplace_back("the NVIDIA driver sees no GPU");
+    for (int ordinal = 0; ordinal < count; ++ordinal) gpu::examine(ordinal, search);
+  } catch (const Error& error) {
+    search.problems.push_back(error.message());
+  }
+  return search;
+}
+
+std::unique_ptr<Device> make_gpu_device(int ordinal, GpuOptions options) {
+  return std::make_unique<gpu::GpuDevice>(ordinal, options);
+}
+
+Tensor wrap_gpu_memory(GpuPointer memory, DType dtype, const Shape& shape,
+                       std::shared_ptr<void> owner) {
+  int count = 0;
+  WEFT_CUDA(cuDeviceGetCount, &count);
+  require(memory.ordinal >= 0 && memory.ordinal < count, "there is no GPU:", memory.ordinal);
+  const auto address = reinterpret_cast<CUdeviceptr>(memory.address);
+  return borrowed(device_tensor(dtype, shape,
+                                std::make_shared<gpu::GpuBuffer>(gpu::shared_gpu(memory.ordinal),
+                                                                 address, std::move(owner))));
+}
+
+std::optional<GpuPointer> gpu_pointer(const Tensor& tensor) {
+  const gpu::GpuBuffer* buffer = gpu::GpuBuffer::of(tensor);
+  if (!buffer) return std::nullopt;
+  buffer->ready.wait();
+  return GpuPointer{buffer->gpu->context.ordinal, reinterpret_cast<void*>(buffer->address())};
+}
 
 }  // namespace weft
