@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "weft/graph.h"
+#include "weft/profile.h"
 #include "weft/signature.h"
 #include "weft/target.h"
 
@@ -51,7 +52,8 @@ struct StepSpec {
   Effects effects;
 };
 
-// A step that is stopped fails between two ops, or at once if it is waiting.
+// A step that is stopped fails once the ops that were compiled together end, or at once if it is
+// waiting.
 struct RunOptions {
   // Past it, the step fails with DEADLINE_EXCEEDED.
   std::optional<std::chrono::steady_clock::duration> timeout;
@@ -59,6 +61,8 @@ struct RunOptions {
   std::stop_token stop;
   // Leaves the results that were computed on a GPU there. See weft/dlpack.h.
   bool keep_on_device = false;
+  // Gains the times of this step.
+  std::optional<Profile> profile;
 };
 
 // A prepared step. Any number of threads may call it at once. It keeps its session's state alive.

@@ -38,7 +38,11 @@ struct Arguments {
   bool check_numerics = false;
   std::optional<double> timeout_seconds;
 
+  bool profile = false;
+  std::string trace;
+
   double seconds = 2;
+  int callers = 1;
   bool json = false;
   bool dot = false;
   bool prepared = false;

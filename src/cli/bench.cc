@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <future>
 #include <iostream>
+#include <mutex>
 
 #include "cli/commands.h"
 #include "cli/request.h"
@@ -60,7 +62,7 @@ double peak_rss_mib() {
 void bench(const Arguments& arguments) {
   const Clock::time_point opened = Clock::now();
   const Request request(arguments);
-  const Runner runner(request, arguments);
+  Runner runner(request, arguments);
   const Effects targets = request.targets();
   const Values outputs = values_of(request.outputs());
   require(!outputs.empty() || !targets.empty(),
@@ -77,22 +79,37 @@ void bench(const Arguments& arguments) {
     runner.call(step);
   }
 
+  runner.start_profile();
   Samples samples;
   const Clock::time_point timing = Clock::now();
-  do {
-    const Clock::time_point start = Clock::now();
-    runner.call(step);
-    samples.add(milliseconds_since(start));
-  } while (milliseconds_since(timing) < duration);
+  std::mutex mutex;
+  const auto call_until_done = [&] {
+    do {
+      const Clock::time_point start = Clock::now();
+      runner.call(step);
+      const double time = milliseconds_since(start);
+      const std::lock_guard lock(mutex);
+      samples.add(time);
+    } while (milliseconds_since(timing) < duration);
+  };
+  std::vector<std::future<void>> others;
+  for (int i = 1; i < arguments.callers; ++i)
+    others.push_back(std::async(std::launch::async, call_until_done));
+  call_until_done();
+  for (std::future<void>& other : others) other.get();
+  const double seconds = milliseconds_since(timing) / 1000;
 
   const Table figures = {
       {"median_ms", cat(samples.percentile(50))},
       {"p10_ms", cat(samples.percentile(10))},
       {"p90_ms", cat(samples.percentile(90))},
+      {"p99_ms", cat(samples.percentile(99))},
       {"calls", cat(samples.calls())},
+      {"calls_per_second", cat(double(samples.calls()) / seconds)},
       {"first_ms", cat(first)},
       {"peak_rss_mib", cat(peak_rss_mib())},
   };
+  runner.report_profile();
   if (!arguments.json) return print_table(figures, 0);
   for (const Names& row : figures) {
     std::cout << (&row == figures.data() ? "{" : ", ") << quote(row[0]) << ": " << row[1];

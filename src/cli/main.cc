@@ -104,6 +104,11 @@ class Command {
         ->check(between(1e-6, max_seconds));
   }
 
+  void profiling() {
+    flag("--profile", arguments_.profile, "Print where the time went, by node, to stderr");
+    option("--trace FILE.json", arguments_.trace, "Write the same as a timeline for Perfetto");
+  }
+
   void examples(const char* text) {
     app_.footer(
         cat("NAME is a key of a SavedModel's signature, or a tensor such as \"node\" or "
@@ -125,6 +130,7 @@ void add_run(CLI::App& program, Arguments& arguments) {
   command.out_dir();
   command.loading();
   command.execution();
+  command.profiling();
   command.examples(
       "  weft run mnist --input images=digits.npy --output logits --out-dir out\n"
       "  weft run graph.pb --input x=x.npy --init init --target train --steps 100 --output loss");
@@ -151,9 +157,12 @@ void add_bench(CLI::App& program, Arguments& arguments) {
       ->check(between(0, max_seconds));
   command.option("--steps N", arguments.steps, "Warm up with at least N calls")
       ->check(between(0, 1e18));
+  command.option("--callers N", arguments.callers, "Call from N threads at once")
+      ->check(between(1, 1024));
   command.flag("--json", arguments.json, "Print one JSON object");
   command.loading();
   command.execution();
+  command.profiling();
   command.examples("  weft bench mnist --input images=digits.npy --threads 1 --json");
 }
 

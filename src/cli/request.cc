@@ -1,6 +1,7 @@
 #include "cli/request.h"
 
 #include <chrono>
+#include <iostream>
 
 #include "core/text.h"
 #include "weft/tensor_io.h"
@@ -93,7 +94,9 @@ std::vector<Named> Request::outputs() const {
 }
 
 Runner::Runner(const Request& request, const Arguments& arguments)
-    : session_(request.model().session()), inits_(nodes_named(session_.graph(), arguments.inits)) {
+    : arguments_(arguments),
+      session_(request.model().session()),
+      inits_(nodes_named(session_.graph(), arguments.inits)) {
   for (const std::string& text : arguments.inputs) {
     const std::size_t equals = text.find('=');
     require(equals != std::string::npos, "--input must be NAME=FILE.npy, got ", quote(text));
@@ -111,6 +114,15 @@ Runner::Runner(const Request& request, const Arguments& arguments)
 
 Step Runner::prepare(const Values& fetches, const Effects& effects) const {
   return Session(session_).prepare({.feeds = feeds_, .fetches = fetches, .effects = effects});
+}
+
+void Runner::start_profile() {
+  if (arguments_.profile || !arguments_.trace.empty()) options_.profile.emplace();
+}
+
+void Runner::report_profile() const {
+  if (arguments_.profile) std::cerr << options_.profile->table();
+  if (!arguments_.trace.empty()) options_.profile->write_trace(arguments_.trace);
 }
 
 void Runner::initialize() const {

@@ -57,8 +57,12 @@ class Runner {
   Tensors call(const Step& step) const { return step(tensors_, options_); }
   // Runs each --init node.
   void initialize() const;
+  // Between these, calls are profiled if the command line asks for that.
+  void start_profile();
+  void report_profile() const;
 
  private:
+  const Arguments& arguments_;
   Session session_;
   Effects inits_;
   Values feeds_;

@@ -40,7 +40,7 @@ Named source_named(const Request& request, const std::string& name) {
 
 void run(const Arguments& arguments) {
   const Request request(arguments);
-  const Runner runner(request, arguments);
+  Runner runner(request, arguments);
   const Effects targets = request.targets();
   const std::vector<Named> outputs = request.outputs();
   require(!outputs.empty() || !targets.empty() || !arguments.inits.empty(),
@@ -52,8 +52,10 @@ void run(const Arguments& arguments) {
   if (!arguments.out.empty()) create_folder(arguments.out);
 
   runner.initialize();
+  runner.start_profile();
   for (std::int64_t i = 0; i < arguments.steps && !targets.empty(); ++i) runner.call(train);
   deliver(runner.call(fetch), outputs, arguments.out);
+  runner.report_profile();
 }
 
 void grad(const Arguments& arguments) {

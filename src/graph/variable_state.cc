@@ -1,10 +1,17 @@
 #include "graph/variable_state.h"
 
+#include <atomic>
 #include <mutex>
 
 #include "core/tensors.h"
 
 namespace weft {
+
+void VariableMutex::lock() {
+  static std::atomic<std::uint64_t> versions;
+  std::shared_mutex::lock();
+  version_ = versions.fetch_add(1, std::memory_order_relaxed) + 1;
+}
 
 void VariableState::require_initialized() const {
   if (value) return;

@@ -8,6 +8,17 @@
 
 namespace weft {
 
+// Whoever changes a variable holds its lock alone, so counting such locks tells when it may have.
+class VariableMutex : public std::shared_mutex {
+ public:
+  void lock();
+  // No two variables ever have the same. The caller holds the lock.
+  std::uint64_t version() const { return version_; }
+
+ private:
+  std::uint64_t version_ = 0;
+};
+
 // The resource behind a variable's handle.
 struct VariableState final : Object {
   static constexpr const char* kind_name = "a variable";
@@ -27,7 +38,7 @@ struct VariableState final : Object {
   const std::string name;
   const DType dtype;
   // Whoever locks several variables locks them in the order of their addresses.
-  mutable std::shared_mutex mutex;
+  mutable VariableMutex mutex;
   // Empty until it is initialised. It changes in place only while no snapshot shares it.
   Tensor value;
 };

@@ -211,15 +211,18 @@ Prim ProgramBuilder::copy(Prim value) {
 }
 
 Program ProgramBuilder::finish(bool fuse) && {
+  Program program = std::move(*this).unplanned();
+  if (fuse) fuse_maps(program);
+  plan_memory(program);
+  return program;
+}
+
+Program ProgramBuilder::unplanned() && {
   // Outputs first, since they may read what an input held before its update.
   for (auto* copies : {&output_copies_, &update_copies_})
     std::ranges::move(*copies, std::back_inserter(program_.instructions));
   remove_dead_code(program_);
-  if (fuse) {
-    fuse_maps(program_);
-    remove_dead_code(program_);
-  }
-  plan_memory(program_);
+
   return std::move(program_);
 }
 

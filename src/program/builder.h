@@ -34,6 +34,10 @@ class ProgramBuilder {
   Tensor known_value(Prim value);
   // The tensor of any value that depends on no input.
   Tensor compute_value(Prim value);
+  // Says that an input stays the same over many launches.
+  void mark_steady(Prim input) { program_.buffers[view(input).buffer].is_steady = true; }
+  // The program as it was asked for, or else ready for any device.
+  Program unplanned() &&;
   Program finish(bool fuse) &&;
 
   // For the functions of prim.h.

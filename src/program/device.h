@@ -49,6 +49,8 @@ class DeviceMemory {
 class Device {
  public:
   virtual ~Device() = default;
+  // May rewrite a fused program for this device, before steady work is hoisted out of it.
+  virtual void specialize(Program&) {}
   // The program's memory is planned. The device must outlive the result.
   virtual std::unique_ptr<Executable> compile(const Program& program) = 0;
   // Null if it computes in host memory.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "program/hoisting.h"
 #include "program/merge_maps.h"
 
 namespace weft {
@@ -11,6 +12,7 @@ class Fusion {
  public:
   explicit Fusion(Program& program)
       : instructions_(program.instructions),
+        is_steady_(find_steady_buffers(program)),
         writer_(program.buffers.size(), none),
         is_open_(instructions_.size()),
         is_absorbed_(instructions_.size()) {}
@@ -41,6 +43,10 @@ class Fusion {
   }
 
   bool merge(int producer, int consumer, int position) {
+    const auto is_steady = [&](int i) -> bool {
+      return is_steady_[instructions_[i].results[0].buffer];
+    };
+    if (is_steady(producer) != is_steady(consumer)) return false;
     std::optional<Instruction> merged =
         merge_maps(instructions_[producer], instructions_[consumer]);
     if (!merged) return false;
@@ -77,6 +83,7 @@ class Fusion {
   }
 
   std::vector<Instruction>& instructions_;
+  std::vector<bool> is_steady_;
   std::vector<int> writer_;
   std::vector<bool> is_open_;
   std::vector<bool> is_absorbed_;
@@ -84,6 +91,9 @@ class Fusion {
 
 }  // namespace
 
-void fuse_maps(Program& program) { Fusion(program).run(); }
+void fuse_maps(Program& program) {
+  Fusion(program).run();
+  remove_dead_code(program);
+}
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 // All that a device implements. No operand or result is empty. Results are dense unless noted.
 
 #include <array>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -108,7 +109,19 @@ struct Pool {
   bool is_gradient = false;
 };
 
+// What a device puts in place of primitives as it specialises a program. No other device sees it.
+struct NativeOperation {
+  std::string name;
+  double flops = 0;
+  // Whether the name and the views say all that it does, so that equal ones can be shared.
+  bool is_named_in_full = false;
+};
+
+struct Native {
+  std::shared_ptr<const NativeOperation> operation;
+};
+
 using Primitive = std::variant<Map, Copy, Scan, Sort, Gather, Scatter, Iota, RandomBits, Check,
-                               Matmul, Conv, Pool>;
+                               Matmul, Conv, Pool, Native>;
 
 }  // namespace weft

@@ -16,6 +16,8 @@ struct Buffer {
   std::size_t place = 0;
   // Of a constant.
   Tensor value;
+  // Of an input: whether it stays the same over many launches.
+  bool is_steady = false;
 };
 
 struct Instruction {

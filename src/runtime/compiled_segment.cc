@@ -2,6 +2,8 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
+
 #include "core/device_buffer.h"
 #include "core/dtypes.h"
 #include "core/tensors.h"
@@ -47,6 +49,8 @@ Tensors CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bi
       pass(is_text ? string_arguments.emplace_back(ids.ids_of(tensor)) : tensor);
     }
   }
+  const auto steady = hoisted ? hoisted->current(binding) : nullptr;
+  if (steady) std::ranges::for_each(steady->tensors, pass);
   results.reserve(computed.size());
   for (const TensorType& type : computed) {
     const DType dtype = type.dtype == DType::string ? i64 : type.dtype;

@@ -2,6 +2,7 @@
 
 #include "program/string_ids.h"
 #include "runtime/segment.h"
+#include "runtime/steady_values.h"
 
 namespace weft {
 
@@ -24,8 +25,9 @@ struct CompiledSegment {
   DeviceMemory* device_memory = nullptr;
   StringIds strings;
   std::vector<std::atomic<std::uint64_t>*> run_counts;
-  // The program's inputs and outputs.
+  // The program's inputs, the further ones that were hoisted out of it, and its outputs.
   std::vector<Source> arguments;
+  std::optional<SteadyValues> hoisted;
   std::vector<TensorType> computed;
   // The segment's outputs.
   std::vector<Source> outputs;
@@ -38,6 +40,7 @@ struct CompiledSegment {
 std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
                                                        std::span<const Tensor> inputs,
                                                        const VariableBinding& binding,
-                                                       Device& device, Environment& environment);
+                                                       Device& device, Environment& environment,
+                                                       SteadyValuePool& pool);
 
 }  // namespace weft

@@ -7,6 +7,7 @@
 #include "runtime/host_op.h"
 #include "runtime/mailbox.h"
 #include "runtime/numerics.h"
+#include "runtime/profiler.h"
 #include "runtime/rendezvous.h"
 #include "runtime/residence.h"
 
@@ -66,6 +67,7 @@ class Executor {
  public:
   Executor(Environment& environment, const RunOptions& options)
       : environment_(environment), user_stop_(options.stop) {
+    if (options.profile) profiler_.emplace(*options.profile, environment.options.threads);
     if (!options.timeout) return;
     const Clock::time_point now = Clock::now();
     if (*options.timeout < Clock::time_point::max() - now) deadline_ = now + *options.timeout;
@@ -180,9 +182,13 @@ class Executor {
     const Unit& unit = task.unit();
     std::optional<NumericsCheck> check;
     if (environment_.options.check_numerics) check.emplace(*unit.node, task.inputs());
+    if (profiler_) profiler_->start_unit();
     Tensors outputs = unit.segment
                           ? unit.segment->run(task.inputs())
                           : run_on_host(*unit.node, task.inputs(), environment_, stop_token_);
+    if (profiler_)
+      profiler_->finish_unit(*unit.node,
+                             unit.segment ? unit.segment->nodes() : std::span<const Node* const>());
     if (check) check->finish(outputs);
     return outputs;
   }
@@ -274,6 +280,7 @@ class Executor {
   // The newest runs first, while its inputs are in cache.
   std::vector<Task> ready_;
   Mailbox mailbox_;
+  std::optional<StepProfiler> profiler_;
   int waiting_ = 0;
   std::optional<Error> late_error_;
   std::optional<Tensors> results_;

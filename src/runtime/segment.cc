@@ -55,7 +55,10 @@ void append_value(Dims& key, const Tensor& tensor) {
 }  // namespace
 
 Segment::Segment(SegmentSpec spec, Device& device, Environment& environment)
-    : spec_(std::move(spec)), device_(device), environment_(environment) {
+    : spec_(std::move(spec)),
+      device_(device),
+      environment_(environment),
+      steady_values_(std::make_unique<SteadyValuePool>()) {
   find_handles();
   if (std::ranges::all_of(handles_, [](const Handle& handle) { return bool(handle.constant); }))
     fixed_binding_ = bind({});
@@ -128,7 +131,7 @@ std::shared_ptr<const CompiledSegment> Segment::compiled_for(std::span<const Ten
   const std::lock_guard lock(mutex_);
   auto found = std::ranges::find_if(cache_, [&](const auto& entry) { return entry.first == key; });
   if (found == cache_.end()) {
-    auto compiled = compile_segment(spec_, inputs, binding, device_, environment_);
+    auto compiled = compile_segment(spec_, inputs, binding, device_, environment_, *steady_values_);
     if (cache_.size() == max_cached_shapes) cache_.pop_back();
     found = cache_.emplace(cache_.end(), std::move(key), std::move(compiled));
   }

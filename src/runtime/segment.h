@@ -9,6 +9,7 @@ namespace weft {
 
 struct CompiledSegment;
 struct VariableState;
+class SteadyValuePool;
 
 // A run of lowerable nodes on one device.
 struct SegmentSpec {
@@ -47,6 +48,8 @@ class Segment {
   // It may take the inputs. Its reads and updates of variables are one atomic action.
   Tensors run(std::span<Tensor> inputs) const;
 
+  std::span<const Node* const> nodes() const { return spec_.nodes; }
+
  private:
   struct Handle {
     Output value;
@@ -71,6 +74,7 @@ class Segment {
   std::optional<VariableBinding> fixed_binding_;
 
   mutable std::mutex mutex_;
+  std::unique_ptr<SteadyValuePool> steady_values_;
   // The most recent first.
   mutable std::vector<std::pair<Dims, std::shared_ptr<const CompiledSegment>>> cache_;
 };

@@ -39,7 +39,8 @@ class SegmentCompiler {
       : spec_(spec), environment_(environment), program_(environment.host(), compiled_->strings) {}
 
   std::shared_ptr<const CompiledSegment> run(std::span<const Tensor> inputs,
-                                             const VariableBinding& binding, Device& device) {
+                                             const VariableBinding& binding, Device& device,
+                                             SteadyValuePool& pool) {
     compiled_->device_memory = device.memory();
     declare(inputs, binding);
     for (int i = 0; i < std::ssize(spec_.nodes); ++i) {
@@ -58,12 +59,31 @@ class SegmentCompiler {
           symbol.constant ? Source{Kind::constant, 0, symbol.constant.shape(), symbol.constant}
                           : source_of(symbol.prim));
     }
-    const Program program = std::move(program_).finish(environment_.optimizes());
+    for (std::size_t i = 0; i < variables_.size(); ++i) {
+      const Prim initial = variables_[i].initial;
+      if (initial && initial.dtype() != DType::string && !binding.variables[i].is_written)
+        program_.mark_steady(initial);
+    }
+    Program program = std::move(program_).unplanned();
+    if (environment_.optimizes()) optimize(program, device, pool);
+    plan_memory(program);
     if (!program.instructions.empty()) compiled_->executable = device.compile(program);
     return compiled_;
   }
 
  private:
+  void optimize(Program& program, Device& device, SteadyValuePool& pool) {
+    fuse_maps(program);
+    device.specialize(program);
+    // Hoisted values are kept in host memory.
+    if (device.memory()) return;
+    std::vector<int> variables;
+    for (const Source& argument : compiled_->arguments) variables.push_back(argument.index);
+    std::vector<Hoisted> hoisted = hoist_steady_work(program);
+    if (!hoisted.empty())
+      compiled_->hoisted.emplace(pool.adopt(std::move(hoisted), variables, device));
+  }
+
   Prim add_argument(Kind kind, std::size_t index, DType dtype, const Shape& shape) {
     compiled_->arguments.push_back({kind, static_cast<int>(index)});
     argument_dtypes_.push_back(dtype);
@@ -207,8 +227,9 @@ class SegmentCompiler {
 std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
                                                        std::span<const Tensor> inputs,
                                                        const VariableBinding& binding,
-                                                       Device& device, Environment& environment) {
-  return SegmentCompiler(spec, environment).run(inputs, binding, device);
+                                                       Device& device, Environment& environment,
+                                                       SteadyValuePool& pool) {
+  return SegmentCompiler(spec, environment).run(inputs, binding, device, pool);
 }
 
 }  // namespace weft

@@ -6,7 +6,8 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
-#include "devices/cpu/kernel.h"
+#include "devices/cpu/operation.h"
+#include "program/trace.h"
 
 namespace weft::cpu {
 namespace {
@@ -95,11 +96,15 @@ class CpuExecutable final : public Executable {
     const Frame frame{arguments.data(), shared + shared_bytes_, shared,
                       memory.data(),    thread_bytes_,          cores.threads()};
     const FlushDenormals flush;
+    std::vector<TraceEvent>* const trace = current_trace;
     for (std::size_t i = 0; i < kernels_.size(); ++i) {
       try {
+        if (trace)
+          trace->emplace_back(TraceEvent{work_[i]}).start = std::chrono::steady_clock::now();
         kernels_[i](frame);
+        if (trace) trace->back().end = std::chrono::steady_clock::now();
       } catch (...) {
-        throw InstructionError(current_error(), origins_[i]);
+        throw InstructionError(current_error(), work_[i].origin);
       }
     }
   }
@@ -111,7 +116,7 @@ class CpuExecutable final : public Executable {
     shared_bytes_ = std::max(shared_bytes_, whole_lines(kernel.shared_scratch_bytes));
     thread_bytes_ = std::max(thread_bytes_, whole_lines(kernel.thread_scratch_bytes));
     kernels_.push_back(std::move(kernel.run));
-    origins_.push_back(site.instruction.origin);
+    work_.emplace_back(site.program, site.instruction);
     for (const View& operand : site.instruction.operands) {
       if (const Tensor& value = site.program.buffers[operand.buffer].value)
         constants_.push_back(value);
@@ -124,13 +129,19 @@ class CpuExecutable final : public Executable {
   std::size_t shared_bytes_ = 0;
   std::size_t thread_bytes_ = 0;
   std::vector<std::function<void(const Frame&)>> kernels_;
-  std::vector<int> origins_;
+  std::vector<Work> work_;
   Tensors constants_;
 };
 
 class CpuDevice final : public Device {
  public:
   explicit CpuDevice(int threads) : threads_(threads) {}
+
+  void specialize(Program& program) override {
+    choose_algorithms(program);
+    fuse_epilogues(program);
+    remove_dead_code(program);
+  }
 
   std::unique_ptr<Executable> compile(const Program& program) override {
     return std::make_unique<CpuExecutable>(program, pool_, threads_);
@@ -142,6 +153,11 @@ class CpuDevice final : public Device {
 };
 
 }  // namespace
+
+Kernel compile(const Native& native, const Site& site) {
+  const auto& operation = static_cast<const Operation&>(*native.operation);
+  return operation.compile(site, operation.epilogue);
+}
 
 Address Site::address(const View& view) const {
   const Buffer& buffer = program.buffers[view.buffer];

@@ -70,5 +70,6 @@ Kernel compile(const Check& check, const Site& site);
 Kernel compile(const Matmul& matmul, const Site& site);
 Kernel compile(const Conv& conv, const Site& site);
 Kernel compile(const Pool& pool, const Site& site);
+Kernel compile(const Native& native, const Site& site);
 
 }  // namespace weft::cpu

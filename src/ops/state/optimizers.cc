@@ -99,7 +99,7 @@ class LockedVariables {
 
  private:
   std::vector<VariableState*> variables_;
-  std::vector<std::unique_lock<std::shared_mutex>> locks_;
+  std::vector<std::unique_lock<VariableMutex>> locks_;
 };
 
 // A repeated index sees the updates before it, which no fixed sequence of primitives can express.

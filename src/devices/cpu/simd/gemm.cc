@@ -1,5 +1,4 @@
-// A packed matrix product. A block of B's panel is copied to where it is contiguous and stays in
-// cache, and each few rows of A are then multiplied by it, straight from where they lie.
+// The inner loops of every matrix product and dense convolution.
 
 #include "devices/cpu/simd/gemm.h"
 
@@ -9,148 +8,197 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/simd/gemm.cc"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "devices/cpu/simd/epilogue-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 // With AVX-512's 32 registers, 24 accumulate; with 16, 12 do.
-constexpr int tile_rows = 6;
-constexpr int tile_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
-constexpr int64_t max_block_depth = 256;
+constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
+// A single row needs this many sums under way to hide the latency of each.
+constexpr int row_vectors = 8;
 
 template <class T>
 constexpr int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
+template <class T>
+constexpr int64_t panel_columns = panel_vectors* lanes<T>;
+
+#define WEFT_EACH_SUM(statement)                                         \
+  _Pragma("GCC unroll 6") for (int r = 0; r < rows; ++r) {               \
+    _Pragma("GCC unroll 8") for (int v = 0; v < vectors; ++v) statement; \
+  }
+
+// The tile of C that starts at (row, column).
+template <class T, int rows, int vectors>
+HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t column) {
+  const hn::ScalableTag<T> tag;
+  using Vector = hn::Vec<decltype(tag)>;
+  constexpr int64_t n = lanes<T>;
+  const int64_t c_stride = block.c_row_stride, start = row * c_stride + column;
+  T* const c = static_cast<T*>(block.c) + start;
+  Vector sums[rows][vectors];
+  const T* a[rows];
+  WEFT_EACH_SUM(sums[r][v] = hn::Zero(tag));
+#pragma GCC unroll 6
+  for (int r = 0; r < rows; ++r) {
+    a[r] = static_cast<const T*>(block.a) + block.row_offsets[row + r];
+    __builtin_prefetch(c + r * c_stride, 1);
+  }
+
+  const int64_t b_stride = block.b_row_stride, panel_stride = block.b_panel_stride;
+  const T* b = static_cast<const T*>(block.b) + column / panel_columns<T> * panel_stride;
+  const int64_t* const end = block.depth_offsets + block.depth;
+#pragma GCC unroll 2
+  for (const int64_t* offset = block.depth_offsets; offset != end; ++offset, b += b_stride) {
+    Vector line[vectors];
+#pragma GCC unroll 8
+    for (int v = 0; v < vectors; ++v)
+      line[v] = hn::LoadU(tag, b + v / panel_vectors * panel_stride + v % panel_vectors * n);
+    WEFT_EACH_SUM(sums[r][v] = hn::MulAdd(hn::Set(tag, a[r][*offset]), line[v], sums[r][v]));
+  }
+
+  if (block.accumulates)
+    WEFT_EACH_SUM(sums[r][v] = hn::Add(sums[r][v], hn::LoadU(tag, c + r * c_stride + v * n)));
+  if constexpr (std::is_same_v<T, float>) {
+    if (const Epilogue* e = block.epilogue) {
+      if (e->scale)
+        WEFT_EACH_SUM(sums[r][v] = hn::Mul(sums[r][v], hn::LoadU(tag, e->scale + column + v * n)));
+      if (e->bias)
+        WEFT_EACH_SUM(sums[r][v] = hn::Add(sums[r][v], hn::LoadU(tag, e->bias + column + v * n)));
+      if (e->residual)
+        WEFT_EACH_SUM(sums[r][v] = hn::Add(
+                          sums[r][v], hn::LoadU(tag, e->residual + start + r * c_stride + v * n)));
+      if (e->clamps())
+        WEFT_EACH_SUM(sums[r][v] =
+                          clamped(sums[r][v], hn::Set(tag, e->lowest), hn::Set(tag, e->highest)));
+    }
+  }
+  WEFT_EACH_SUM(hn::StoreU(sums[r][v], tag, c + r * c_stride + v * n));
+}
+
+#undef WEFT_EACH_SUM
+
+template <class T, int vectors>
+void multiply_rows(const GemmBlock& block, int64_t row, int64_t column, int rows) {
+  switch (rows) {
+    case 6: return multiply_tile<T, 6, vectors>(block, row, column);
+    case 5: return multiply_tile<T, 5, vectors>(block, row, column);
+    case 4: return multiply_tile<T, 4, vectors>(block, row, column);
+    case 3: return multiply_tile<T, 3, vectors>(block, row, column);
+    case 2: return multiply_tile<T, 2, vectors>(block, row, column);
+    default: return multiply_tile<T, 1, vectors>(block, row, column);
+  }
+}
+
+template <class Tag, class T>
+HWY_INLINE void finish_edge(Tag tag, const GemmBlock& block, const T* sums, int64_t element,
+                            int64_t column) {
+  T* const c = static_cast<T*>(block.c) + element;
+  auto sum = hn::LoadU(tag, sums);
+  if (block.accumulates) sum = hn::Add(sum, hn::LoadU(tag, c));
+  if constexpr (std::is_same_v<T, float>) {
+    if (block.epilogue) sum = finished(tag, sum, *block.epilogue, element, column);
+  }
+  hn::StoreU(sum, tag, c);
+}
+
+// Where the columns end inside a vector, the sums go through a tile on the stack.
+template <class T, int vectors>
+void multiply_edge(const GemmBlock& block, int64_t row, int64_t column, int rows) {
+  constexpr int64_t width = vectors * lanes<T>;
+  HWY_ALIGN T edge[gemm_tile_rows * width];
+  const GemmBlock inner{
+      rows,
+      width,
+      block.depth,
+      block.a,
+      block.row_offsets + row,
+      block.depth_offsets,
+      static_cast<const T*>(block.b) + column / panel_columns<T> * block.b_panel_stride,
+      block.b_row_stride,
+      0,
+      edge,
+      width};
+  multiply_rows<T, vectors>(inner, 0, 0, rows);
+  const hn::CappedTag<T, 4> few;
+  const int64_t count = block.columns - column, step = hn::Lanes(few);
+  for (int r = 0; r < rows; ++r) {
+    const int64_t start = (row + r) * block.c_row_stride + column;
+    int64_t i = 0;
+    for (; i + step <= count; i += step)
+      finish_edge(few, block, edge + r * width + i, start + i, column + i);
+    for (; i < count; ++i)
+      finish_edge(hn::CappedTag<T, 1>(), block, edge + r * width + i, start + i, column + i);
+  }
+}
+
+template <class T, int vectors = panel_vectors>
+void multiply_panel(const GemmBlock& block, int64_t column, const char* next) {
+  const int64_t count = block.columns - column;
+  if constexpr (vectors > 1) {
+    if (count <= (vectors - 1) * lanes<T>)
+      return multiply_panel<T, vectors - 1>(block, column, next);
+  }
+  // The rows are shared out evenly, since a short tile cannot keep the multipliers busy.
+  const int64_t tiles = ceil_div(block.rows, gemm_tile_rows);
+  const int64_t lines =
+      next ? std::min<int64_t>(ceil_div(block.depth * panel_columns<T> * sizeof(T) / 64, tiles), 64)
+           : 0;
+  const int64_t least = block.rows / tiles, longer = block.rows % tiles;
+  for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
+    for (int64_t line = 0; line < lines; ++line, next += 64) __builtin_prefetch(next, 0, 2);
+    const int rows = static_cast<int>(least + (tile < longer));
+    count < vectors* lanes<T> ? multiply_edge<T, vectors>(block, row, column, rows)
+                              : multiply_rows<T, vectors>(block, row, column, rows);
+    row += rows;
+  }
+}
 
 template <class T>
-struct TileProduct {
-  const T* a;
-  Strides a_strides;
-  const T* b;
-  int64_t b_stride;
-  T* c;
-  int64_t c_stride;
-  int64_t depth;
-  bool accumulates;
-};
+void multiply(const GemmBlock& block) {
+  int64_t column = 0;
+  for (; block.rows == 1 && column + row_vectors * lanes<T> <= block.columns;
+       column += row_vectors * lanes<T>)
+    multiply_tile<T, 1, row_vectors>(block, 0, column);
+  for (; column < block.columns; column += panel_columns<T>) {
+    const void* next = column + panel_columns<T> < block.columns
+                           ? static_cast<const T*>(block.b) +
+                                 (column / panel_columns<T> + 1) * block.b_panel_stride
+                           : block.next_b;
+    multiply_panel<T>(block, column, block.prefetches ? static_cast<const char*>(next) : nullptr);
+  }
+}
 
-template <class T, int rows, int vectors>
-HWY_NOINLINE void multiply_tile(const TileProduct<T>& product) {
+template <class T>
+void pack(const void* matrix, Strides strides, int64_t depth, int64_t columns, void* panels,
+          int64_t panel_stride) {
   const hn::ScalableTag<T> tag;
-  const TileProduct<T> p = product;
-  hn::Vec<decltype(tag)> sums[rows][vectors];
-#pragma GCC unroll 24
-  for (int i = 0; i < rows * vectors; ++i) sums[i / vectors][i % vectors] = hn::Zero(tag);
-
-  const T *a = p.a, *b = p.b;
-  for (int64_t k = p.depth; k > 0; --k, a += p.a_strides.column, b += p.b_stride) {
-    hn::Vec<decltype(tag)> line[vectors];
+  constexpr int64_t width = panel_columns<T>;
+  const T* b = static_cast<const T*>(matrix);
+  T* packed = static_cast<T*>(panels);
+  const int64_t whole = strides.column == 1 ? columns / width : 0;
+  for (int64_t k = 0; k < depth; ++k) {
+    for (int64_t panel = 0; panel < whole; ++panel) {
+      const T* from = b + k * strides.row + panel * width;
+      __builtin_prefetch(from + 8 * strides.row);
 #pragma GCC unroll 4
-    for (int v = 0; v < vectors; ++v) line[v] = hn::LoadU(tag, b + v * lanes<T>);
-#pragma GCC unroll 6
-    for (int r = 0; r < rows; ++r) {
-      const auto factor = hn::Set(tag, a[r * p.a_strides.row]);
-#pragma GCC unroll 4
-      for (int v = 0; v < vectors; ++v) sums[r][v] = hn::MulAdd(factor, line[v], sums[r][v]);
+      for (int64_t i = 0; i < width; i += lanes<T>)
+        hn::StoreU(hn::LoadU(tag, from + i), tag, packed + panel * panel_stride + k * width + i);
     }
   }
-
-#pragma GCC unroll 24
-  for (int i = 0; i < rows * vectors; ++i) {
-    T* out = p.c + i / vectors * p.c_stride + i % vectors * lanes<T>;
-    const auto sum = sums[i / vectors][i % vectors];
-    hn::StoreU(p.accumulates ? hn::Add(sum, hn::LoadU(tag, out)) : sum, tag, out);
-  }
-}
-
-template <class T, int vectors>
-void multiply_rows(const TileProduct<T>& product, int rows) {
-  switch (rows) {
-    case 6: return multiply_tile<T, 6, vectors>(product);
-    case 4: return multiply_tile<T, 4, vectors>(product);
-    case 2: return multiply_tile<T, 2, vectors>(product);
-    default: return multiply_tile<T, 1, vectors>(product);
-  }
-}
-
-// All the rows of A by one block of B, which has `vectors` whole vectors in each row.
-template <class T, int vectors>
-void multiply_block(TileProduct<T> product, int64_t rows, int64_t columns) {
-  constexpr int64_t width = vectors * lanes<T>;
-  T* c = product.c;
-  const int64_t c_stride = product.c_stride;
-  const bool accumulates = product.accumulates, is_ragged = columns < width;
-  HWY_ALIGN T edge[tile_rows * width];
-  if (is_ragged) {
-    product.c_stride = width;
-    product.accumulates = false;
-  }
-  while (rows > 0) {
-    const int count = rows >= 6 && rows != 8 ? 6 : rows >= 4 ? 4 : rows >= 2 ? 2 : 1;
-    product.c = is_ragged ? edge : c;
-    multiply_rows<T, vectors>(product, count);
-    for (int r = 0; is_ragged && r < count; ++r) {
-      T* out = c + r * c_stride;
-#pragma omp simd
-      for (int64_t i = 0; i < columns; ++i)
-        out[i] = edge[r * width + i] + (accumulates ? out[i] : 0);
-    }
-    product.a += count * product.a_strides.row;
-    c += count * c_stride;
-    rows -= count;
-  }
-}
-
-template <class T, int vectors>
-void pack(const T* b, Strides strides, int64_t depth, int64_t columns, T* packed) {
-  const hn::ScalableTag<T> tag;
-  constexpr int64_t width = vectors * lanes<T>;
-  if (columns < width) std::memset(packed, 0, depth * width * sizeof(T));
-  if (columns < width || strides.column != 1)
-    return copy_matrix(b, strides, packed, {width, 1}, depth, columns, sizeof(T));
-  for (int64_t k = 0; k < depth; ++k, b += strides.row, packed += width) {
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < width; i += lanes<T>) hn::Store(hn::LoadU(tag, b + i), tag, packed + i);
-  }
-}
-
-template <class T, int vectors = tile_vectors>
-void multiply_panel(const GemmPanel& panel) {
-  constexpr int64_t width = vectors * lanes<T>;
-  if constexpr (vectors > 1) {
-    if (panel.columns <= width - lanes<T>) return multiply_panel<T, vectors - 1>(panel);
-  }
-  // Packing does not pay if each element is read once, or if they are side by side already.
-  const bool reads_in_place = panel.b_strides.column == 1 && panel.columns == width &&
-                              (panel.rows <= tile_rows || panel.b_strides.row == width);
-  const int64_t block_depth = ceil_div(panel.depth, ceil_div(panel.depth, max_block_depth));
-  for (int64_t k = 0; k < panel.depth; k += block_depth) {
-    TileProduct<T> product{
-        .a = static_cast<const T*>(panel.a) + k * panel.a_strides.column,
-        .a_strides = panel.a_strides,
-        .b = static_cast<const T*>(panel.b) + k * panel.b_strides.row,
-        .b_stride = panel.b_strides.row,
-        .c = static_cast<T*>(panel.c),
-        .c_stride = panel.c_row_stride,
-        .depth = std::min(block_depth, panel.depth - k),
-        .accumulates = k > 0,
-    };
-    if (!reads_in_place) {
-      T* packed = static_cast<T*>(panel.scratch);
-      pack<T, vectors>(product.b, panel.b_strides, product.depth, panel.columns, packed);
-      product.b = packed;
-      product.b_stride = width;
-    }
-    multiply_block<T, vectors>(product, panel.rows, panel.columns);
+  for (int64_t panel = whole; panel * width < columns; ++panel) {
+    const int64_t count = std::min(width, columns - panel * width);
+    T* const to = packed + panel * panel_stride;
+    if (count < width) std::memset(to, 0, depth * width * sizeof(T));
+    copy_matrix(b + panel * width * strides.column, strides, to, {width, 1}, depth, count,
+                sizeof(T));
   }
 }
 
 template <class T>
 GemmKernel kernel_of() {
-  constexpr int64_t width = tile_vectors * lanes<T>;
-  return {multiply_panel<T>, tile_rows, width, max_block_depth * width * sizeof(T)};
+  return {multiply<T>, pack<T>, lanes<T>, panel_columns<T>};
 }
 
 GemmKernel find_gemm(DType dtype) {

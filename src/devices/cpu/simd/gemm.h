@@ -1,28 +1,42 @@
 #pragma once
 
+#include "devices/cpu/epilogue.h"
 #include "devices/cpu/strided.h"
 
 namespace weft::cpu {
 
-// C = A B for one panel: at most `GemmKernel::panel_columns` columns of B and C.
-struct GemmPanel {
+// C = A B, or C += A B, for a block that suits the caches.
+struct GemmBlock {
+  int64_t rows, columns, depth;
+  // Element (i, k) is at row_offsets[i] + depth_offsets[k]. So A may be transposed, or the windows
+  // of an image, and is never copied.
   const void* a;
-  Strides a_strides;
+  const int64_t* row_offsets;
+  const int64_t* depth_offsets;
+  // Panels of `GemmKernel::panel_columns` adjacent columns, of which whole vectors are read.
   const void* b;
-  Strides b_strides;
+  int64_t b_row_stride, b_panel_stride;
   void* c;
   int64_t c_row_stride;
-  int64_t rows, columns, depth;
-  // `GemmKernel::scratch_bytes` of aligned memory.
-  void* scratch;
+  bool accumulates = false;
+  // Its residual has C's stride.
+  const Epilogue* epilogue = nullptr;
+  // Whether B is packed, and likely far from the core; then each panel fetches the next meanwhile,
+  // and the last fetches `next_b`.
+  bool prefetches = false;
+  const void* next_b = nullptr;
 };
 
 struct GemmKernel {
-  void (*run)(const GemmPanel& panel);
-  // The block of C that stays in registers.
-  int64_t tile_rows, panel_columns;
-  std::size_t scratch_bytes;
+  void (*multiply)(const GemmBlock& block);
+  // Copies a matrix to panels whose rows are adjacent, and pads the last with zeros.
+  void (*pack)(const void* b, Strides strides, int64_t depth, int64_t columns, void* packed,
+               int64_t panel_stride);
+  int64_t lanes, panel_columns;
 };
+
+// The rows of C that stay in registers.
+inline constexpr int gemm_tile_rows = 6;
 
 // For f32 or f64, on this CPU's widest vectors.
 GemmKernel gemm_kernel(DType dtype);

@@ -8,6 +8,10 @@
 namespace weft::gpu {
 namespace {
 
+void generate(const Native& native, Site&) {
+  fail(Code::internal, "the GPU cannot run another device's ", native.operation->name);
+}
+
 std::string element_text(DType dtype, const void* element) {
   double real = 0;
   int64_t integer = 0;

@@ -1,0 +1,268 @@
+#include "devices/cpu/conv/winograd.h"
+
+#include <algorithm>
+
+#include "devices/cpu/map/tiles.h"
+#include "devices/cpu/simd/gemm.h"
+#include "devices/cpu/simd/winograd.h"
+
+namespace weft::cpu {
+namespace {
+
+// An odd number of cache lines, so that the 36 points do not all fall in one set of the cache.
+int64_t spaced(int64_t floats) { return round_up(floats, 32) + 16; }
+
+int64_t packed_point_stride(int64_t channels, int64_t filters) {
+  return spaced(channels * round_up(filters, gemm_kernel(f32).panel_columns));
+}
+
+Dims multiples(int64_t step, int64_t count) {
+  Dims values(count);
+  for (int64_t i = 0; i < count; ++i) values[i] = i * step;
+  return values;
+}
+
+// The tiles of a convolution, in blocks whose points stay in the second-level cache.
+struct Blocks {
+  Blocks(const Dims& pad_before, const View& input, const View& output, int available_threads)
+      : channels(input.dims[3]),
+        filters(output.dims[3]),
+        outputs{output.dims[1], output.dims[2], filters, ceil_div(output.dims[1], 4),
+                ceil_div(output.dims[2], 4)},
+        inputs{input.dims[1],        input.dims[2], channels,     outputs.tiles_down,
+               outputs.tiles_across, pad_before[0], pad_before[1]},
+        tiles(input.dims[0] * outputs.tiles_down * outputs.tiles_across),
+        threads(threads_for(double(tiles * channels * filters), available_threads)) {}
+
+  void set_size(int64_t least_tiles) {
+    constexpr int64_t floats_in_cache = 56 * 1024;
+    size = std::max(
+        floats_in_cache / winograd_points / (channels + filters) / gemm_tile_rows * gemm_tile_rows,
+        least_tiles);
+    size = std::min(size, tiles);
+    input_stride = spaced(size * channels);
+    output_stride = spaced(size * filters);
+  }
+  std::size_t bytes() const {
+    return winograd_points * (input_stride + output_stride) * sizeof(float);
+  }
+
+  // Calls `visit(inputs, outputs)` for the tiles [first, last), in blocks of nearly equal size.
+  template <class Visitor>
+  void for_each(int64_t first, int64_t last, std::byte* scratch, Visitor visit) const {
+    auto* points = reinterpret_cast<float*>(scratch);
+    while (first < last) {
+      const int64_t even =
+          round_up(ceil_div(last - first, ceil_div(last - first, size)), gemm_tile_rows);
+      const int64_t count = std::min({even, size, last - first});
+      visit(TileRun{first, count, points, input_stride},
+            TileRun{first, count, points + winograd_points * input_stride, output_stride});
+      first += count;
+    }
+  }
+
+  int64_t channels, filters;
+  Tiling outputs, inputs;
+  int64_t tiles;
+  int threads;
+  int64_t size = 0, input_stride = 0, output_stride = 0;
+  GemmKernel gemm = gemm_kernel(f32);
+  WinogradKernels transforms = winograd_kernels();
+};
+
+class Forward {
+ public:
+  Forward(const Dims& pad_before, const Site& site, const EpiloguePlan& epilogue)
+      : blocks_(pad_before, site.operand(0), site.result(), site.threads),
+        input_(site.operand_address(0)),
+        kernel_(site.operand_address(1)),
+        output_(site.result_address()),
+        epilogue_(epilogue, site),
+        kernel_stride_(packed_point_stride(blocks_.channels, blocks_.filters)),
+        shares_points_(blocks_.tiles <= std::min(blocks_.channels, blocks_.filters) / 2) {
+    blocks_.set_size(shares_points_                               ? blocks_.tiles
+                     : blocks_.channels * blocks_.filters >= 4096 ? 24
+                                                                  : 12);
+    row_offsets_ = multiples(blocks_.channels, blocks_.size);
+    depth_offsets_ = multiples(1, blocks_.channels);
+  }
+
+  Kernel kernel() && {
+    const std::size_t bytes = blocks_.bytes();
+    const bool is_shared = shares_points_;
+    return {std::move(*this), is_shared ? bytes : 0, is_shared ? 0 : bytes};
+  }
+
+  void operator()(const Frame& frame) const {
+    const int threads = std::min(blocks_.threads, frame.threads);
+    if (shares_points_) return run_by_points(frame, threads);
+    parallel_for(threads, blocks_.tiles, [&](int64_t first, int64_t last, int thread) {
+      blocks_.for_each(first, last, frame.scratch_of(thread),
+                       [&](const TileRun& in, const TileRun& out) {
+                         blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs, in);
+                         multiply(frame, in, out, 0, winograd_points);
+                         blocks_.transforms.to_output(frame.at<float>(output_), blocks_.outputs,
+                                                      out, epilogue_.in(frame));
+                       });
+    });
+  }
+
+ private:
+  // Where the kernel outweighs the tiles, each thread reads only its own part of the kernel.
+  void run_by_points(const Frame& frame, int threads) const {
+    const auto part = [](const TileRun& all, int64_t first, int64_t last, int64_t channels) {
+      return TileRun{first, last - first, all.points + first * channels, all.point_stride};
+    };
+    blocks_.for_each(
+        0, blocks_.tiles, frame.shared_scratch, [&](const TileRun& in, const TileRun& out) {
+          parallel_for(threads, in.count, [&](int64_t first, int64_t last, int) {
+            blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs,
+                                          part(in, first, last, blocks_.channels));
+          });
+          parallel_for(threads, winograd_points, [&](int64_t first, int64_t last, int) {
+            multiply(frame, in, out, first, last);
+          });
+          parallel_for(threads, out.count, [&](int64_t first, int64_t last, int) {
+            blocks_.transforms.to_output(frame.at<float>(output_), blocks_.outputs,
+                                         part(out, first, last, blocks_.filters),
+                                         epilogue_.in(frame));
+          });
+        });
+  }
+
+  void multiply(const Frame& frame, const TileRun& in, const TileRun& out, int64_t first,
+                int64_t last) const {
+    const int64_t width = blocks_.gemm.panel_columns;
+    for (int64_t point = first; point < last; ++point) {
+      const float* kernel = frame.at<float>(kernel_) + point * kernel_stride_;
+      blocks_.gemm.multiply({
+          .rows = in.count,
+          .columns = blocks_.filters,
+          .depth = blocks_.channels,
+          .a = in.points + point * in.point_stride,
+          .row_offsets = row_offsets_.data(),
+          .depth_offsets = depth_offsets_.data(),
+          .b = kernel,
+          .b_row_stride = width,
+          .b_panel_stride = blocks_.channels * width,
+          .c = out.points + point * out.point_stride,
+          .c_row_stride = blocks_.filters,
+          .prefetches = kernel_stride_ > 4096,
+          .next_b = kernel + kernel_stride_,
+      });
+    }
+  }
+
+  Blocks blocks_;
+  Address input_, kernel_, output_;
+  EpilogueSite epilogue_;
+  int64_t kernel_stride_;
+  bool shares_points_;
+  Dims row_offsets_, depth_offsets_;
+};
+
+// Each part of the tiles is summed apart, and then the parts.
+class KernelGradient {
+ public:
+  KernelGradient(const Dims& pad_before, const Site& site)
+      : blocks_(pad_before, site.operand(0), site.operand(1), site.threads),
+        input_(site.operand_address(0)),
+        output_(site.operand_address(1)),
+        kernel_(site.result_address()),
+        parts_(std::min<int64_t>(blocks_.threads, blocks_.tiles)),
+        point_size_(blocks_.channels * blocks_.filters) {
+    blocks_.set_size(point_size_ >= 2048 ? 48 : 24);
+    row_offsets_ = multiples(1, blocks_.channels);
+    depth_offsets_ = multiples(blocks_.channels, blocks_.size);
+  }
+
+  Kernel kernel() && {
+    const std::size_t shared = (parts_ - 1) * 9 * point_size_ * sizeof(float);
+    const std::size_t each =
+        blocks_.bytes() + winograd_points * spaced(point_size_) * sizeof(float);
+    return {std::move(*this), shared, each};
+  }
+
+  void operator()(const Frame& frame) const {
+    const int64_t count = 9 * point_size_;
+    float* const kernel = frame.at<float>(kernel_);
+    const auto result_of = [&](int64_t part) {
+      return part == 0 ? kernel
+                       : reinterpret_cast<float*>(frame.shared_scratch) + (part - 1) * count;
+    };
+    parallel_for(std::min(blocks_.threads, frame.threads), parts_,
+                 [&](int64_t first, int64_t last, int thread) {
+                   for (int64_t part = first; part < last; ++part)
+                     sum_part(frame, part, frame.scratch_of(thread), result_of(part));
+                 });
+    for (int64_t part = 1; part < parts_; ++part)
+      scalar_loop(Fn::add, f32)({{kernel, result_of(part)}, kernel, count});
+  }
+
+ private:
+  void sum_part(const Frame& frame, int64_t part, std::byte* scratch, float* result) const {
+    auto* const sums = reinterpret_cast<float*>(scratch + blocks_.bytes());
+    const int64_t first = blocks_.tiles * part / parts_, last = blocks_.tiles * (part + 1) / parts_;
+    blocks_.for_each(first, last, scratch, [&](const TileRun& in, const TileRun& out) {
+      blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs, in);
+      blocks_.transforms.from_output_gradient(frame.at<float>(output_), blocks_.outputs, out);
+      for (int64_t point = 0; point < winograd_points; ++point) {
+        blocks_.gemm.multiply({
+            .rows = blocks_.channels,
+            .columns = blocks_.filters,
+            .depth = in.count,
+            .a = in.points + point * in.point_stride,
+            .row_offsets = row_offsets_.data(),
+            .depth_offsets = depth_offsets_.data(),
+            .b = out.points + point * out.point_stride,
+            .b_row_stride = blocks_.filters,
+            .b_panel_stride = blocks_.gemm.panel_columns,
+            .c = sums + point * spaced(point_size_),
+            .c_row_stride = blocks_.filters,
+            .accumulates = in.first > first,
+        });
+      }
+    });
+    blocks_.transforms.to_kernel_gradient(result, point_size_, sums, spaced(point_size_),
+                                          point_size_);
+  }
+
+  Blocks blocks_;
+  Address input_, output_, kernel_;
+  int64_t parts_, point_size_;
+  Dims row_offsets_, depth_offsets_;
+};
+
+}  // namespace
+
+int64_t winograd_packed_count(int64_t channels, int64_t filters) {
+  return winograd_points * packed_point_stride(channels, filters);
+}
+
+Kernel compile_winograd_packing(const Site& site) {
+  const int64_t channels = site.operand(0).dims[2], filters = site.operand(0).dims[3];
+  const int64_t width = gemm_kernel(f32).panel_columns,
+                point_stride = packed_point_stride(channels, filters);
+  const Address source = site.operand_address(0), target = site.result_address();
+  return {[=, from_kernel = winograd_kernels().from_kernel](const Frame& frame) {
+    parallel_for(threads_for(5 * double(channels * filters), frame.threads),
+                 ceil_div(filters, width) * channels, [&](int64_t first, int64_t last, int) {
+                   for (int64_t row = first; row < last; ++row) {
+                     const int64_t filter = row / channels * width;
+                     from_kernel(frame.at<float>(source) + row % channels * filters + filter,
+                                 channels * filters, frame.at<float>(target) + row * width,
+                                 point_stride, std::min(width, filters - filter));
+                   }
+                 });
+  }};
+}
+
+Kernel compile_winograd(const Dims& pad_before, const Site& site, const EpiloguePlan& epilogue) {
+  return Forward(pad_before, site, epilogue).kernel();
+}
+
+Kernel compile_winograd_kernel_gradient(const Dims& pad_before, const Site& site) {
+  return KernelGradient(pad_before, site).kernel();
+}
+
+}  // namespace weft::cpu

@@ -1,0 +1,20 @@
+#pragma once
+
+// 3x3 convolutions with strides of one, by 36 matrix products on transformed tiles. That takes a
+// quarter of the multiplications. All operands are dense f32, with channels in whole vectors.
+
+#include "devices/cpu/epilogue.h"
+
+namespace weft::cpu {
+
+// From a kernel [3, 3, channels, filters], this many elements.
+Kernel compile_winograd_packing(const Site& site);
+int64_t winograd_packed_count(int64_t channels, int64_t filters);
+
+// From the images and such a packed kernel.
+Kernel compile_winograd(const Dims& pad_before, const Site& site, const EpiloguePlan& epilogue);
+
+// From the images and the output's gradient.
+Kernel compile_winograd_kernel_gradient(const Dims& pad_before, const Site& site);
+
+}  // namespace weft::cpu

@@ -1,0 +1,233 @@
+// Shares a batch of matrix products out among threads, and cuts each share into blocks.
+
+#include "devices/cpu/product/product.h"
+
+#include <algorithm>
+
+#include "devices/cpu/map/tiles.h"
+#include "devices/cpu/simd/gemm.h"
+
+namespace weft::cpu {
+namespace {
+
+// A block of A then fills about half of a small second-level cache.
+constexpr int64_t max_block_depth = 320;
+// Several at once read B along its rows.
+constexpr int64_t packed_columns_at_once = 64;
+
+struct Range {
+  // Part `part` of `parts`, which start at multiples of `unit`.
+  static Range share(int64_t size, int64_t unit, int64_t part, int64_t parts) {
+    const int64_t units = ceil_div(size, unit);
+    return {units * part / parts * unit, std::min(units * (part + 1) / parts * unit, size)};
+  }
+  int64_t size() const { return last - first; }
+  // The length of equal pieces that are no longer than `most`.
+  int64_t piece(int64_t most) const { return ceil_div(size(), ceil_div(size(), most)); }
+
+  int64_t first, last;
+};
+
+class ProductKernel {
+ public:
+  ProductKernel(const Product& product, const Site& site, const EpiloguePlan& epilogue)
+      : product_(product),
+        a_(site.operand(0)),
+        b_(site.operand(1)),
+        a_at_(site.address(a_)),
+        b_at_(site.address(b_)),
+        c_at_(site.result_address()),
+        epilogue_(epilogue, site),
+        gemm_(gemm_kernel(a_.dtype)),
+        bytes_(int64_t(size_of(a_.dtype))),
+        row_offsets_(offsets_along(a_, product.batch_axes, product.batch_axes + product.row_axes)),
+        depth_offsets_(offsets_along(a_, product.batch_axes + product.row_axes, a_.dims.size())),
+        batch_(weft::product(a_.dims, 0, product.batch_axes)),
+        rows_(std::ssize(row_offsets_)),
+        depth_(std::ssize(depth_offsets_)),
+        columns_(site.result().dims.back()) {
+    const double flops = 2.0 * double(a_.count()) * double(round_up(columns_, gemm_.lanes));
+    threads_ = threads_for(flops / 80 + 0.05 * double(batch_ * depth_ * columns_), site.threads);
+    share_out(site.instruction.operands.size() > 2 || epilogue.clamps());
+    choose_copies();
+  }
+
+  Kernel kernel() && {
+    const std::size_t shared = (depth_parts_ - 1) * rows_ * columns_ * bytes_;
+    const std::size_t each =
+        packed_b_bytes() + (transposes_a_ ? max_band_rows * max_block_depth * bytes_ : 0);
+    return {std::move(*this), shared, each};
+  }
+
+  void operator()(const Frame& frame) const {
+    const int64_t parts = row_parts_ * column_parts_ * depth_parts_;
+    parallel_for(std::min(threads_, frame.threads), batch_ * parts,
+                 [&](int64_t first, int64_t last, int thread) {
+                   for (int64_t task = first; task < last; ++task)
+                     run_share(frame, task / parts, task % parts, frame.scratch_of(thread));
+                 });
+    for (int64_t part = 1; part < depth_parts_; ++part)
+      scalar_loop(Fn::add, a_.dtype)(
+          {{frame.at(c_at_), sums_of(frame, part)}, frame.at(c_at_), rows_ * columns_});
+  }
+
+ private:
+  void share_out(bool has_epilogue) {
+    if (batch_ % threads_ == 0 || batch_ >= 8 * threads_) return;
+    // As for a kernel's gradient: each thread then reads only its own part of both operands.
+    if (batch_ == 1 && !has_epilogue && depth_ >= 8 * std::max(rows_, columns_) &&
+        depth_ >= 64 * threads_) {
+      depth_parts_ = threads_;
+      return;
+    }
+    double least = 0;
+    for (int64_t row_parts = 1; row_parts <= threads_; ++row_parts) {
+      const int64_t column_parts = threads_ / row_parts, width = gemm_.panel_columns;
+      const auto rows = double(ceil_div(rows_, row_parts));
+      const auto columns = double(ceil_div(ceil_div(columns_, width), column_parts) * width);
+      // Fetching an element of B costs about as much as using it in 10 rows, and one of A in 8
+      // columns.
+      const double cost = (rows + 10) * (columns + 8);
+      if (row_parts > 1 && cost > least) continue;
+      least = cost;
+      row_parts_ = row_parts;
+      column_parts_ = column_parts;
+    }
+  }
+
+  void choose_copies() {
+    const int64_t rows = ceil_div(rows_, row_parts_), columns = ceil_div(columns_, column_parts_);
+    // Packing does not pay if each element is read once, or if the rows are close together already.
+    packs_b_ = !product_.is_packed && (b_.strides.back() != 1 || columns_ % gemm_.lanes != 0 ||
+                                       (rows > gemm_tile_rows && b_.strides.end()[-2] > 64));
+    // Rows of A that are far apart would each take a cache line for a few elements.
+    transposes_a_ = std::ssize(a_.dims) == product_.batch_axes + 2 && a_.strides.end()[-2] == 1 &&
+                    a_.strides.back() >= 128 && columns >= 64 && rows >= 8;
+    if (!transposes_a_) return;
+    for (int64_t k = 0; k < max_block_depth; ++k) copied_depth_offsets_.push_back(k);
+    for (int64_t row = 0; row < max_band_rows; ++row)
+      copied_row_offsets_.push_back(row * max_block_depth);
+  }
+
+  int64_t packed_b_bytes() const {
+    return packs_b_ ? packed_columns_at_once * max_block_depth * bytes_ : 0;
+  }
+  std::byte* sums_of(const Frame& frame, int64_t depth_part) const {
+    return depth_part == 0 ? frame.at(c_at_)
+                           : frame.shared_scratch + (depth_part - 1) * rows_ * columns_ * bytes_;
+  }
+
+  void run_share(const Frame& frame, int64_t matrix, int64_t part, std::byte* scratch) const {
+    const int64_t depth_part = part % depth_parts_;
+    const Range depths = Range::share(depth_, 1, depth_part, depth_parts_);
+    const Range columns =
+        Range::share(columns_, gemm_.panel_columns, part % column_parts_, column_parts_);
+    const Range rows = Range::share(rows_, 1, part / column_parts_ / depth_parts_, row_parts_);
+    if (rows.size() == 0 || columns.size() <= 0) return;
+    const std::byte* a = frame.at(a_at_) + offset_of(a_, product_.batch_axes, matrix) * bytes_;
+    const std::byte* b =
+        frame.at(b_at_) +
+        (product_.is_packed ? 0 : offset_of(b_, product_.batch_axes, matrix) * bytes_);
+    const int64_t block_depth = depths.piece(max_block_depth);
+    // A shallow product is bound by writing C, which short bands do almost in order.
+    const int64_t band_rows =
+        round_up(rows.piece(depth_ <= 64 && !packs_b_ ? 48 : max_band_rows), gemm_tile_rows);
+    for (int64_t row = rows.first; row < rows.last; row += band_rows) {
+      const int64_t start = (matrix * rows_ + row) * columns_ + columns.first;
+      const Epilogue epilogue = advanced(epilogue_.in(frame), start, columns.first);
+      for (int64_t k = depths.first; k < depths.last; k += block_depth) {
+        GemmBlock block{
+            .rows = std::min(band_rows, rows.last - row),
+            .columns = columns.size(),
+            .depth = std::min(block_depth, depths.last - k),
+            .a = a,
+            .row_offsets = &row_offsets_[row],
+            .depth_offsets = &depth_offsets_[k],
+            .c = sums_of(frame, depth_part) + start * bytes_,
+            .c_row_stride = columns_,
+            .accumulates = k > depths.first,
+            .epilogue = k + block_depth >= depths.last ? &epilogue : nullptr,
+            .prefetches = product_.is_packed && depth_ * columns_ > 32768,
+        };
+        if (transposes_a_) transpose_a(block, scratch + packed_b_bytes());
+        multiply_by(block, b, k, columns.first, scratch);
+      }
+    }
+  }
+
+  void transpose_a(GemmBlock& block, std::byte* copy) const {
+    copy_matrix(static_cast<const std::byte*>(block.a) +
+                    (*block.row_offsets + *block.depth_offsets) * bytes_,
+                {1, a_.strides.back()}, copy, {max_block_depth, 1}, block.rows, block.depth,
+                bytes_);
+    block.a = copy;
+    block.row_offsets = copied_row_offsets_.data();
+    block.depth_offsets = copied_depth_offsets_.data();
+  }
+
+  // Gives the block its part of B, which starts at (k, column), and runs it.
+  void multiply_by(GemmBlock block, const std::byte* b, int64_t k, int64_t column,
+                   std::byte* scratch) const {
+    const int64_t width = gemm_.panel_columns;
+    if (product_.is_packed) {
+      block.b = b + (column * depth_ + k * width) * bytes_;
+      block.b_row_stride = width;
+      block.b_panel_stride = depth_ * width;
+      if (k + block.depth < depth_)
+        block.next_b = static_cast<const std::byte*>(block.b) + block.depth * width * bytes_;
+      return gemm_.multiply(block);
+    }
+    const Strides strides{b_.strides.end()[-2], b_.strides.back()};
+    b += (k * strides.row + column * strides.column) * bytes_;
+    if (!packs_b_) {
+      block.b = b;
+      block.b_row_stride = strides.row;
+      block.b_panel_stride = width;
+      return gemm_.multiply(block);
+    }
+    GemmBlock part = block;
+    part.b = scratch;
+    part.b_row_stride = width;
+    part.b_panel_stride = block.depth * width;
+    for (int64_t done = 0; done < block.columns; done += packed_columns_at_once) {
+      const Epilogue epilogue = block.epilogue ? advanced(*block.epilogue, done, done) : Epilogue();
+      part.columns = std::min(packed_columns_at_once, block.columns - done);
+      part.c = static_cast<std::byte*>(block.c) + done * bytes_;
+      part.epilogue = &epilogue;
+      gemm_.pack(b + done * strides.column * bytes_, strides, block.depth, part.columns, scratch,
+                 part.b_panel_stride);
+      gemm_.multiply(part);
+    }
+  }
+
+  Product product_;
+  View a_, b_;
+  Address a_at_, b_at_, c_at_;
+  EpilogueSite epilogue_;
+  GemmKernel gemm_;
+  int64_t bytes_;
+  Dims row_offsets_, depth_offsets_;
+  int64_t batch_, rows_, depth_, columns_;
+  int threads_ = 1;
+  int64_t row_parts_ = 1, column_parts_ = 1, depth_parts_ = 1;
+  bool packs_b_ = false, transposes_a_ = false;
+  Dims copied_row_offsets_, copied_depth_offsets_;
+};
+
+}  // namespace
+
+Dims offsets_along(const View& view, std::size_t first, std::size_t last) {
+  Dims offsets(product(view.dims, first, last));
+  int64_t filled = 1;
+  for (std::size_t axis = last; axis-- > first; filled *= view.dims[axis]) {
+    const int64_t stride = view.strides[axis], end = filled * view.dims[axis];
+    for (int64_t i = filled; i < end; ++i) offsets[i] = offsets[i - filled] + stride;
+  }
+  return offsets;
+}
+
+Kernel compile_product(const Product& product, const Site& site, const EpiloguePlan& epilogue) {
+  return ProductKernel(product, site, epilogue).kernel();
+}
+
+}  // namespace weft::cpu

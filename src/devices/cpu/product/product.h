@@ -1,0 +1,27 @@
+#pragma once
+
+#include "devices/cpu/epilogue.h"
+
+namespace weft::cpu {
+
+// A matrix product of floats whose first operand is any view of [batch..., rows..., depth...].
+// The second is [batch..., depth, columns], or what `compile_packing` made. The result is dense.
+struct Product {
+  int batch_axes = 0;
+  int row_axes = 1;
+  bool is_packed = false;
+};
+
+// With more rows than this, packing the second operand beforehand saves doing so several times.
+inline constexpr int64_t max_band_rows = 192;
+
+Kernel compile_product(const Product& product, const Site& site, const EpiloguePlan& epilogue);
+
+// Packs any view of [depth..., columns], to this many elements.
+Kernel compile_packing(const Site& site);
+int64_t packed_count(const View& matrix);
+
+// The offset of each position along the axes [first, last) of a view.
+Dims offsets_along(const View& view, std::size_t first, std::size_t last);
+
+}  // namespace weft::cpu

@@ -1,0 +1,131 @@
+// Convolves each channel on its own: a vector of channels, for a few positions of a row at a time.
+
+#include "devices/cpu/simd/depthwise.h"
+
+#include <algorithm>
+
+#include "devices/cpu/conv/geometry.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "devices/cpu/simd/depthwise.cc"
+#include <hwy/foreach_target.h>
+
+#include "devices/cpu/simd/epilogue-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+// The taps along one axis that meet the input.
+struct TapRange {
+  TapRange(const Slide& axis, int64_t out) : first(0), last(axis.size) {
+    while (first < last && axis.position(out, first) < 0) ++first;
+    while (first < last && axis.position(out, last - 1) >= axis.input) --last;
+  }
+  int64_t first, last;
+};
+
+// Some adjacent outputs that all use the same taps. Pointers are to the first of each.
+struct Patch {
+  const float *x, *kernel;
+  float* y;
+  int64_t element;
+  int64_t rows, columns;
+  int64_t x_row_step, x_column_step, x_output_step, kernel_row_step, channels;
+};
+
+// Several vectors of one output hide the latency as well as several outputs do.
+template <int outputs, int vectors, class Tag>
+HWY_INLINE void convolve_block(Tag tag, const Patch& p, const Epilogue& epilogue, int64_t c) {
+  constexpr int64_t lanes = hn::MaxLanes(Tag());
+  hn::Vec<Tag> sums[outputs * vectors];
+#pragma GCC unroll 8
+  for (auto& sum : sums) sum = hn::Zero(tag);
+  for (int64_t i = 0; i < p.rows; ++i) {
+    const float *x = p.x + i * p.x_row_step + c, *kernel = p.kernel + i * p.kernel_row_step + c;
+    for (int64_t j = p.columns; j > 0; --j, x += p.x_column_step, kernel += p.channels) {
+#pragma GCC unroll 8
+      for (int s = 0; s < outputs * vectors; ++s) {
+        const int64_t lane = s / outputs * lanes;
+        sums[s] = hn::MulAdd(hn::LoadU(tag, kernel + lane),
+                             hn::LoadU(tag, x + s % outputs * p.x_output_step + lane), sums[s]);
+      }
+    }
+  }
+#pragma GCC unroll 8
+  for (int s = 0; s < outputs * vectors; ++s) {
+    const int64_t channel = c + s / outputs * lanes,
+                  element = p.element + s % outputs * p.channels + channel;
+    hn::StoreU(finished(tag, sums[s], epilogue, element, channel), tag, p.y + element);
+  }
+}
+
+template <int outputs, int vectors>
+HWY_NOINLINE void convolve_patch(const Patch& shared_patch, const Epilogue& shared_epilogue) {
+  const Patch patch = shared_patch;
+  const Epilogue epilogue = shared_epilogue;
+  const hn::ScalableTag<float> tag;
+  const int64_t lanes = hn::Lanes(tag);
+  int64_t c = 0;
+  for (; c + vectors * lanes <= patch.channels; c += vectors * lanes)
+    convolve_block<outputs, vectors>(tag, patch, epilogue, c);
+  for (; c + lanes <= patch.channels; c += lanes)
+    convolve_block<outputs, 1>(tag, patch, epilogue, c);
+  for (; c < patch.channels; ++c)
+    convolve_block<outputs, 1>(hn::CappedTag<float, 1>(), patch, epilogue, c);
+}
+
+// The output rows [first, last), counted through the whole batch.
+void convolve_rows(const Geometry& geometry, const float* x, const float* kernel, float* y,
+                   const Epilogue& epilogue, int64_t first, int64_t last) {
+  const Slide &height = geometry.axes[1], &width = geometry.axes[2];
+  const int64_t channels = geometry.channels;
+  Patch patch{.y = y,
+              .x_row_step = height.dilation * width.input * channels,
+              .x_column_step = width.dilation * channels,
+              .x_output_step = width.stride * channels,
+              .kernel_row_step = width.size * channels,
+              .channels = channels};
+  for (int64_t line = first; line < last; ++line) {
+    const TapRange rows(height, line % height.output);
+    const int64_t row =
+        line / height.output * height.input + height.position(line % height.output, rows.first);
+    patch.rows = rows.last - rows.first;
+    for (int64_t out = 0; out < width.output;) {
+      const TapRange columns(width, out);
+      patch.columns = columns.last - columns.first;
+      patch.x = x + (row * width.input + width.position(out, columns.first)) * channels;
+      patch.kernel = kernel + (rows.first * width.size + columns.first) * channels;
+      patch.element = (line * width.output + out) * channels;
+      const bool has_four = columns.first == 0 && out + 4 <= width.output &&
+                            width.position(out + 3, width.size - 1) < width.input;
+      has_four ? convolve_patch<4, 2>(patch, epilogue) : convolve_patch<1, 4>(patch, epilogue);
+      out += has_four ? 4 : 1;
+    }
+  }
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::cpu {
+
+HWY_EXPORT(convolve_rows);
+
+Kernel compile_depthwise(const Window& window, const Site& site, const EpiloguePlan& plan) {
+  const Geometry geometry(window, site.operand(0).dims, site.result().dims);
+  const Address x = site.operand_address(0), kernel = site.operand_address(1),
+                y = site.result_address();
+  const double nanoseconds = 0.04 * double(site.result().count()) * double(geometry.taps());
+  return {[=, epilogue = EpilogueSite(plan, site)](const Frame& frame) {
+    parallel_for(threads_for(nanoseconds, frame.threads), geometry.batch * geometry.axes[1].output,
+                 [&](int64_t first, int64_t last, int) {
+                   HWY_DYNAMIC_DISPATCH(convolve_rows)
+                   (geometry, frame.at<float>(x), frame.at<float>(kernel), frame.at<float>(y),
+                    epilogue.in(frame), first, last);
+                 });
+  }};
+}
+
+}  // namespace weft::cpu
+#endif

@@ -1,0 +1,243 @@
+#include "devices/cpu/simd/winograd.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "devices/cpu/simd/winograd.cc"
+#include <hwy/foreach_target.h>
+
+#include "devices/cpu/simd/epilogue-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+using Tag = hn::ScalableTag<float>;
+using V = hn::Vec<Tag>;
+constexpr int64_t lanes = hn::MaxLanes(Tag());
+
+// The polynomials are evaluated at 0, ±a, ±b and infinity. These lose fewer bits than 1 and 2.
+constexpr float a = 0.625f, b = 1.5f, aa = a * a, bb = b * b;
+constexpr float at_zero = 1 / (aa * bb), at_a = 1 / (2 * aa * (aa - bb)),
+                at_b = 1 / (2 * bb * (bb - aa));
+
+HWY_INLINE V times(float factor, V x) { return hn::Mul(hn::Set(Tag(), factor), x); }
+// factor * x + y
+HWY_INLINE V plus(float factor, V x, V y) { return hn::MulAdd(hn::Set(Tag(), factor), x, y); }
+
+// Each of these is one axis of a transform.
+
+struct OfInput {
+  static constexpr int in = 6, out = 6;
+  static HWY_INLINE void apply(const V* d, V* r) {
+    const V even_a = plus(-bb, d[2], d[4]), odd_a = plus(-bb, d[1], d[3]);
+    const V even_b = plus(-aa, d[2], d[4]), odd_b = plus(-aa, d[1], d[3]);
+    r[0] = plus(aa * bb, d[0], plus(-bb, d[2], even_b));
+    r[1] = plus(a, odd_a, even_a);
+    r[2] = plus(-a, odd_a, even_a);
+    r[3] = plus(b, odd_b, even_b);
+    r[4] = plus(-b, odd_b, even_b);
+    r[5] = plus(aa * bb, d[1], plus(-(aa + bb), d[3], d[5]));
+  }
+};
+
+struct OfKernel {
+  static constexpr int in = 3, out = 6;
+  static HWY_INLINE void apply(const V* g, V* r) {
+    const V even_a = times(at_a, plus(aa, g[2], g[0])), even_b = times(at_b, plus(bb, g[2], g[0]));
+    r[0] = times(at_zero, g[0]);
+    r[1] = plus(at_a * a, g[1], even_a);
+    r[2] = plus(-at_a * a, g[1], even_a);
+    r[3] = plus(at_b * b, g[1], even_b);
+    r[4] = plus(-at_b * b, g[1], even_b);
+    r[5] = g[2];
+  }
+};
+
+struct ToOutput {
+  static constexpr int in = 6, out = 4;
+  static HWY_INLINE void apply(const V* m, V* y) {
+    const V sum_a = hn::Add(m[1], m[2]), gap_a = hn::Sub(m[1], m[2]);
+    const V sum_b = hn::Add(m[3], m[4]), gap_b = hn::Sub(m[3], m[4]);
+    y[0] = hn::Add(hn::Add(m[0], sum_a), sum_b);
+    y[1] = plus(a, gap_a, times(b, gap_b));
+    y[2] = plus(aa, sum_a, times(bb, sum_b));
+    y[3] = plus(aa * a, gap_a, plus(bb * b, gap_b, m[5]));
+  }
+};
+
+// The transposes of the last two, for the kernel's gradient.
+
+struct OfOutputGradient {
+  static constexpr int in = 4, out = 6;
+  static HWY_INLINE void apply(const V* y, V* r) {
+    const V even_a = plus(aa, y[2], y[0]), odd_a = plus(aa, y[3], y[1]);
+    const V even_b = plus(bb, y[2], y[0]), odd_b = plus(bb, y[3], y[1]);
+    r[0] = y[0];
+    r[1] = plus(a, odd_a, even_a);
+    r[2] = plus(-a, odd_a, even_a);
+    r[3] = plus(b, odd_b, even_b);
+    r[4] = plus(-b, odd_b, even_b);
+    r[5] = y[3];
+  }
+};
+
+struct ToKernelGradient {
+  static constexpr int in = 6, out = 3;
+  static HWY_INLINE void apply(const V* m, V* g) {
+    const V sum_a = times(at_a, hn::Add(m[1], m[2])), sum_b = times(at_b, hn::Add(m[3], m[4]));
+    g[0] = plus(at_zero, m[0], hn::Add(sum_a, sum_b));
+    g[1] = plus(at_a * a, hn::Sub(m[1], m[2]), times(at_b * b, hn::Sub(m[3], m[4])));
+    g[2] = plus(aa, sum_a, plus(bb, sum_b, m[5]));
+  }
+};
+
+// A square of vectors in memory, of which only the rows and columns in range exist.
+struct Square {
+  HWY_INLINE bool is_whole(int size) const {
+    return top <= 0 && left <= 0 && bottom >= size && right >= size;
+  }
+
+  int64_t start, row_stride, column_stride;
+  int64_t top = 0, left = 0, bottom = 6, right = 6;
+};
+
+// Transforms each column of the source, and gives the result by rows.
+template <class Axis, bool is_whole>
+HWY_INLINE void transform_columns(const float* source, const Square& square,
+                                  V (&rows)[Axis::out][Axis::in]) {
+  for (int j = 0; j < Axis::in; ++j) {
+    const float* column = source + square.start + j * square.column_stride;
+    const bool exists = j >= square.left && j < square.right;
+    V in[Axis::in], out[Axis::out];
+#pragma GCC unroll 6
+    for (int i = 0; i < Axis::in; ++i) {
+      in[i] = is_whole || (exists && i >= square.top && i < square.bottom)
+                  ? hn::LoadU(Tag(), column + i * square.row_stride)
+                  : hn::Zero(Tag());
+    }
+    Axis::apply(in, out);
+#pragma GCC unroll 6
+    for (int i = 0; i < Axis::out; ++i) rows[i][j] = out[i];
+  }
+}
+
+template <class Axis, bool is_whole = true>
+HWY_INLINE void transform(const float* source, const Square& square, float* target,
+                          int64_t stride) {
+  V rows[Axis::out][Axis::in];
+  transform_columns<Axis, is_whole>(source, square, rows);
+  for (int i = 0; i < Axis::out; ++i) {
+    V out[Axis::out];
+    Axis::apply(rows[i], out);
+#pragma GCC unroll 6
+    for (int j = 0; j < Axis::out; ++j, target += stride) hn::StoreU(out[j], Tag(), target);
+  }
+}
+
+// Steps through tiles without dividing.
+class TileCursor {
+ public:
+  TileCursor(const Tiling& tiling, int64_t tile)
+      : tiling_(tiling),
+        across_(tile % tiling.tiles_across),
+        down_(tile / tiling.tiles_across % tiling.tiles_down),
+        image_(tile / tiling.tiles_across / tiling.tiles_down) {}
+
+  HWY_INLINE Square next() {
+    const Tiling& t = tiling_;
+    const int64_t row = 4 * down_ - t.pad_top, column = 4 * across_ - t.pad_left;
+    const Square square{((image_ * t.height + row) * t.width + column) * t.channels,
+                        t.width * t.channels,
+                        t.channels,
+                        -row,
+                        -column,
+                        t.height - row,
+                        t.width - column};
+    if (++across_ < t.tiles_across) return square;
+    across_ = 0;
+    if (++down_ < t.tiles_down) return square;
+    down_ = 0;
+    ++image_;
+    return square;
+  }
+
+ private:
+  Tiling tiling_;
+  int64_t across_, down_, image_;
+};
+
+template <class Axis>
+void from_images(const float* images, const Tiling& tiling, const TileRun& run) {
+  const int64_t channels = tiling.channels, stride = run.point_stride;
+  TileCursor cursor(tiling, run.first);
+  float* points = run.points;
+  for (int64_t tile = run.count; tile > 0; --tile, points += channels) {
+    const Square square = cursor.next();
+    if (square.is_whole(Axis::in)) {
+      for (int64_t c = 0; c < channels; c += lanes)
+        transform<Axis>(images + c, square, points + c, stride);
+    } else {
+      for (int64_t c = 0; c < channels; c += lanes)
+        transform<Axis, false>(images + c, square, points + c, stride);
+    }
+  }
+}
+
+void to_output(float* images, const Tiling& tiling, const TileRun& run,
+               const Epilogue& shared_epilogue) {
+  const Epilogue epilogue = shared_epilogue;
+  const bool is_plain =
+      !epilogue.scale && !epilogue.bias && !epilogue.residual && !epilogue.clamps();
+  const int64_t channels = tiling.channels;
+  const Square source{0, 6 * run.point_stride, run.point_stride};
+  TileCursor cursor(tiling, run.first);
+  const float* points = run.points;
+  for (int64_t tile = run.count; tile > 0; --tile, points += channels) {
+    const Square square = cursor.next();
+    for (int64_t c = 0; c < channels; c += lanes) {
+      V rows[4][6];
+      transform_columns<ToOutput, true>(points + c, source, rows);
+      for (int i = 0; i < std::min<int64_t>(4, square.bottom); ++i) {
+        V out[4];
+        ToOutput::apply(rows[i], out);
+        int64_t element = square.start + i * square.row_stride + c;
+#pragma GCC unroll 4
+        for (int j = 0; j < 4; ++j, element += channels) {
+          if (j < square.right)
+            hn::StoreU(is_plain ? out[j] : finished(Tag(), out[j], epilogue, element, c), Tag(),
+                       images + element);
+        }
+      }
+    }
+  }
+}
+
+void from_kernel(const float* taps, int64_t tap_stride, float* points, int64_t point_stride,
+                 int64_t count) {
+  for (int64_t i = 0; i < count; i += lanes)
+    transform<OfKernel>(taps, {i, 3 * tap_stride, tap_stride}, points + i, point_stride);
+}
+
+void to_kernel_gradient(float* taps, int64_t tap_stride, const float* points, int64_t point_stride,
+                        int64_t count) {
+  for (int64_t i = 0; i < count; i += lanes)
+    transform<ToKernelGradient>(points, {i, 6 * point_stride, point_stride}, taps + i, tap_stride);
+}
+
+WinogradKernels find_winograd() {
+  return {from_images<OfInput>, from_images<OfOutputGradient>, to_output, from_kernel,
+          to_kernel_gradient};
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::cpu {
+
+HWY_EXPORT(find_winograd);
+
+WinogradKernels winograd_kernels() { return HWY_DYNAMIC_DISPATCH(find_winograd)(); }
+
+}  // namespace weft::cpu
+#endif

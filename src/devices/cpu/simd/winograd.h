@@ -1,0 +1,41 @@
+#pragma once
+
+// The transforms of Winograd's F(4x4, 3x3), after Lavin and Gray, "Fast Algorithms for
+// Convolutional Neural Networks" (2016). A transformed tile has 36 points, each a row of channels.
+
+#include "devices/cpu/epilogue.h"
+
+namespace weft::cpu {
+
+inline constexpr int64_t winograd_points = 36;
+
+// A batch of images, cut into tiles that start 4 apart, the first at (-pad_top, -pad_left).
+struct Tiling {
+  int64_t height, width, channels;
+  int64_t tiles_down, tiles_across;
+  int64_t pad_top = 0, pad_left = 0;
+};
+
+// Tiles [first, first + count), as `points[point * point_stride + tile * channels + channel]`.
+struct TileRun {
+  int64_t first, count;
+  float* points;
+  int64_t point_stride;
+};
+
+// Channels come in whole vectors.
+struct WinogradKernels {
+  void (*from_input)(const float* images, const Tiling& tiling, const TileRun& run);
+  void (*from_output_gradient)(const float* images, const Tiling& tiling, const TileRun& run);
+  void (*to_output)(float* images, const Tiling& tiling, const TileRun& run,
+                    const Epilogue& epilogue);
+  // Between `count` adjacent elements of each of the 9 taps, and of each point.
+  void (*from_kernel)(const float* taps, int64_t tap_stride, float* points, int64_t point_stride,
+                      int64_t count);
+  void (*to_kernel_gradient)(float* taps, int64_t tap_stride, const float* points,
+                             int64_t point_stride, int64_t count);
+};
+
+WinogradKernels winograd_kernels();
+
+}  // namespace weft::cpu
