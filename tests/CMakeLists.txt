@@ -26,6 +26,8 @@ foreach(source ${test_sources})
     add_dependencies(tests test_${name})
     if(name STREQUAL ops_coverage)
       add_test(NAME ${name} COMMAND test_${name} [coverage])
+    elseif(name STREQUAL devices_gpu_rows)
+      add_test(NAME ${name} COMMAND test_${name} [gpu])
     else()
       add_test(NAME ${name} COMMAND test_${name})
       list(APPEND programs test_${name})
@@ -42,6 +44,7 @@ endforeach()
 
 if(TARGET weft_cuda)
   include(devices/gpu/kernels/tests.cmake)
+  include(devices/gpu/tests.cmake)
 endif()
 
 # These tests run the program itself.

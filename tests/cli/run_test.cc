@@ -127,6 +127,15 @@ TEST_CASE_METHOD(Program, "a mistake exits with its status and its cause") {
   }
 }
 
+TEST_CASE_METHOD(Program, "devices lists the CPU, and a GPU or why there is none") {
+  const std::string listed = weft({"devices"});
+  CHECK_THAT(listed, Contains("/device:CPU:0"));
+  if (listed.find("/device:GPU:") != std::string::npos) return;
+  CHECK_THAT(listed, Contains("No GPU: "));
+  CHECK_THAT(failure({"run", scaling_graph(), "--device", "gpu"}),
+             Contains("UNAVAILABLE") && Contains("no GPU can be used"));
+}
+
 TEST_CASE_METHOD(Program, "every command has help, with an example") {
   const std::string command = GENERATE("run", "grad", "bench", "show", "convert");
   CHECK_THAT(weft({"--help"}), Contains("  " + command + ' '));

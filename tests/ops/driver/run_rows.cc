@@ -29,15 +29,6 @@ bool has_gradient(const std::string& op) {
   return gradient != nullptr && gradient != no_gradient;
 }
 
-std::vector<DType> dtypes_of(const OpCase& row, const Sample& sample) {
-  std::vector<DType> dtypes = sample.dtypes.empty() ? row.dtypes : sample.dtypes;
-  const bool varies = std::ranges::any_of(sample.inputs, [](const Input& input) {
-    return input.tensor.dtype() == f64 && !input.fixed;
-  });
-  if (!varies || dtypes.empty()) dtypes.resize(1, f32);
-  return dtypes;
-}
-
 // Stops at the first failure, which the other modes and dtypes would only repeat.
 void run_sample(const OpCase& row, const Sample& sample, const std::string& name) {
   const std::vector<DType> dtypes = dtypes_of(row, sample);

@@ -22,6 +22,15 @@ Tensor converted(const Tensor& tensor, DType dtype) {
 
 }  // namespace
 
+std::vector<DType> dtypes_of(const OpCase& row, const Sample& sample) {
+  std::vector<DType> dtypes = sample.dtypes.empty() ? row.dtypes : sample.dtypes;
+  const bool varies = std::ranges::any_of(sample.inputs, [](const Input& input) {
+    return input.tensor.dtype() == f64 && !input.fixed;
+  });
+  if (!varies || dtypes.empty()) dtypes.resize(1, f32);
+  return dtypes;
+}
+
 Trial::Trial(const OpCase& op_row, const Sample& sample, DType tested_dtype)
     : row(op_row),
       dtype(tested_dtype),

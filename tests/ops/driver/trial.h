@@ -20,6 +20,9 @@ struct Trial {
   Tensors expected;
 };
 
+// Those in which the sample is tried.
+std::vector<DType> dtypes_of(const OpCase& row, const Sample& sample);
+
 // Compares the outputs with the expected ones, and with the shapes that were inferred.
 void check_values(const Trial& trial, const Mode& mode);
 void check_refusal(const OpCase& row, const Reject& reject, const Mode& mode);

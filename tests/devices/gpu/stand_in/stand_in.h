@@ -1,0 +1,50 @@
+#pragma once
+
+// Two imaginary GPUs behind weft's table of CUDA calls, so that the real device code runs without
+// hardware. It is strict where hardware may be forgiving:
+//
+// - Device addresses cannot be read or written by the host, and new memory holds garbage.
+// - Nothing runs until the host waits, and then the streams take turns at random.
+// - Two uses of an allocation that no event orders are a violation if one of them writes, as is a
+//   use after free, a change to pinned memory that a copy has yet to read, and a call that a
+//   capture forbids.
+// - Kernels are the generated source, compiled for the host. Products, convolutions and pools are
+//   computed from what NVIDIA's own libraries say that the descriptors hold.
+
+#include <cstddef>
+#include <map>
+#include <string>
+
+namespace weft::testing {
+
+// From now on, this process's sessions find the stand-in's GPUs.
+void use_stand_in();
+
+// What has gone wrong since the last call, a line for each.
+std::string take_violations();
+
+struct StandInUsage {
+  std::size_t device_bytes = 0;
+  std::size_t pinned_bytes = 0;
+  // Streams, events, graphs and libraries' handles.
+  int objects = 0;
+
+  bool operator==(const StandInUsage&) const = default;
+};
+StandInUsage stand_in_usage();
+
+// How many times each has happened since the last call: "allocation", "upload", "download",
+// "device copy", "peer copy", "kernel", "graph", "wait", "matmul", "bias", "tf32", "convolution"
+// and "pool". What a graph replays is not counted. "overlap" is a copy that was queued with no need
+// to wait for a kernel that had yet to run.
+std::map<std::string, int> take_counts();
+
+struct StandInSettings {
+  std::size_t memory_bytes = std::size_t{4} << 30;
+  // Off, the libraries' heuristics find no algorithm.
+  bool has_algorithms = true;
+  bool can_capture = true;
+};
+void configure_stand_in(const StandInSettings& settings);
+
+}  // namespace weft::testing

@@ -1,0 +1,15 @@
+# Included by tests/CMakeLists.txt, where `programs` are the op tests.
+
+# Never installed.
+file(GLOB stand_in_sources CONFIGURE_DEPENDS devices/gpu/stand_in/*.cc devices/gpu/host_*.cc)
+add_library(weft_cuda_stand_in OBJECT EXCLUDE_FROM_ALL ${stand_in_sources})
+target_include_directories(weft_cuda_stand_in PRIVATE .)
+target_link_libraries(weft_cuda_stand_in PUBLIC weft weft_internal weft_cuda)
+target_compile_options(weft_cuda_stand_in PRIVATE -O1)
+
+foreach(program test_devices_gpu test_devices_gpu_rows)
+  target_link_libraries(${program} PRIVATE weft_cuda_stand_in)
+endforeach()
+foreach(program ${programs})
+  target_sources(test_devices_gpu_rows PRIVATE $<TARGET_OBJECTS:${program}>)
+endforeach()
