@@ -75,6 +75,10 @@ if(TARGET weft_cuda)
 else()
   weft_layer(devices/no_gpu -O1)
 endif()
+# Fusing ops must not change how they round.
+target_compile_options(weft_devices_cpu PRIVATE -ffp-contract=off)
+set_source_files_properties(devices/cpu/simd/vector_tiles.cc PROPERTIES
+  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 weft_layer(runtime -O1)
 weft_layer(distributed -O1)
 weft_layer(train -O1)

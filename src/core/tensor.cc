@@ -10,6 +10,7 @@
 #include "core/device_buffer.h"
 #include "core/dims.h"
 #include "core/dtypes.h"
+#include "core/huge_pages.h"
 #include "core/object.h"
 #include "core/tensors.h"
 
@@ -97,6 +98,12 @@ Tensor uninitialized(DType dtype, Shape shape) {
                                                    : allocate_bytes(count * size_of(dtype));
   auto* data = static_cast<std::byte*>(owner.get());
   return TensorAccess::make({dtype, std::move(shape), data, std::move(owner)});
+}
+
+Tensor uninitialized_lasting(std::size_t bytes) {
+  std::shared_ptr<void> owner = allocate_lasting_bytes(bytes);
+  auto* data = static_cast<std::byte*>(owner.get());
+  return TensorAccess::make({u8, {int64_t(bytes)}, data, std::move(owner)});
 }
 
 Tensor::Tensor(DType dtype, Shape shape) : Tensor(uninitialized(dtype, std::move(shape))) {

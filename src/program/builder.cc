@@ -206,6 +206,16 @@ Prim ProgramBuilder::apply(Fn fn, const Prims& operands, DType dtype) {
   return result;
 }
 
+const Instruction* ProgramBuilder::recent_writer(Prim value) const {
+  if (!program_.is_whole(view(value))) return nullptr;
+  const std::span<const Instruction> all = program_.instructions;
+  for (const Instruction& instruction : all.last(std::min<std::size_t>(all.size(), 16))) {
+    if (!instruction.results.empty() && instruction.results[0].buffer == view(value).buffer)
+      return &instruction;
+  }
+  return nullptr;
+}
+
 Prim ProgramBuilder::copy(Prim value) {
   return emit(Copy(), {value}, value.dtype(), value.shape());
 }

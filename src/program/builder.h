@@ -56,6 +56,9 @@ class ProgramBuilder {
   Prim emit(Primitive primitive, const Prims& operands, DType dtype, const Shape& shape);
   // Emits `fn` of operands of one shape, unless it already has.
   Prim apply(Fn fn, const Prims& operands, DType dtype);
+  // The instruction that writes all of `value`, in order, if it is one of the last few. Otherwise
+  // null.
+  const Instruction* recent_writer(Prim value) const;
   Prim copy(Prim value);
   Prim dense(Prim value) { return is_dense(view(value)) ? value : copy(value); }
 

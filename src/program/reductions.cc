@@ -22,6 +22,22 @@ int innermost_axis(const View& view) {
   return found;
 }
 
+// The sum of a batch of matrix products, as the gradient of a shared weight is, is one deeper
+// product.
+Prim sum_as_one_product(Prim x, const Dims& reduced, const Shape& shape) {
+  ProgramBuilder& program = x.builder();
+  const Instruction* writer = program.recent_writer(x);
+  if (!writer || !std::holds_alternative<Matmul>(writer->primitive) ||
+      writer->results[0].dtype != x.dtype() || writer->results[0].dims != x.dims() ||
+      reduced != first_axes(x.rank() - 2))
+    return {};
+  const Prim a = move_axis(program.add_view(writer->operands[0], x.dtype()), -2, 0);
+  const Prim b = program.add_view(writer->operands[1], x.dtype());
+  const Dims a_dims{a.shape()[0], a.count() / a.shape()[0]}, b_dims{a_dims[1], b.shape()[-1]};
+  if (!reshaped(program.view(a), a_dims) || !reshaped(program.view(b), b_dims)) return {};
+  return reshape(matmul(reshape(a, a_dims), reshape(b, b_dims)), shape);
+}
+
 Tensor extreme_of(DType dtype, bool is_highest) {
   if (is_float(dtype)) {
     constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -54,6 +70,9 @@ Prim reduce(Fn combine, Prim x, const Dims& axes, bool keep_dims) {
   if (x.count() == 0)
     return broadcast_to(constant(program, identity_of(combine, x.dtype())), shape);
   if (x.count() == shape.count()) return reshape(x, shape);
+
+  if (const Prim sum = combine == Fn::add ? sum_as_one_product(x, reduced, shape) : Prim())
+    return sum;
 
   // Either way, a row of the table runs along memory.
   const bool gives_rows = is_reduced[innermost_axis(program.view(x))];

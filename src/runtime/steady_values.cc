@@ -4,6 +4,7 @@
 #include <atomic>
 #include <utility>
 
+#include "core/huge_pages.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "graph/variable_state.h"
@@ -55,7 +56,7 @@ class SteadyValue {
     const std::lock_guard lock(mutex_);
     if (held_.tensor && versions == versions_) return held_;
     Tensor result = std::exchange(held_.tensor, {});
-    if (!result || !is_unique(result)) result = uninitialized(u8, {int64_t(bytes_)});
+    if (!result || !is_unique(result)) result = uninitialized_lasting(bytes_);
     memory.push_back(result.bytes().data());
     executable_->launch(memory);
     versions_ = std::move(versions);

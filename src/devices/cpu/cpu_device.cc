@@ -4,6 +4,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "core/huge_pages.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "devices/cpu/operation.h"
@@ -28,8 +29,10 @@ class WorkspacePool {
         }
       }
       if (workspace_.bytes >= bytes) return;
+      // Growing by half again keeps a run of ever larger shapes from faulting it all in each time.
+      const std::size_t grown = std::max(bytes, workspace_.bytes + workspace_.bytes / 2);
       workspace_ = {};
-      workspace_ = {allocate_bytes(bytes), bytes};
+      workspace_ = {allocate_lasting_bytes(grown), grown};
     }
     Lease(const Lease&) = delete;
     ~Lease() {

@@ -68,6 +68,7 @@ class Interpreter {
     for (std::size_t i = 0; i < plan_.steps.size(); ++i) {
       const TileStep& step = plan_.steps[i];
       switch (step.kind) {
+        case Kind::absorbed:
         case Kind::load_once: break;
         case Kind::load: values_[i] = load(step); break;
         case Kind::reduce_part_of_row:

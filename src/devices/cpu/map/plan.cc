@@ -39,17 +39,25 @@ MapPlan::MapPlan(const Map& map, const Site& site) {
   if (map.steps.size() > max_tile_steps)
     fail(Code::internal, "a map has ", map.steps.size(), " steps");
   choose_tiles(map, site);
-  std::vector<int> last_use(map.steps.size());
   for (const Map::Step& step : map.steps) {
-    const int number = static_cast<int>(steps.size());
-    last_use[number] = number;
-    for (int k = 0; k < step.step_arguments(); ++k) last_use[step.arguments[k]] = number;
     steps.push_back(step.action == Action::load ? plan_load(step, site) : plan_step(map, step));
     nanoseconds += nanoseconds_per_element(step, steps.back()) *
                    double(steps.back().is_per_row ? rows : map.count());
   }
+  pair_steps(map);
+  std::vector<int> last_use(steps.size());
+  for (int number = 0; number < std::ssize(steps); ++number) {
+    TileStep& step = steps[number];
+    last_use[number] = number;
+    for (int k = 0; k < step.argument_count; ++k) {
+      const TileStep& argument = steps[step.arguments[k]];
+      last_use[step.arguments[k]] = number;
+      if (argument.kind == Kind::load_once && argument.source.dims.size() == 1)
+        step.uniform_arguments |= 1 << k;
+    }
+  }
   plan_stores(map, site, last_use);
-  allocate_registers(map, last_use);
+  allocate_registers(last_use);
 }
 
 void MapPlan::choose_tiles(const Map& map, const Site& site) {
@@ -100,11 +108,8 @@ TileStep MapPlan::plan_load(const Map::Step& step, const Site& site) const {
 TileStep MapPlan::plan_step(const Map& map, const Map::Step& step) {
   TileStep planned{Kind::apply, step.extent == Extent::row};
   planned.element_bytes = size_of(step.dtype);
-  for (int k = 0; k < step.step_arguments(); ++k) {
-    const TileStep& argument = steps[planned.arguments[k] = step.arguments[k]];
-    if (argument.kind == Kind::load_once && argument.source.dims.size() == 1)
-      planned.uniform_arguments |= 1 << k;
-  }
+  planned.argument_count = step.step_arguments();
+  std::copy_n(step.arguments.begin(), planned.argument_count, planned.arguments.begin());
   const DType from = map.steps[step.arguments[step.step_arguments() - 1]].dtype;
   const auto add_table = [&](int64_t elements) {
     planned.table = table_bytes;
@@ -134,6 +139,34 @@ TileStep MapPlan::plan_step(const Map& map, const Map::Step& step) {
   return planned;
 }
 
+// Simple loops are bound by their loads and stores, so two steps in one take about half the time.
+void MapPlan::pair_steps(const Map& map) {
+  std::vector<int> uses(steps.size());
+  for (const TileStep& step : steps) {
+    for (int k = 0; k < step.argument_count; ++k) ++uses[step.arguments[k]];
+  }
+  for (const int stored : map.stored) ++uses[stored];
+  for (std::size_t number = 0; number < steps.size(); ++number) {
+    TileStep& outer = steps[number];
+    if (outer.kind != Kind::apply || outer.argument_count != 2 || map.steps[number].dtype != f32)
+      continue;
+    for (const int k : {0, 1}) {
+      const int source = outer.arguments[k];
+      TileStep& inner = steps[source];
+      if (inner.kind != Kind::apply || inner.argument_count == 3 || uses[source] != 1) continue;
+      const TileLoop loop = vector_pair_loop(map.steps[source].fn, map.steps[number].fn, k == 1);
+      if (!loop) continue;
+      outer.loop = loop;
+      outer.arguments = {inner.arguments[0], inner.arguments[inner.argument_count - 1],
+                         outer.arguments[1 - k]};
+      outer.argument_count = 3;
+      inner.kind = Kind::absorbed;
+      inner.argument_count = 0;
+      break;
+    }
+  }
+}
+
 void MapPlan::plan_stores(const Map& map, const Site& site, std::vector<int>& last_use) {
   for (int result = 0; result < std::ssize(map.stored); ++result) {
     const int number = map.stored[result];
@@ -155,7 +188,7 @@ void MapPlan::plan_stores(const Map& map, const Site& site, std::vector<int>& la
   }
 }
 
-void MapPlan::allocate_registers(const Map& map, const std::vector<int>& last_use) {
+void MapPlan::allocate_registers(const std::vector<int>& last_use) {
   const std::size_t widest = std::ranges::max(steps, {}, &TileStep::element_bytes).element_bytes;
   const std::size_t bytes =
       round_up((tile_rows * tile_columns + tile_group) * int64_t(widest), memory_alignment);
@@ -171,7 +204,7 @@ void MapPlan::allocate_registers(const Map& map, const std::vector<int>& last_us
       is_released[other] = true;
       idle.push_back(steps[other].place);
     };
-    const auto arguments = std::span(step.arguments).first(map.steps[number].step_arguments());
+    const auto arguments = std::span(step.arguments).first(step.argument_count);
     for (const int argument : arguments) {
       if (step.kind == Kind::apply && steps[argument].element_bytes == step.element_bytes)
         release(argument);

@@ -13,6 +13,7 @@ inline constexpr std::size_t max_tile_steps = 128;
 struct TileStep {
   enum class Kind : std::uint8_t {
     load,
+    absorbed,   // Its only user does its work too.
     load_once,  // Every tile would read the same elements.
     apply,
     convert,
@@ -27,6 +28,7 @@ struct TileStep {
   // Whether it writes its result at `address` as it goes.
   bool stores = false;
   std::uint8_t uniform_arguments = 0;
+  int argument_count = 0;
   std::array<int, 3> arguments{};
   std::size_t element_bytes;
   // Its register's offset in a thread's scratch memory.
@@ -70,8 +72,9 @@ struct MapPlan {
   void choose_tiles(const Map& map, const Site& site);
   TileStep plan_load(const Map::Step& step, const Site& site) const;
   TileStep plan_step(const Map& map, const Map::Step& step);
+  void pair_steps(const Map& map);
   void plan_stores(const Map& map, const Site& site, std::vector<int>& last_use);
-  void allocate_registers(const Map& map, const std::vector<int>& last_use);
+  void allocate_registers(const std::vector<int>& last_use);
 };
 
 }  // namespace weft::cpu

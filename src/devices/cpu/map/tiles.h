@@ -33,6 +33,8 @@ RowLoop scalar_row_scan(Fn combine, DType dtype);
 
 // These are null where there is no vector loop. A cast goes to f32.
 TileLoop vector_loop(Fn fn, DType dtype);
+// outer(inner(in[0], in[1]), in[2]) on f32, or with outer's arguments swapped. It rounds twice.
+TileLoop vector_pair_loop(Fn inner, Fn outer, bool is_swapped);
 RowLoop vector_row_reduction(Fn combine, DType dtype);
 // It may write a group past the end.
 RowLoop vector_spread(DType dtype);

@@ -48,7 +48,7 @@ class ProductKernel {
         columns_(site.result().dims.back()) {
     const double flops = 2.0 * double(a_.count()) * double(round_up(columns_, gemm_.lanes));
     threads_ = threads_for(flops / 80 + 0.05 * double(batch_ * depth_ * columns_), site.threads);
-    share_out(site.instruction.operands.size() > 2 || epilogue.clamps());
+    share_out();
     choose_copies();
   }
 
@@ -66,17 +66,37 @@ class ProductKernel {
                    for (int64_t task = first; task < last; ++task)
                      run_share(frame, task / parts, task % parts, frame.scratch_of(thread));
                  });
-    for (int64_t part = 1; part < depth_parts_; ++part)
-      scalar_loop(Fn::add, a_.dtype)(
-          {{frame.at(c_at_), sums_of(frame, part)}, frame.at(c_at_), rows_ * columns_});
+    if (depth_parts_ == 1) return;
+    parallel_for(threads_for(double(rows_ * columns_), frame.threads), rows_,
+                 [&](int64_t first, int64_t last, int) { add_parts(frame, first, last); });
   }
 
  private:
-  void share_out(bool has_epilogue) {
+  void add_parts(const Frame& frame, int64_t first_row, int64_t last_row) const {
+    const int64_t start = first_row * columns_, count = (last_row - first_row) * columns_;
+    std::byte* const c = frame.at(c_at_) + start * bytes_;
+    for (int64_t part = 1; part < depth_parts_; ++part)
+      scalar_loop(Fn::add, a_.dtype)({{c, sums_of(frame, part) + start * bytes_}, c, count});
+    // A product of no depth only applies the epilogue.
+    const Epilogue epilogue = advanced(epilogue_.in(frame), start, 0);
+    gemm_.multiply({.rows = last_row - first_row,
+                    .columns = columns_,
+                    .depth = 0,
+                    .a = frame.at(a_at_),
+                    .row_offsets = row_offsets_.data(),
+                    .c = c,
+                    .c_row_stride = columns_,
+                    .accumulates = true,
+                    .epilogue = &epilogue});
+  }
+
+  void share_out() {
     if (batch_ % threads_ == 0 || batch_ >= 8 * threads_) return;
-    // As for a kernel's gradient: each thread then reads only its own part of both operands.
-    if (batch_ == 1 && !has_epilogue && depth_ >= 8 * std::max(rows_, columns_) &&
-        depth_ >= 64 * threads_) {
+    // Each thread then reads only its own rows of B, which it is likely to have written: they are
+    // the gradient of its images, or weights that it has just updated.
+    const bool has_rows_in_order = !product_.is_packed && b_.strides.back() == 1;
+    if (batch_ == 1 &&
+        depth_ >= 4 * threads_ * std::max(rows_, has_rows_in_order ? 16 : columns_)) {
       depth_parts_ = threads_;
       return;
     }
@@ -146,7 +166,7 @@ class ProductKernel {
             .c = sums_of(frame, depth_part) + start * bytes_,
             .c_row_stride = columns_,
             .accumulates = k > depths.first,
-            .epilogue = k + block_depth >= depths.last ? &epilogue : nullptr,
+            .epilogue = depth_parts_ == 1 && k + block_depth >= depths.last ? &epilogue : nullptr,
             .prefetches = product_.is_packed && depth_ * columns_ > 32768,
         };
         if (transposes_a_) transpose_a(block, scratch + packed_b_bytes());

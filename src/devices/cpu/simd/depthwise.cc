@@ -42,6 +42,27 @@ HWY_INLINE void convolve_block(Tag tag, const Patch& p, const Epilogue& epilogue
   for (auto& sum : sums) sum = hn::Zero(tag);
   for (int64_t i = 0; i < p.rows; ++i) {
     const float *x = p.x + i * p.x_row_step + c, *kernel = p.kernel + i * p.kernel_row_step + c;
+    if (outputs > 1 && p.columns == 3 && p.x_output_step == p.x_column_step) {
+      // The usual window, whose neighbours read the same inputs.
+#pragma GCC unroll 2
+      for (int v = 0; v < vectors; ++v) {
+        hn::Vec<Tag> weights[3];
+#pragma GCC unroll 3
+        for (int j = 0; j < 3; ++j)
+          weights[j] = hn::LoadU(tag, kernel + j * p.channels + v * lanes);
+#pragma GCC unroll 6
+        for (int in = 0; in < outputs + 2; ++in) {
+          const auto value = hn::LoadU(tag, x + in * p.x_column_step + v * lanes);
+#pragma GCC unroll 3
+          for (int j = 0; j < 3; ++j) {
+            if (in >= j && in - j < outputs)
+              sums[v * outputs + in - j] =
+                  hn::MulAdd(weights[j], value, sums[v * outputs + in - j]);
+          }
+        }
+      }
+      continue;
+    }
     for (int64_t j = p.columns; j > 0; --j, x += p.x_column_step, kernel += p.channels) {
 #pragma GCC unroll 8
       for (int s = 0; s < outputs * vectors; ++s) {
@@ -51,11 +72,19 @@ HWY_INLINE void convolve_block(Tag tag, const Patch& p, const Epilogue& epilogue
       }
     }
   }
-#pragma GCC unroll 8
-  for (int s = 0; s < outputs * vectors; ++s) {
-    const int64_t channel = c + s / outputs * lanes,
-                  element = p.element + s % outputs * p.channels + channel;
-    hn::StoreU(finished(tag, sums[s], epilogue, element, channel), tag, p.y + element);
+#pragma GCC unroll 4
+  for (int v = 0; v < vectors; ++v) {
+    const int64_t channel = c + v * lanes;
+    const auto scale = epilogue.scale ? hn::LoadU(tag, epilogue.scale + channel) : hn::Set(tag, 1);
+    const auto bias = epilogue.bias ? hn::LoadU(tag, epilogue.bias + channel) : hn::Zero(tag);
+#pragma GCC unroll 4
+    for (int out = 0; out < outputs; ++out) {
+      const int64_t element = p.element + out * p.channels + channel;
+      auto sum = hn::MulAdd(sums[v * outputs + out], scale, bias);
+      if (epilogue.residual) sum = hn::Add(sum, hn::LoadU(tag, epilogue.residual + element));
+      hn::StoreU(clamped(sum, hn::Set(tag, epilogue.lowest), hn::Set(tag, epilogue.highest)), tag,
+                 p.y + element);
+    }
   }
 }
 

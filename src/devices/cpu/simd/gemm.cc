@@ -62,10 +62,15 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
     WEFT_EACH_SUM(sums[r][v] = hn::Add(sums[r][v], hn::LoadU(tag, c + r * c_stride + v * n)));
   if constexpr (std::is_same_v<T, float>) {
     if (const Epilogue* e = block.epilogue) {
-      if (e->scale)
-        WEFT_EACH_SUM(sums[r][v] = hn::Mul(sums[r][v], hn::LoadU(tag, e->scale + column + v * n)));
-      if (e->bias)
-        WEFT_EACH_SUM(sums[r][v] = hn::Add(sums[r][v], hn::LoadU(tag, e->bias + column + v * n)));
+      if (e->scale || e->bias) {
+        Vector scale[vectors], bias[vectors];
+#pragma GCC unroll 8
+        for (int v = 0; v < vectors; ++v) {
+          scale[v] = e->scale ? hn::LoadU(tag, e->scale + column + v * n) : hn::Set(tag, 1);
+          bias[v] = e->bias ? hn::LoadU(tag, e->bias + column + v * n) : hn::Zero(tag);
+        }
+        WEFT_EACH_SUM(sums[r][v] = hn::MulAdd(sums[r][v], scale[v], bias[v]));
+      }
       if (e->residual)
         WEFT_EACH_SUM(sums[r][v] = hn::Add(
                           sums[r][v], hn::LoadU(tag, e->residual + start + r * c_stride + v * n)));

@@ -83,13 +83,35 @@ void apply(const Tile& tile) {
   const Reader x(tile, 0), y(tile, 1);
   void* const out = tile.out;
   const int64_t count = tile.count;
-#pragma GCC unroll 2
-  for (int64_t i = 0; i < count; i += lanes) {
+  int64_t i = 0;
+  if constexpr (fn > Fn::sqrt && arity(fn) == 1) {
+    // These are long chains, which only run side by side if the compiler interleaves them.
+    for (; i + 3 * lanes <= count; i += 3 * lanes) {
+      const Floats a = of_one<fn>(x[i]), b = of_one<fn>(x[i + lanes]),
+                   c = of_one<fn>(x[i + 2 * lanes]);
+      store(a, out, i);
+      store(b, out, i + lanes);
+      store(c, out, i + 2 * lanes);
+    }
+  }
+  for (; i < count; i += lanes) {
     if constexpr (arity(fn) == 1) {
       store(of_one<fn>(x[i]), out, i);
     } else {
       store(of_two<fn>(x[i], y[i]), out, i);
     }
+  }
+}
+
+template <Fn inner, Fn outer, bool is_swapped>
+void apply_pair(const Tile& tile) {
+  const Reader x(tile, 0), y(tile, 1), z(tile, 2);
+  void* const out = tile.out;
+  for (int64_t i = 0, count = tile.count; i < count; i += lanes) {
+    Floats first;
+    if constexpr (arity(inner) == 1) first = of_one<inner>(x[i]);
+    if constexpr (arity(inner) == 2) first = of_two<inner>(x[i], y[i]);
+    store(is_swapped ? of_two<outer>(z[i], first) : of_two<outer>(first, z[i]), out, i);
   }
 }
 
@@ -175,6 +197,31 @@ TileLoop find_loop(Fn fn, DType dtype) {
                     less, less_equal>(fn);
 }
 
+template <Fn inner>
+TileLoop pair_with(Fn outer, bool is_swapped) {
+  switch (outer) {
+    case Fn::add: return apply_pair<inner, Fn::add, false>;
+    case Fn::mul: return apply_pair<inner, Fn::mul, false>;
+    case Fn::sub:
+      return is_swapped ? apply_pair<inner, Fn::sub, true> : apply_pair<inner, Fn::sub, false>;
+    case Fn::div:
+      return is_swapped ? apply_pair<inner, Fn::div, true> : apply_pair<inner, Fn::div, false>;
+    default: return nullptr;
+  }
+}
+
+TileLoop find_pair_loop(Fn inner, Fn outer, bool is_swapped) {
+  switch (inner) {
+    case Fn::neg: return pair_with<Fn::neg>(outer, is_swapped);
+    case Fn::sqrt: return pair_with<Fn::sqrt>(outer, is_swapped);
+    case Fn::add: return pair_with<Fn::add>(outer, is_swapped);
+    case Fn::sub: return pair_with<Fn::sub>(outer, is_swapped);
+    case Fn::mul: return pair_with<Fn::mul>(outer, is_swapped);
+    case Fn::div: return pair_with<Fn::div>(outer, is_swapped);
+    default: return nullptr;
+  }
+}
+
 RowLoop find_row_reduction(Fn combine) {
   return combine == Fn::add   ? reduce_rows<Fn::add>
          : combine == Fn::min ? reduce_rows<Fn::min>
@@ -191,10 +238,15 @@ HWY_AFTER_NAMESPACE();
 namespace weft::cpu {
 
 HWY_EXPORT(find_loop);
+HWY_EXPORT(find_pair_loop);
 HWY_EXPORT(find_row_reduction);
 HWY_EXPORT(find_spread);
 
 TileLoop vector_loop(Fn fn, DType dtype) { return HWY_DYNAMIC_DISPATCH(find_loop)(fn, dtype); }
+
+TileLoop vector_pair_loop(Fn inner, Fn outer, bool is_swapped) {
+  return HWY_DYNAMIC_DISPATCH(find_pair_loop)(inner, outer, is_swapped);
+}
 
 RowLoop vector_row_reduction(Fn combine, DType dtype) {
   return dtype == f32 ? HWY_DYNAMIC_DISPATCH(find_row_reduction)(combine) : nullptr;

@@ -1,0 +1,21 @@
+#include "core/huge_pages.h"
+
+#include <sys/mman.h>
+
+#include "core/tensors.h"
+
+namespace weft {
+
+std::shared_ptr<void> allocate_lasting_bytes(std::size_t bytes) {
+  constexpr std::size_t huge_page = 2 << 20;
+  if (bytes < huge_page) return allocate_bytes(bytes);
+  // What lies before the first boundary is never touched, and so costs nothing.
+  std::size_t room = bytes + huge_page;
+  const std::shared_ptr<void> block = allocate_bytes(room);
+  void* start = block.get();
+  std::align(huge_page, bytes, start, room);
+  madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  return {block, start};
+}
+
+}  // namespace weft

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "weft/tensor.h"
+
+namespace weft {
+
+// Like `allocate_bytes`, for memory that many steps will use. If it is large it asks for huge
+// pages, which are quicker to touch for the first time, and spare the TLB.
+std::shared_ptr<void> allocate_lasting_bytes(std::size_t bytes);
+// The same as a tensor of u8.
+Tensor uninitialized_lasting(std::size_t bytes);
+
+}  // namespace weft
