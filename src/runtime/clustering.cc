@@ -118,7 +118,7 @@ class Clustering {
     for (std::size_t i = 0; i < args.size(); ++i)
       offer(*node.inputs[i].node, is_data_as_const(node.inputs[i], *args[i]));
     for (const Node* source : node.control_inputs) offer(*source, false);
-    if (node.op->def.role == Role::receive) offer(sender_of(node), true);
+    if (node.op->def.role == Role::receive && !crosses_tasks(node)) offer(sender_of(node), true);
   }
 
   // Moves the node down into its first user's segment if it can, so that a variable is read where

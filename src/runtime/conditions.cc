@@ -6,11 +6,13 @@
 #include <tuple>
 
 #include "graph/registry.h"
+#include "runtime/remote.h"
 
 namespace weft {
 namespace {
 
 bool may_block(const Node& node) {
+  if (node.op->def.role == Role::receive) return crosses_tasks(node);
   return node.op->def.start || std::ranges::any_of(functions_of(node), [](const FunctionRef& body) {
            return std::ranges::any_of(
                body->nodes, [](const Node& inner) { return inner.op && may_block(inner); });
@@ -57,7 +59,7 @@ std::vector<int> find_conditions(const Function& function) {
   std::vector<int> of_node;
   for (const Node& node : function.nodes) {
     const Role role = node.op->def.role;
-    int condition = role == Role::receive ? of_node[sender_of(node).id] : 0;
+    int condition = role == Role::receive && !crosses_tasks(node) ? of_node[sender_of(node).id] : 0;
     for (const auto& [source, index] : node.inputs) {
       const int base = of_node[source->id];
       const bool is_side = source->op->def.role == Role::fork;

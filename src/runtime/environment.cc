@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/gpu/gpu_device.h"
+#include "graph/builder.h"
 
 namespace weft {
 namespace {
@@ -47,7 +48,7 @@ std::vector<NamedDevice> find_devices(const SessionOptions& options) {
   std::vector<NamedDevice> devices;
   for (int i = 0; i < options.cpu_devices; ++i)
     devices.push_back({{.type = "CPU", .index = i}, cpu});
-  add_gpus(options, devices);
+  if (!options.target) add_gpus(options, devices);
   return devices;
 }
 
@@ -58,7 +59,17 @@ Environment::Environment(Graph session_graph, SessionOptions session_options)
       options(std::move(session_options)),
       files(options.readable_folders, options.writable_folders),
       devices(find_devices(options)),
-      memories(memories_of(devices)) {}
+      memories(memories_of(devices)),
+      master(options.target ? make_master(options, GraphAccess::state(graph).registry) : nullptr) {}
+
+Environment::Environment(const Environment& task, SessionOptions session_options,
+                         std::shared_ptr<ResourceTable> state)
+    : graph(task.graph),
+      options(std::move(session_options)),
+      files(options.readable_folders, options.writable_folders),
+      devices(task.devices),
+      memories(task.memories),
+      resources(std::move(state)) {}
 
 std::atomic<std::uint64_t>& Environment::run_count(const std::string& node) {
   const std::lock_guard lock(mutex_);
@@ -66,6 +77,7 @@ std::atomic<std::uint64_t>& Environment::run_count(const std::string& node) {
 }
 
 Environment::RunCounts Environment::run_counts() {
+  if (master) return master->run_counts();
   const std::lock_guard lock(mutex_);
   RunCounts counts;
   for (const auto& [node, count] : run_counts_) {
@@ -75,6 +87,7 @@ Environment::RunCounts Environment::run_counts() {
 }
 
 void Environment::set_run_counts(const RunCounts& counts) {
+  if (master) return master->set_run_counts(counts);
   const std::lock_guard lock(mutex_);
   for (auto& [node, count] : run_counts_) count = 0;
   for (const auto& [node, count] : counts) run_counts_[node] = count;

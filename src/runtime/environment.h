@@ -8,6 +8,7 @@
 #include "graph/device_name.h"
 #include "graph/resources.h"
 #include "program/device.h"
+#include "runtime/remote.h"
 #include "weft/session.h"
 
 namespace weft {
@@ -21,6 +22,9 @@ struct NamedDevice {
 class Environment {
  public:
   Environment(Graph session_graph, SessionOptions session_options);
+  // For a session's part on a task. It has the task's ops and devices, and may share its state.
+  Environment(const Environment& task, SessionOptions session_options,
+              std::shared_ptr<ResourceTable> state);
 
   // The CPU that computes constants.
   Device& host() const { return *devices[0].device; }
@@ -38,7 +42,9 @@ class Environment {
   const std::vector<NamedDevice> devices;
   // Of the devices that have their own.
   const std::vector<DeviceMemory*> memories;
-  ResourceTable resources;
+  const std::shared_ptr<ResourceTable> resources = std::make_shared<ResourceTable>();
+  // Null unless the session runs on a cluster.
+  const std::unique_ptr<Master> master;
 
  private:
   std::mutex mutex_;

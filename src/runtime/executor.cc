@@ -65,8 +65,8 @@ bool holds(const Tensor& condition) {
 
 class Executor {
  public:
-  Executor(Environment& environment, const RunOptions& options)
-      : environment_(environment), user_stop_(options.stop) {
+  Executor(Environment& environment, const RunOptions& options, Exchange* exchange)
+      : environment_(environment), exchange_(exchange), user_stop_(options.stop) {
     if (options.profile) profiler_.emplace(*options.profile, environment.options.threads);
     if (!options.timeout) return;
     const Clock::time_point now = Clock::now();
@@ -111,7 +111,8 @@ class Executor {
   // Waiting ops point into this executor, so each must answer before it goes.
   void abandon() {
     stop_.request_stop();
-    while (waiting_ > 0) {
+    if (exchange_) exchange_->forget_receivers();
+    while (waiting_ > awaited_parcels_) {
       for (const Mailbox::Letter& letter : mailbox_.collect(std::nullopt)) letter();
     }
   }
@@ -153,6 +154,7 @@ class Executor {
     for (const auto& [slot, value] : unit.constants) frame.slots[slot] = value;
     if (task.number == Plan::exit) return leave(frame);
     const bool is_dead = frame.has_dead_input[task.number];
+    if (unit.peer) return unit.role == Role::send ? send_to_peer(task, is_dead) : await_peer(task);
     switch (unit.role) {
       case Role::join: return join(task);
       case Role::trigger: return finish(task, {});
@@ -208,6 +210,28 @@ class Executor {
     };
     start_on_host(*task.unit().node, task.inputs(), environment_, stop_token_, done);
     ++waiting_;
+  }
+
+  void send_to_peer(Task task, bool is_dead) {
+    exchange_->send(*task.unit().peer, task.unit().key, {take(task.inputs()), is_dead});
+    finish(task, {});
+  }
+
+  void await_peer(Task task) {
+    exchange_->receive(task.unit().key, [this, task](Rendezvous::Parcel arrived) {
+      mailbox_.post([this, task, parcel = std::move(arrived)]() mutable {
+        --waiting_;
+        --awaited_parcels_;
+        try {
+          if (!parcel.is_dead) check_outputs(*task.unit().node, parcel.tensors);
+          finish(task, std::move(parcel.tensors), parcel.is_dead);
+        } catch (...) {
+          if (!late_error_) late_error_ = blame(*task.unit().node, current_error());
+        }
+      });
+    });
+    ++waiting_;
+    ++awaited_parcels_;
   }
 
   void fork(Task task) {
@@ -272,6 +296,7 @@ class Executor {
   }
 
   Environment& environment_;
+  Exchange* const exchange_;
   const std::stop_token& user_stop_;
   Mailbox::Deadline deadline_;
   std::stop_source stop_;
@@ -282,6 +307,8 @@ class Executor {
   Mailbox mailbox_;
   std::optional<StepProfiler> profiler_;
   int waiting_ = 0;
+  // How many of those wait for another task.
+  int awaited_parcels_ = 0;
   std::optional<Error> late_error_;
   std::optional<Tensors> results_;
 };
@@ -289,8 +316,8 @@ class Executor {
 }  // namespace
 
 Tensors execute(const Plan& plan, Tensors arguments, Environment& environment,
-                const RunOptions& options) {
-  return Executor(environment, options).run(plan, std::move(arguments));
+                const RunOptions& options, Exchange* exchange) {
+  return Executor(environment, options, exchange).run(plan, std::move(arguments));
 }
 
 }  // namespace weft

@@ -32,7 +32,7 @@ auto with_call(const Node& node, std::span<Tensor> inputs, Environment& environm
       for (int k = tensor_count(arg, node); k > 0; --k)
         types.push_back(type_of(inputs[types.size()], arg.is_variable));
     }
-    const HostServices services{environment.resources, environment.files, stop};
+    const HostServices services{*environment.resources, environment.files, stop};
     HostCall call(node, types, inputs, services);
     return action(call);
   } catch (...) {

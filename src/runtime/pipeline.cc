@@ -56,12 +56,15 @@ class Pipeline {
       drop_unused_outputs(*function, registry_, node_count_);
       function = prune(std::move(*function));
     }
-    request_gpus(*function, environment_, caller != nullptr);
-    place(*function, environment_);
+    // Each task of a cluster places its own part.
+    if (!environment_.master) {
+      request_gpus(*function, environment_, caller != nullptr);
+      place(*function, environment_);
+    }
     for (Node& node : function->nodes) {
       if (!node.defect && runs_functions(node.op->def.role)) prepare_bodies(node, depth + 1);
     }
-    if (environment_.devices.size() == 1 || first_defect_) return function;
+    if (environment_.devices.size() == 1 || environment_.master || first_defect_) return function;
     return partition(std::move(*function), registry_);
   }
 

@@ -116,7 +116,11 @@ class Planner {
       unit.bodies.emplace_back(std::move(body), environment_);
     if (unit.role != Role::send && unit.role != Role::receive) return;
     unit.key = static_cast<int>(node.attr<std::int64_t>("key"));
-    plan_.key_count = std::max(plan_.key_count, unit.key + 1);
+    if (crosses_tasks(node)) {
+      unit.peer = static_cast<int>(node.attr<std::int64_t>(peer_hint));
+    } else {
+      plan_.key_count = std::max(plan_.key_count, unit.key + 1);
+    }
   }
 
   void connect_segment(int unit) {

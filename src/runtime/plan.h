@@ -26,8 +26,9 @@ struct Unit {
   std::unique_ptr<Segment> segment;
   // A loop's condition and body, or the branches in the order of their selector's values.
   std::vector<Plan> bodies;
-  // Of a _Send or _Recv.
+  // Of a _Send or _Recv, and the task of its other half, if that is on another.
   int key = 0;
+  std::optional<int> peer;
   // Where a _Recv puts its tensors, and a loop its variables. Null for host memory.
   DeviceMemory* memory = nullptr;
 

@@ -48,7 +48,8 @@ class Master {
   // For each node that names a resource, two tensors: a variable's value, if it has one, and none;
   // or a table's keys and values. The variables of one task are read at one instant.
   virtual Tensors read(std::span<const Node* const> resources) = 0;
-  virtual void write(const Node& variable, Tensor value) = 0;
+  // Takes a variable's value, or a table's keys and values.
+  virtual void write(const Node& resource, Tensors contents) = 0;
 
   virtual RunCounts run_counts() = 0;
   virtual void set_run_counts(const RunCounts& counts) = 0;

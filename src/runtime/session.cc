@@ -15,14 +15,23 @@
 namespace weft {
 
 struct Step::State {
-  State(std::shared_ptr<Environment> shared, Cutout step_cutout)
+  State(std::shared_ptr<Environment> shared, Cutout step_cutout, bool initializes)
       : environment(std::move(shared)),
         cutout(std::move(step_cutout)),
-        plan(make_step_graph(cutout, *environment), *environment) {}
+        function(make_step_graph(cutout, *environment)) {
+    if (environment->master) {
+      on_cluster = environment->master->prepare(*function, initializes);
+    } else {
+      plan.emplace(function, *environment);
+    }
+  }
 
   std::shared_ptr<Environment> environment;
   Cutout cutout;
-  Plan plan;
+  FunctionRef function;
+  // One of these runs it.
+  std::optional<Plan> plan;
+  Master::Runner on_cluster;
 };
 
 struct Session::State {
@@ -40,8 +49,9 @@ struct SessionAccess {
   }
   static Session::State& state(const Session& session) { return *session.state_; }
   static const Step::State& state(const Step& step) { return *step.state_; }
-  static Step step(const std::shared_ptr<Environment>& environment, Cutout cutout) {
-    return Step(std::make_shared<const Step::State>(environment, std::move(cutout)));
+  static Step step(const std::shared_ptr<Environment>& environment, Cutout cutout,
+                   bool initializes = false) {
+    return Step(std::make_shared<const Step::State>(environment, std::move(cutout), initializes));
   }
 
   // One at a time, since an initialiser may read the variables before it.
@@ -49,7 +59,7 @@ struct SessionAccess {
     const auto& variables = GraphAccess::state(session.environment->graph).variables;
     for (; session.initialized < variables.size(); ++session.initialized) {
       if (Node* initializer = variables[session.initialized].initializer)
-        step(session.environment, {.effects = {initializer}})();
+        step(session.environment, {.effects = {initializer}}, true)();
     }
   }
 };
@@ -103,8 +113,9 @@ Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& option
   require(feeds.size() == targets.size(), "the step takes ", targets.size(), " feeds, got ",
           feeds.size());
   for (std::size_t i = 0; i < feeds.size(); ++i) check_feed(targets[i], feeds[i]);
+  if (state_->on_cluster) return state_->on_cluster({feeds.begin(), feeds.end()}, options);
   const auto step = [&](Tensors arguments) {
-    return execute(state_->plan, std::move(arguments), *state_->environment, options);
+    return execute(*state_->plan, std::move(arguments), *state_->environment, options);
   };
   return run_to_completion(step, {feeds.begin(), feeds.end()}, *state_->environment,
                            options.keep_on_device);
@@ -159,6 +170,6 @@ Environment& environment_of(const Session& session) {
   return *state.environment;
 }
 
-const Function& step_graph(const Step& step) { return *SessionAccess::state(step).plan.function; }
+const Function& step_graph(const Step& step) { return *SessionAccess::state(step).function; }
 
 }  // namespace weft

@@ -155,6 +155,11 @@ int64_t LookupTable::size() const {
   return entries_ ? entries_->size() : 0;
 }
 
+bool LookupTable::is_filled() const {
+  const std::shared_lock lock(mutex_);
+  return entries_ != nullptr;
+}
+
 std::pair<Tensor, Tensor> LookupTable::entries() const {
   const std::shared_lock lock(mutex_);
   return {filled().keys().clone(), filled().values().clone()};

@@ -37,6 +37,7 @@ class LookupTable final : public Resettable {
   // `fallback` is one value, or one for each key.
   Tensor find(const Tensor& keys, const Tensor& fallback) const;
   std::int64_t size() const;
+  bool is_filled() const;
   // All keys, and their values.
   std::pair<Tensor, Tensor> entries() const;
 

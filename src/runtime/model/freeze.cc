@@ -273,7 +273,9 @@ Model Model::frozen() const {
   require(!signatures_.empty(), "freezing needs a signature; give one to Model's constructor");
   const Excerpt excerpt = flat_excerpt_of(*this);
   const std::vector<SavedResource> resources = resources_of(excerpt, session_);
-  return Freezer(excerpt, resources).run(options_of(session_));
+  SessionOptions options = options_of(session_);
+  options.target.reset();
+  return Freezer(excerpt, resources).run(options);
 }
 
 }  // namespace weft

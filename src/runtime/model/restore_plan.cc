@@ -5,7 +5,7 @@
 #include "core/tensors.h"
 #include "formats/files.h"
 #include "graph/registry.h"
-#include "ops/state/lookup_table.h"
+#include "graph/resources.h"
 #include "runtime/model/session_state.h"
 
 namespace weft {
@@ -146,11 +146,10 @@ void carry_out(const RestorePlan& plan, const CheckpointReader& checkpoint,
     for (const auto& [key, slice] : plan.targets[i].sources)
       values.push_back(checkpoint.read(key, parse_slice_spec(slice)));
     if (nodes[i]->is("VarHandleOp")) {
-      require_fit(*nodes[i], variable_behind(handles[i]).name, values[0]);
-      variable_behind(handles[i]).share(equal.shared(values[0]));
-    } else {
-      object_as<LookupTable>(handles[i]).fill(values[0], values[1]);
+      require_fit(*nodes[i], resource_name(*nodes[i]), values[0]);
+      values = {equal.shared(values[0])};
     }
+    store_behind(handles[i], std::move(values));
   }
 }
 

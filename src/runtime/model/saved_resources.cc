@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "graph/resources.h"
-#include "ops/state/lookup_table.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/session_state.h"
 
@@ -65,24 +64,26 @@ std::vector<SavedResource> resources_of(const Excerpt& excerpt, const Session& s
   for (std::size_t i = 0; i < resources.size(); ++i) {
     SavedResource& resource = resources[i];
     if (resource.is_variable()) {
-      // This throws if it has no value.
-      variable_behind(handles[i]).snapshot();
       variables.push_back(handles[i]);
       const VariableRecord* record = records[key_of(*resource.handle)];
       if (record) resource.name = record->name;
       resource.trainable = record && record->trainable;
       continue;
     }
-    const auto& table = object_as<LookupTable>(handles[i]);
-    if (table.size() == 0 && !table.spec().is_mutable && std::ranges::any_of(nodes, fills_table))
-      continue;
-    const auto [keys, values] = table.entries();
-    resource.contents = {keys, values};
+    resource.contents = entries_behind(handles[i]);
+    if (resource.contents.empty() && std::ranges::none_of(nodes, fills_table)) {
+      fail(Code::failed_precondition, "the table ", quote(resource_name(*resource.handle)),
+           " is not initialized: run its initializer first");
+    }
   }
   const Tensors values = snapshot_variables(variables);
   auto value = values.begin();
   for (SavedResource& resource : resources) {
-    if (resource.is_variable()) resource.contents = {*value++};
+    if (!resource.is_variable()) continue;
+    // `value_behind` says why it has no value.
+    const Tensor& handle = variables[value - values.begin()];
+    resource.contents = {*value ? *value : value_behind(handle)};
+    ++value;
   }
   std::erase_if(resources, [](const SavedResource& resource) { return resource.contents.empty(); });
   return resources;

@@ -1,24 +1,76 @@
 #include "runtime/model/session_state.h"
 
+#include <array>
 #include <mutex>
 #include <set>
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
 #include "graph/builder.h"
+#include "ops/state/lookup_table.h"
 #include "runtime/host_op.h"
 #include "runtime/session_access.h"
 
 namespace weft {
+namespace {
+
+VariableState& variable_behind(const Tensor& handle) { return object_as<VariableState>(handle); }
+
+const RemoteResource* remote_behind(const Tensor& handle) {
+  return dynamic_cast<const RemoteResource*>(object_of(handle).get());
+}
+
+Tensors snapshot_remote_variables(const Tensors& handles) {
+  std::vector<const Node*> nodes;
+  for (const Tensor& handle : handles) nodes.push_back(&remote_behind(handle)->node);
+  const Tensors contents = remote_behind(handles[0])->master.read(nodes);
+  Tensors values;
+  for (std::size_t i = 0; i < nodes.size(); ++i) values.push_back(contents[2 * i]);
+  return values;
+}
+
+}  // namespace
 
 Tensors handles_of(const Session& session, std::span<Node* const> nodes) {
   Environment& environment = environment_of(session);
   Tensors handles;
-  for (const Node* node : nodes) handles.push_back(run_on_host(*node, {}, environment, {})[0]);
+  for (const Node* node : nodes) {
+    Master* const master = environment.master.get();
+    handles.push_back(
+        master ? make_handle(DType::resource, std::make_shared<RemoteResource>(*master, *node))
+               : run_on_host(*node, {}, environment, {})[0]);
+  }
   return handles;
 }
 
+Tensor value_behind(const Tensor& handle) {
+  const RemoteResource* remote = remote_behind(handle);
+  if (!remote) return variable_behind(handle).snapshot();
+  VariableState copy(resource_name(remote->node), remote->node.attr<DType>("dtype"));
+  copy.value = snapshot_remote_variables({handle})[0];
+  return copy.snapshot();
+}
+
+Tensors entries_behind(const Tensor& handle) {
+  if (const RemoteResource* remote = remote_behind(handle)) {
+    const Tensors entries = remote->master.read(std::array{&remote->node});
+    return entries[0] ? entries : Tensors();
+  }
+  const auto& table = object_as<LookupTable>(handle);
+  if (!table.is_filled()) return {};
+  const auto [keys, values] = table.entries();
+  return {keys, values};
+}
+
+void store_behind(const Tensor& handle, Tensors contents) {
+  if (const RemoteResource* remote = remote_behind(handle))
+    return remote->master.write(remote->node, std::move(contents));
+  if (contents.size() == 1) return variable_behind(handle).share(std::move(contents[0]));
+  object_as<LookupTable>(handle).fill(contents[0], contents[1]);
+}
+
 Tensors snapshot_variables(const Tensors& handles) {
+  if (!handles.empty() && remote_behind(handles[0])) return snapshot_remote_variables(handles);
   std::set<const VariableState*> by_address;
   for (const Tensor& handle : handles) by_address.insert(&variable_behind(handle));
   std::vector<std::shared_lock<std::shared_mutex>> locks;

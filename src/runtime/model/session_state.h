@@ -15,12 +15,16 @@ namespace weft {
 // variables of its own graph are initialised first, as for any step.
 Tensors handles_of(const Session& session, std::span<Node* const> nodes);
 
-inline VariableState& variable_behind(const Tensor& handle) {
-  return object_as<VariableState>(handle);
-}
+// The variable's value, which must not be written to. Throws if it has none.
+Tensor value_behind(const Tensor& handle);
+// A table's keys and values, or nothing if it has not been filled.
+Tensors entries_behind(const Tensor& handle);
+// Sets a variable to one tensor, which no caller may be able to write to, or fills a table with
+// two.
+void store_behind(const Tensor& handle, Tensors contents);
 
 // The variables' values at one instant, whatever steps are running. Uninitialised ones are empty.
-// They must not be written to.
+// They must not be written to. On a cluster, each task has an instant of its own.
 Tensors snapshot_variables(const Tensors& handles);
 // The same for all the graph's variables that have a value.
 NamedTensors snapshot_by_name(const Session& session);

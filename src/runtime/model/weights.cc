@@ -45,13 +45,13 @@ std::string default_key(const VariableRecord& record, const TensorReaders& reade
 
 Tensor get_variable(Session session, std::string_view name) {
   const VariableRecord record = record_of(session, name);
-  return variable_behind(handles_of(session, {&record.handle, 1})[0]).snapshot().clone();
+  return value_behind(handles_of(session, {&record.handle, 1})[0]).clone();
 }
 
 void set_variable(Session session, std::string_view name, const Tensor& value) {
   const VariableRecord record = record_of(session, name);
   require_fit(*record.handle, name, value);
-  variable_behind(handles_of(session, {&record.handle, 1})[0]).share(value.clone());
+  store_behind(handles_of(session, {&record.handle, 1})[0], {value.clone()});
 }
 
 NamedTensors get_variables(Session session) {
@@ -116,8 +116,7 @@ RestoreReport restore_weights(Session session, const fs::path& path,
     values.push_back(std::move(value));
   }
   const Tensors handles = handles_of(session, nodes);
-  for (std::size_t i = 0; i < nodes.size(); ++i)
-    variable_behind(handles[i]).share(std::move(values[i]));
+  for (std::size_t i = 0; i < nodes.size(); ++i) store_behind(handles[i], {std::move(values[i])});
   return report;
 }
 
