@@ -1,8 +1,10 @@
 #include "devices/gpu/kernels/comparison.h"
 
+#include <absl/strings/str_join.h>
 #include <catch2/catch.hpp>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <random>
@@ -11,6 +13,7 @@
 #include "core/text.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/gpu/codegen/compiler.h"
+#include "devices/gpu/gpu_device.h"
 #include "devices/gpu/host_runner.h"
 #include "ops/driver/compare.h"
 
@@ -76,13 +79,14 @@ class Comparison {
     return all;
   }
 
-  void check() const {
+  // On `hardware`, or else on the host.
+  void check(Device* hardware) const {
     const bool takes_path = std::ranges::any_of(kernels(), [&](const gpu::KernelSource& kernel) {
       return kernel.name.starts_with(subject_.kernel) &&
              kernel.text.find(subject_.text) != std::string::npos;
     });
     require(takes_path, "no kernel is ", subject_.kernel, " with ", quote(subject_.text));
-    const Outcome expected = run_on_cpu(), actual = run_kernels();
+    const Outcome expected = run_on(cpu_), actual = hardware ? run_on(*hardware) : run_kernels();
     require(expected.error == subject_.error && actual.error == subject_.error, "the CPU says ",
             quote(expected.error), " and the kernels ", quote(actual.error));
     const std::size_t defined = subject_.error.empty() ? start_.size() : program_.input_count;
@@ -94,13 +98,13 @@ class Comparison {
   }
 
  private:
-  Outcome run_on_cpu() const {
+  Outcome run_on(Device& device) const {
     Outcome outcome;
     std::vector<std::byte*> arguments;
     for (const Tensor& tensor : start_)
       arguments.push_back(outcome.tensors.emplace_back(tensor.clone()).bytes().data());
     try {
-      cpu_.compile(program_)->launch(arguments);
+      device.compile(program_)->launch(arguments);
     } catch (const Error& error) {
       outcome.error = error.message();
     }
@@ -165,6 +169,14 @@ class Comparison {
   std::vector<gpu::Launches> plans_;
 };
 
+std::unique_ptr<Device> real_gpu() {
+  const char* const wanted = std::getenv("WEFT_TEST_GPU");
+  if (!wanted || wanted != std::string_view("real")) return nullptr;
+  const GpuSearch search = find_gpus();
+  require(!search.usable.empty(), "no GPU can be used: ", absl::StrJoin(search.problems, "; "));
+  return make_gpu_device(search.usable[0].ordinal, {});
+}
+
 }  // namespace
 
 void compare_with_cpu(const std::vector<ProgramCase>& cases) {
@@ -178,11 +190,13 @@ void compare_with_cpu(const std::vector<ProgramCase>& cases) {
   }
   std::vector<gpu::KernelSource> kernels;
   for (const auto& entry : by_name) kernels.push_back(entry.second);
-  load_host_kernels(kernels);
+  const std::unique_ptr<Device> hardware = real_gpu();
+  if (!hardware) load_host_kernels(kernels);
   for (std::size_t i = 0; i < cases.size(); ++i) {
     INFO(cases[i].name);
-    CHECK_NOTHROW(comparisons[i].check());
+    CHECK_NOTHROW(comparisons[i].check(hardware.get()));
   }
+  if (hardware) return;
   for (const int architecture : {80, 90}) {
     CHECK(gpu::compile_module(gpu::module_source(kernels), architecture, gpu::Effort::least)
               .starts_with("\177ELF"));

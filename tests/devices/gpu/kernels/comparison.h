@@ -25,6 +25,7 @@ struct ProgramCase {
 };
 
 // Compiles the kernels of all the cases at once, for the host and by NVRTC, and checks each case.
+// With WEFT_TEST_GPU=real in the environment, they run on the machine's own GPU instead.
 void compare_with_cpu(const std::vector<ProgramCase>& cases);
 
 // Seeded by its arguments. Integers are drawn from [low, high).

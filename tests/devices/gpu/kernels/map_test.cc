@@ -23,7 +23,7 @@ Prims softmax(const Prims& x) {
   return {powers / total, log(total)};
 }
 
-TEST_CASE("flat maps match the CPU") {
+TEST_CASE("flat maps match the CPU", "[gpu]") {
   compare_with_cpu({
       {"one element", {noise(f32, {}), noise(f32, {})}, scale_and_shift},
       {"a bias", {noise(f32, {1024, 64}), noise(f32, {64})}, scale_and_shift, "map", "packed<4>"},
@@ -60,7 +60,7 @@ TEST_CASE("flat maps match the CPU") {
   });
 }
 
-TEST_CASE("reductions match the CPU") {
+TEST_CASE("reductions match the CPU", "[gpu]") {
   std::vector<ProgramCase> cases;
   // Sums of small whole numbers are exact in any order, so that one lost element shows.
   const auto whole = [](const Shape& shape) { return noise(i32, shape, -4, 5).cast(f32); };
@@ -108,7 +108,7 @@ TEST_CASE("reductions match the CPU") {
   compare_with_cpu(cases);
 }
 
-TEST_CASE("conversions and integers match the CPU at their limits") {
+TEST_CASE("conversions and integers match the CPU at their limits", "[gpu]") {
   const Tensor reals = Tensor::of<double>({0, -0.0, 0.5, -1.5, 300, -40000, 65519, 65520, 3e-7,
                                            6.1e-5, 1.00390625, 3e9, 1e19, 1e30, -infinity, nan});
   const auto to_every_dtype = [](const Prims& x) {

@@ -22,7 +22,7 @@ Tensor with_bad_indices(std::int64_t first, std::int64_t second) {
   return indices;
 }
 
-TEST_CASE("copies match the CPU") {
+TEST_CASE("copies match the CPU", "[gpu]") {
   const auto permuted = [](const Dims& order) {
     return [=](const Prims& x) { return Prims{transpose(x[0], order)}; };
   };
@@ -54,7 +54,7 @@ TEST_CASE("copies match the CPU") {
   });
 }
 
-TEST_CASE("gathers and scatters match the CPU to the bit") {
+TEST_CASE("gathers and scatters match the CPU to the bit", "[gpu]") {
   std::vector<ProgramCase> cases{
       {"embeddings",
        {noise(f32, {50, 12}), noise(i32, {70}, 0, 50)},
@@ -82,7 +82,7 @@ TEST_CASE("gathers and scatters match the CPU to the bit") {
   compare_with_cpu(cases);
 }
 
-TEST_CASE("bad data gives the CPU's error, and leaves variables as the CPU does") {
+TEST_CASE("bad data gives the CPU's error, and leaves variables as the CPU does", "[gpu]") {
   const auto updating = [](const std::function<Prims(const Prims&)>& build) {
     return [=](const Prims& x) {
       const Prim value = build(x)[0];

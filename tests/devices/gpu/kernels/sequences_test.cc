@@ -10,7 +10,7 @@
 namespace weft::testing {
 namespace {
 
-TEST_CASE("scans match the CPU") {
+TEST_CASE("scans match the CPU", "[gpu]") {
   const auto scanning = [](Fn combine) {
     return [=](const Prims& x) { return Prims{scan(combine, x[0], 1)}; };
   };
@@ -25,7 +25,7 @@ TEST_CASE("scans match the CPU") {
   compare_with_cpu(cases);
 }
 
-TEST_CASE("sorts match the CPU") {
+TEST_CASE("sorts match the CPU", "[gpu]") {
   const auto sorting = [](std::int64_t count) {
     return [=](const Prims& x) {
       return Prims{argsort(x[0], Order::ascending, count), argsort(x[0], Order::descending, count)};
@@ -47,7 +47,7 @@ TEST_CASE("sorts match the CPU") {
   compare_with_cpu(cases);
 }
 
-TEST_CASE("random bits and iota match the CPU") {
+TEST_CASE("random bits and iota match the CPU", "[gpu]") {
   compare_with_cpu({
       {"a counter that carries",
        {Tensor::scalar<std::uint64_t>(0x123456789ABCDEF),

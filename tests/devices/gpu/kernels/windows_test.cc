@@ -38,7 +38,7 @@ ProgramCase pooling(Pooling kind, const Tensor& input, const Window& window) {
           1e-6};
 }
 
-TEST_CASE("products and convolutions match the CPU") {
+TEST_CASE("products and convolutions match the CPU", "[gpu]") {
   compare_with_cpu({
       {"batches that broadcast",
        {noise(i32, {2, 1, 9, 5}, -99, 99), noise(i32, {3, 9, 7}, -99, 99)},
@@ -54,7 +54,7 @@ TEST_CASE("products and convolutions match the CPU") {
   });
 }
 
-TEST_CASE("pooling keeps the rules for ties, NaN and padding") {
+TEST_CASE("pooling keeps the rules for ties, NaN and padding", "[gpu]") {
   constexpr float nan = std::numeric_limits<float>::quiet_NaN();
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const Tensor odd = Tensor::of<float>({1, nan, nan, 2, 2, -infinity, -infinity}, {1, 7, 1});
