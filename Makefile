@@ -15,6 +15,8 @@ configure:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DWEFT_TESTS=OFF $(CMAKE_FLAGS)
 
 # The tests that need TensorFlow run if `make python` has installed it.
+# They run side by side, where threads that spin would starve each other.
+test: export OMP_WAIT_POLICY = passive
 test: configure
 	@tools/install-packages test
 	cmake -B $(BUILD) -DWEFT_TESTS=ON
@@ -29,6 +31,8 @@ demo: configure
 
 bench: all $(VENV)/tensorflow $(VENV)/peers
 	$(VENV)/bin/python bench/peers.py --weft $(BUILD)/bin/weft $(BENCH_FLAGS)
+	$(VENV)/bin/python bench/overheads.py --weft $(BUILD)/bin/weft
+	$(VENV)/bin/python bench/cold.py --weft $(BUILD)/bin/weft
 
 python: $(VENV)/tensorflow
 
