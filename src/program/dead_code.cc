@@ -51,6 +51,7 @@ void remove_dead_code(Program& program) {
     is_read.push_back(buffer.kind != Buffer::Kind::temporary);
 
   std::vector<Instruction> kept;
+  kept.reserve(program.instructions.size());
   for (std::size_t i = program.instructions.size(); i-- > 0;) {
     Instruction& instruction = program.instructions[i];
     const auto is_needed = [&](const View& result) -> bool { return is_read[result.buffer]; };

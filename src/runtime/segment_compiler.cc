@@ -91,6 +91,7 @@ class SegmentCompiler {
   }
 
   void declare(std::span<const Tensor> inputs, const VariableBinding& binding) {
+    symbols_.reserve(spec_.constants.size() + inputs.size() + spec_.nodes.size());
     for (const auto& [value, tensor] : spec_.constants)
       symbols_[value] = {.constant = tensor, .handle_shape = tensor.shape()};
     for (std::size_t i = 0; i < inputs.size(); ++i) {

@@ -85,7 +85,9 @@ class Inliner {
       copies.values[cutout.parameters[i]] = arguments[i];
       copies.nodes[cutout.parameters[i].node] = arguments[i].node;
     }
-    for (const Node* original : needed_nodes(cutout)) {
+    const std::vector<const Node*> needed = needed_nodes(cutout);
+    copies.nodes.reserve(arguments.size() + needed.size());
+    for (const Node* original : needed) {
       Node node = *original;
       for (Output& input : node.inputs) input = copies(input);
       for (Node*& input : node.control_inputs) input = copies.nodes.at(input);
