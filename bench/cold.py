@@ -22,12 +22,14 @@ def peak_mib() -> float:
 
 
 def open_with_onnxruntime(folder: Path) -> None:
-    """Prints what `weft bench --json` does. Python's own time and memory are left out."""
+    """Prints what `weft bench --json` does. Python's and numpy's own memory is left out."""
     import numpy as np
-    import onnxruntime
 
     x = np.ascontiguousarray(np.load(folder / "x.npy").transpose(0, 3, 1, 2))
-    before, start = peak_mib(), time.perf_counter()
+    before = peak_mib()
+    import onnxruntime
+
+    start = time.perf_counter()
     onnxruntime.InferenceSession(str(folder / "model.onnx")).run(None, {"x": x})
     first_ms = 1e3 * (time.perf_counter() - start)
     print(json.dumps({"first_ms": first_ms, "peak_rss_mib": peak_mib() - before}))

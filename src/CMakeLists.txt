@@ -59,7 +59,7 @@ endfunction()
 
 weft_layer(core -O2)
 weft_layer(formats -O1)
-weft_layer(program -O1)
+weft_layer(program -O2)
 weft_layer(graph -O1)
 weft_layer(ops -O1 ops/op_kit.h)
 weft_layer(transforms -O1)
@@ -78,7 +78,7 @@ endif()
 # Fusing ops must not change how they round.
 target_compile_options(weft_devices_cpu PRIVATE -ffp-contract=off)
 set_source_files_properties(devices/cpu/simd/vector_tiles.cc PROPERTIES
-  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+  COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns>")
 weft_layer(runtime -O1)
 weft_layer(distributed -O1)
 weft_layer(train -O1)

@@ -7,19 +7,18 @@ namespace {
 
 void trim_map(Instruction& instruction, Map& map, const std::vector<bool>& is_read) {
   std::vector<bool> is_live(map.steps.size());
-  std::vector<View> results;
-  std::vector<int> stored;
+  bool has_dead_result = false;
   for (std::size_t i = 0; i < map.stored.size(); ++i) {
-    if (!is_read[instruction.results[i].buffer]) continue;
-    results.push_back(std::move(instruction.results[i]));
-    stored.push_back(map.stored[i]);
-    is_live[map.stored[i]] = true;
+    if (is_read[instruction.results[i].buffer]) is_live[map.stored[i]] = true;
+    has_dead_result |= !is_read[instruction.results[i].buffer];
   }
   for (std::size_t i = map.steps.size(); i-- > 0;) {
     if (!is_live[i]) continue;
     const Map::Step& step = map.steps[i];
     for (int k = 0; k < step.step_arguments(); ++k) is_live[step.arguments[k]] = true;
   }
+
+  if (!has_dead_result && std::find(is_live.begin(), is_live.end(), false) == is_live.end()) return;
 
   std::vector<int> renumbered(map.steps.size());
   std::vector<Map::Step> steps;
@@ -36,7 +35,13 @@ void trim_map(Instruction& instruction, Map& map, const std::vector<bool>& is_re
     renumbered[i] = static_cast<int>(steps.size());
     steps.push_back(step);
   }
-  for (int& step : stored) step = renumbered[step];
+  std::vector<View> results;
+  std::vector<int> stored;
+  for (std::size_t i = 0; i < map.stored.size(); ++i) {
+    if (!is_read[instruction.results[i].buffer]) continue;
+    results.push_back(std::move(instruction.results[i]));
+    stored.push_back(renumbered[map.stored[i]]);
+  }
   map.steps = std::move(steps);
   map.stored = std::move(stored);
   instruction.operands = std::move(operands);

@@ -44,6 +44,7 @@ bool is_dense(const View& view) {
 
 View collapsed(const View& view) {
   View result = view;
+  if (view.dims.size() == 1 && view.dims[0] > 1) return result;
   collapse({&result});
   return result;
 }
