@@ -8,6 +8,8 @@
 #include "graph/registry.h"
 #include "runtime/conditions.h"
 #include "runtime/host_op.h"
+#include "runtime/placement.h"
+#include "runtime/unrolling.h"
 
 namespace weft {
 namespace {
@@ -18,9 +20,10 @@ constexpr int none = Assignment::none;
 // least one level, so segments cannot form a cycle.
 class Clustering {
  public:
-  Clustering(const Function& function, Environment& environment)
+  Clustering(const Function& function, Environment& environment, bool unrolls)
       : function_(function),
         environment_(environment),
+        unrolls_(unrolls),
         assignments_(function.nodes.size()),
         facts_(function.nodes.size()) {}
 
@@ -30,6 +33,9 @@ class Clustering {
     for (const Node& node : function_.nodes) {
       find_value(node);
       if (assignments_[node.id].is_free) continue;
+      assignments_[node.id].is_symbolic = unrolls_ && !assignments_[node.id].known &&
+                                          is_symbolic(node) &&
+                                          !device_of(node, environment_).memory();
       if (lowers(node)) {
         const int condition = environment_.options.check_numerics ? node.id : conditions[node.id];
         facts_[node.id].kind =
@@ -53,8 +59,6 @@ class Clustering {
 
  private:
   struct Facts {
-    // Whether its outputs follow from shapes and constants alone, and so are known at compile time.
-    bool is_static = false;
     int kind = none;
     int level = 0;
     // The highest level that its users allow, and whether one of them would share its segment
@@ -80,30 +84,26 @@ class Clustering {
                          std::ranges::all_of(node.inputs, is_free, &Output::node) &&
                          std::ranges::all_of(node.control_inputs, is_free);
     const bool is_function_of_inputs = def.purity == Purity::pure && def.role == Role::compute;
-    facts_[node.id].is_static =
+    assignments_[node.id].is_static =
         def.reads_only_shapes ||
         (is_function_of_inputs && std::ranges::all_of(node.inputs, [&](const Output& input) {
-           return facts_[input.node->id].is_static;
+           return assignments_[input.node->id].is_static;
          }));
   }
 
   bool is_data_as_const(const Output& input, const ArgSchema& arg) const {
-    return arg.is_const && !facts_[input.node->id].is_static;
+    return arg.is_const && !assignments_[input.node->id].is_static;
   }
 
   bool lowers(const Node& node) const {
-    const OpDef& def = node.op->def;
-    if (assignments_[node.id].known) return true;
-    if (!def.lower || def.role != Role::compute) return false;
-    if (!def.host) return true;
+    if (assignments_[node.id].known || assignments_[node.id].is_symbolic) return true;
+    if (!has_lowering(node)) return false;
+    if (!node.op->def.host) return true;
     const std::vector<const ArgSchema*> args = input_args(node);
     for (std::size_t i = 0; i < args.size(); ++i) {
-      const DType dtype = node.inputs[i].type().dtype;
-      const bool is_variable = dtype == DType::resource && def.purity != Purity::pure;
-      if ((!is_plain(dtype) && !is_variable) || is_data_as_const(node.inputs[i], *args[i]))
-        return false;
+      if (is_data_as_const(node.inputs[i], *args[i])) return false;
     }
-    return std::ranges::all_of(node.outputs, is_plain, &TensorType::dtype);
+    return true;
   }
 
   // Visits what the node waits for, and says whether the two cannot share a segment.
@@ -135,29 +135,59 @@ class Clustering {
       limit.latest = std::min(limit.latest, latest);
     });
     if (facts.kind == none) return;
-    const std::vector<bool> decides = inputs_that_decide_shapes(node, assignments_[node.id]);
+    const std::vector<bool> decides = inputs_that_decide_shapes(node, assignments_);
     for (std::size_t i = 0; i < decides.size(); ++i) {
       const int source = node.inputs[i].node->id;
-      if (decides[i] && facts_[source].is_static) assignments_[source].decides_shape = true;
+      if (decides[i] && assignments_[source].is_static) assignments_[source].decides_shape = true;
     }
   }
 
   const Function& function_;
   Environment& environment_;
+  bool unrolls_;
   std::vector<Assignment> assignments_;
   std::vector<Facts> facts_;
 };
 
-}  // namespace
-
-std::vector<Assignment> cluster(const Function& function, Environment& environment) {
-  return Clustering(function, environment).run();
+bool keeps_lists_inside(const Function& function, const std::vector<Assignment>& assignments) {
+  const auto crosses = [&](const Output& value, const Assignment& user) {
+    const Assignment& source = assignments[value.node->id];
+    return value.type().dtype == DType::variant &&
+           (source.is_symbolic != user.is_symbolic ||
+            (user.is_symbolic && source.segment != user.segment));
+  };
+  for (const Node& node : function.nodes) {
+    for (const Output& input : node.inputs) {
+      if (crosses(input, assignments[node.id])) return false;
+    }
+  }
+  return std::ranges::none_of(function.results,
+                              [&](const Output& result) { return crosses(result, {}); });
 }
 
-std::vector<bool> inputs_that_decide_shapes(const Node& node, const Assignment& assignment) {
+}  // namespace
+
+std::vector<Assignment> cluster(const Function& function, Environment& environment,
+                                bool may_unroll) {
+  if (may_unroll && environment.optimizes() && std::ranges::any_of(function.nodes, can_unroll)) {
+    std::vector<Assignment> assignments = Clustering(function, environment, true).run();
+    if (keeps_lists_inside(function, assignments)) return assignments;
+  }
+  return Clustering(function, environment, false).run();
+}
+
+std::vector<bool> inputs_that_decide_shapes(const Node& node,
+                                            const std::vector<Assignment>& assignments) {
+  const Assignment& assignment = assignments[node.id];
   const bool passes_on = assignment.decides_shape && !node.op->def.reads_only_shapes;
   std::vector<bool> decides;
-  for (const ArgSchema* arg : input_args(node)) decides.push_back(arg->is_const || passes_on);
+  for (const ArgSchema* arg : input_args(node)) {
+    const Output& input = node.inputs[decides.size()];
+    // Such as the length of a loop, or the shape of a list's elements.
+    const bool may_be_size = assignment.is_symbolic && assignments[input.node->id].is_static &&
+                             is_integer(input.type().dtype) && input.type().shape.rank() <= 1;
+    decides.push_back(arg->is_const || passes_on || may_be_size);
+  }
   return decides;
 }
 

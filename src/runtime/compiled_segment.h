@@ -37,6 +37,7 @@ struct CompiledSegment {
 };
 
 // Lowers the nodes for these inputs and variables. An instruction's origin is its node's position.
+// Null if it has loops that cannot be unrolled.
 std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
                                                        std::span<const Tensor> inputs,
                                                        const VariableBinding& binding,

@@ -9,6 +9,7 @@
 #include "runtime/numerics.h"
 #include "runtime/profiler.h"
 #include "runtime/rendezvous.h"
+#include "runtime/repeated_loop.h"
 #include "runtime/residence.h"
 
 namespace weft {
@@ -171,6 +172,7 @@ class Executor {
     }
     switch (unit.role) {
       case Role::fork: return fork(task);
+      case Role::call: return run_unrolled(task);
       case Role::branch:
       case Role::select: return call(task, chosen_branch(task), take(task.inputs().subspan(1)));
       case Role::loop: move_large_tensors(task.inputs(), unit.memory); return test_condition(task);
@@ -193,6 +195,27 @@ class Executor {
                              unit.segment ? unit.segment->nodes() : std::span<const Node* const>());
     if (check) check->finish(outputs);
     return outputs;
+  }
+
+  void run_unrolled(Task task) {
+    const Segment& segment = *task.unit().segment;
+    if (profiler_) profiler_->start_unit();
+    std::optional<Tensors> outputs = segment.try_run(task.inputs());
+    if (profiler_) profiler_->finish_unit(*task.unit().node, segment.nodes());
+    outputs ? finish(task, std::move(*outputs)) : call(task, 0, take(task.inputs()));
+  }
+
+  // Runs iterations of a loop whose condition holds, until this executor has something else to do.
+  bool repeat(Task loop) {
+    const RepeatedLoop* repeated = loop.unit().repeated.get();
+    if (!repeated) return false;
+    if (profiler_) profiler_->start_unit();
+    const bool has_run = repeated->advance(loop.inputs(), [this] {
+      return waiting_ > 0 || profiler_ || user_stop_.stop_requested() ||
+             (deadline_ && Clock::now() >= *deadline_);
+    });
+    if (profiler_) profiler_->finish_unit(*loop.unit().node, repeated->nodes());
+    return has_run;
   }
 
   void start(Task task) {
@@ -289,7 +312,7 @@ class Executor {
       std::ranges::move(results, caller.inputs().begin());
       test_condition(caller);
     } else if (holds(std::exchange(results[0], {}))) {
-      call(caller, 1, take(caller.inputs()));
+      repeat(caller) ? test_condition(caller) : call(caller, 1, take(caller.inputs()));
     } else {
       finish(caller, take(caller.inputs()));
     }

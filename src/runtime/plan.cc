@@ -5,8 +5,12 @@
 
 #include <algorithm>
 
+#include "graph/function_copy.h"
+#include "graph/function_signature.h"
 #include "runtime/clustering.h"
 #include "runtime/placement.h"
+#include "runtime/repeated_loop.h"
+#include "runtime/unrolling.h"
 
 namespace weft {
 namespace {
@@ -23,11 +27,11 @@ std::vector<FunctionRef> bodies_of(const Node& node) {
 
 class Planner {
  public:
-  Planner(Plan& plan, Environment& environment)
+  Planner(Plan& plan, Environment& environment, bool may_unroll)
       : plan_(plan),
         function_(*plan.function),
         environment_(environment),
-        assignments_(cluster(function_, environment)) {}
+        assignments_(cluster(function_, environment, may_unroll)) {}
 
   void run() {
     create_units();
@@ -42,6 +46,10 @@ class Planner {
       mark_last_uses(plan_.units[unit]);
       if (unit > Plan::exit && plan_.pending[unit] == 0) plan_.roots.push_back(unit);
       if (!is_segment(unit)) continue;
+      if (specs_[unit].unrolls_loops) {
+        plan_.units[unit].role = Role::call;
+        plan_.units[unit].bodies.emplace_back(as_function(unit), environment_, false);
+      }
       Device& device = device_of(*members_[unit][0], environment_);
       plan_.units[unit].segment =
           std::make_unique<Segment>(std::move(specs_[unit]), device, environment_);
@@ -114,6 +122,8 @@ class Planner {
     for (const Node* source : node.control_inputs) connect_order(source, number);
     for (FunctionRef& body : bodies_of(node))
       unit.bodies.emplace_back(std::move(body), environment_);
+    if (environment_.optimizes() && !unit.memory && RepeatedLoop::suits(node))
+      unit.repeated = std::make_shared<RepeatedLoop>(node, device_of(node, environment_));
     if (unit.role != Role::send && unit.role != Role::receive) return;
     unit.key = static_cast<int>(node.attr<std::int64_t>("key"));
     if (crosses_tasks(node)) {
@@ -129,9 +139,10 @@ class Planner {
     absl::flat_hash_map<Output, std::size_t> input_numbers;
     absl::flat_hash_set<Output> constants;
     for (const Node* node : members_[unit]) {
-      if (!of(node).known) spec.nodes.push_back(node);
+      if (!of(node).known) append_with_bodies(*node, spec.nodes);
+      spec.unrolls_loops |= of(node).is_symbolic;
       for (const Node* source : node->control_inputs) connect_order(source, unit);
-      const std::vector<bool> decides = inputs_that_decide_shapes(*node, of(node));
+      const std::vector<bool> decides = inputs_that_decide_shapes(*node, assignments_);
       for (std::size_t i = 0; i < node->inputs.size(); ++i) {
         const Output input = node->inputs[i];
         if (const Tensor& known = of(input.node).known) {
@@ -145,6 +156,34 @@ class Planner {
         }
       }
     }
+  }
+
+  // A copy of a segment's nodes, with its inputs and outputs.
+  FunctionRef as_function(int unit) const {
+    const auto function = std::make_shared<Function>();
+    const Registry& registry = GraphAccess::state(environment_.graph).registry;
+    absl::flat_hash_map<Output, Node*> outside;
+    for (const SegmentSpec::Input& input : specs_[unit].inputs)
+      outside[input.value] = append_parameter(*function, input.value.type(), registry);
+    absl::flat_hash_map<const Node*, Node*> copies;
+    const auto copy_of = [&](Output value) -> Output {
+      if (unit_of_[value.node->id] == unit) return {copies.at(value.node), value.index};
+      Node*& source = outside[value];
+      // What is neither a member nor an input is known.
+      if (!source)
+        (source = function->add(*through_identities(value).node))->control_inputs.clear();
+      return {source, 0};
+    };
+    for (const Node* member : members_[unit]) {
+      Node node = *member;
+      for (Output& input : node.inputs) input = copy_of(input);
+      std::erase_if(node.control_inputs,
+                    [&](const Node* source) { return !copies.contains(source); });
+      for (Node*& source : node.control_inputs) source = copies.at(source);
+      copies[member] = function->add(std::move(node));
+    }
+    for (const Output& output : specs_[unit].outputs) function->results.push_back(copy_of(output));
+    return function;
   }
 
   static void mark_last_uses(Unit& unit) {
@@ -168,9 +207,9 @@ class Planner {
 
 }  // namespace
 
-Plan::Plan(FunctionRef step_function, Environment& environment)
+Plan::Plan(FunctionRef step_function, Environment& environment, bool may_unroll)
     : function(std::move(step_function)) {
-  Planner(*this, environment).run();
+  Planner(*this, environment, may_unroll).run();
 }
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 namespace weft {
 
 struct Plan;
+class RepeatedLoop;
 
 // What the executor runs in one go: a segment, or one node of any other kind.
 struct Unit {
@@ -20,12 +21,15 @@ struct Unit {
     bool is_last_use = false;
   };
 
+  // A segment that unrolls loops is a `call`: where it declines, its one body runs instead.
   Role role = Role::compute;
   // Of a segment, its last node.
   const Node* node = nullptr;
   std::unique_ptr<Segment> segment;
   // A loop's condition and body, or the branches in the order of their selector's values.
   std::vector<Plan> bodies;
+  // Of a loop that may be able to do without its bodies.
+  std::shared_ptr<const RepeatedLoop> repeated;
   // Of a _Send or _Recv, and the task of its other half, if that is on another.
   int key = 0;
   std::optional<int> peer;
@@ -42,7 +46,7 @@ struct Unit {
 // A function as a dataflow graph of units.
 struct Plan {
   // `function` has been through make_step_graph.
-  Plan(FunctionRef step_function, Environment& environment);
+  Plan(FunctionRef step_function, Environment& environment, bool may_unroll = true);
 
   // The first unit gives the parameters, and the second takes the results.
   static constexpr int entry = 0, exit = 1;

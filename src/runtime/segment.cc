@@ -10,11 +10,14 @@
 #include "graph/variable_state.h"
 #include "runtime/compiled_segment.h"
 #include "runtime/residence.h"
+#include "runtime/unrolling.h"
 
 namespace weft {
 namespace {
 
 constexpr std::size_t max_cached_shapes = 64;
+// Unrolling costs many steps, so it would never pay for lengths that keep changing.
+constexpr std::size_t max_unrolled_shapes = 32;
 
 class VariableLocks {
  public:
@@ -76,10 +79,16 @@ void Segment::find_handles() {
     if (tensor.dtype() == DType::resource) outside[value] = {.value = value, .constant = tensor};
   }
   for (const Node* node : spec_.nodes) {
-    if (node->op->def.purity == Purity::pure) continue;
-    for (const Output& input : node->inputs) {
-      const auto found = outside.find(input);
+    const bool forwards = node->op->def.role == Role::loop || is_identity(*node);
+    if (!forwards && node->op->def.purity == Purity::pure) continue;
+    for (int i = 0; i < std::ssize(node->inputs); ++i) {
+      const auto found = outside.find(node->inputs[i]);
       if (found == outside.end()) continue;
+      if (forwards) {
+        const Handle handle = found->second;
+        for (const Output& copy : copies_of_handle(*node, i)) outside[copy] = handle;
+        continue;
+      }
       handles_.push_back(found->second);
       handles_.back().user = node;
       handles_.back().is_written = node->op->def.purity == Purity::changes_state;
@@ -131,6 +140,7 @@ std::shared_ptr<const CompiledSegment> Segment::compiled_for(std::span<const Ten
   const std::lock_guard lock(mutex_);
   auto found = std::ranges::find_if(cache_, [&](const auto& entry) { return entry.first == key; });
   if (found == cache_.end()) {
+    if (spec_.unrolls_loops && cache_.size() == max_unrolled_shapes) return nullptr;
     auto compiled = compile_segment(spec_, inputs, binding, device_, environment_, *steady_values_);
     if (cache_.size() == max_cached_shapes) cache_.pop_back();
     found = cache_.emplace(cache_.end(), std::move(key), std::move(compiled));
@@ -139,13 +149,17 @@ std::shared_ptr<const CompiledSegment> Segment::compiled_for(std::span<const Ten
   return cache_.front().second;
 }
 
-Tensors Segment::run(std::span<Tensor> inputs) const {
+Tensors Segment::run(std::span<Tensor> inputs) const { return try_run(inputs).value(); }
+
+std::optional<Tensors> Segment::try_run(std::span<Tensor> inputs) const {
   const VariableBinding bound_now = fixed_binding_ ? VariableBinding() : bind(inputs);
   const VariableBinding& binding = fixed_binding_ ? *fixed_binding_ : bound_now;
   try {
     if (DeviceMemory* memory = device_.memory()) move_variables(binding, *memory);
     const VariableLocks locks(binding);
-    return compiled_for(inputs, binding)->run(inputs, binding);
+    const auto compiled = compiled_for(inputs, binding);
+    if (!compiled) return std::nullopt;
+    return compiled->run(inputs, binding);
   } catch (const InstructionError& error) {
     throw blame(*spec_.nodes[error.origin], error);
   } catch (...) {

@@ -19,12 +19,14 @@ struct SegmentSpec {
     bool is_key = false;
   };
 
-  // In an order in which they can run.
+  // In an order in which they can run. A loop is followed by the nodes that it holds.
   std::vector<const Node*> nodes;
   // What the nodes take from outside: on each run, or once and for all.
   std::vector<Input> inputs;
   std::vector<std::pair<Output, Tensor>> constants;
   std::vector<Output> outputs;
+  // Whether it has loops or lists, and so may have no program for some inputs.
+  bool unrolls_loops = false;
 };
 
 // The variables of one run of a segment.
@@ -47,6 +49,8 @@ class Segment {
 
   // It may take the inputs. Its reads and updates of variables are one atomic action.
   Tensors run(std::span<Tensor> inputs) const;
+  // The same for one that unrolls loops. It does nothing where it cannot unroll them.
+  std::optional<Tensors> try_run(std::span<Tensor> inputs) const;
 
   std::span<const Node* const> nodes() const { return spec_.nodes; }
 

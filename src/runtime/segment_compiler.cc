@@ -5,11 +5,12 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "graph/lowering.h"
-#include "graph/registry.h"
 #include "graph/variable_state.h"
+#include "program/batching.h"
 #include "program/builder.h"
+#include "program/duration.h"
 #include "runtime/compiled_segment.h"
+#include "runtime/node_lowerer.h"
 
 namespace weft {
 namespace {
@@ -17,21 +18,7 @@ namespace {
 using Source = CompiledSegment::Source;
 using Kind = Source::Kind;
 
-// An edge, as far as it is known. A constant gets its Prim when a node first uses it.
-struct Symbol {
-  Prim prim;
-  Tensor constant;
-  Shape handle_shape;
-  int variable = -1;
-};
-
-struct VariableSymbol {
-  const VariableState* state;
-  Prim initial;
-  VariableValue value;
-  int checks_before = 0;
-  bool is_updated_in_place = false;
-};
+constexpr double max_unrolled_nanoseconds = 1e9;
 
 class SegmentCompiler {
  public:
@@ -43,21 +30,14 @@ class SegmentCompiler {
                                              SteadyValuePool& pool) {
     compiled_->device_memory = device.memory();
     declare(inputs, binding);
-    for (int i = 0; i < std::ssize(spec_.nodes); ++i) {
-      program_.set_origin(i);
-      std::vector<TensorType> types;
-      try {
-        lower(*spec_.nodes[i], types);
-      } catch (...) {
-        throw blame(*spec_.nodes[i], current_error(), types);
-      }
-    }
+    lowerer_.lower_all();
     commit_variables();
     for (const Output& output : spec_.outputs) {
       const Symbol& symbol = symbols_.at(output);
       compiled_->outputs.push_back(
-          symbol.constant ? Source{Kind::constant, 0, symbol.constant.shape(), symbol.constant}
-                          : source_of(symbol.prim));
+          symbol.constant     ? Source{Kind::constant, 0, symbol.constant.shape(), symbol.constant}
+          : symbol.input >= 0 ? Source{Kind::input, symbol.input, symbol.handle_shape}
+                              : source_of(symbol.prim));
     }
     for (std::size_t i = 0; i < variables_.size(); ++i) {
       const Prim initial = variables_[i].initial;
@@ -65,6 +45,10 @@ class SegmentCompiler {
         program_.mark_steady(initial);
     }
     Program program = std::move(program_).unplanned();
+    if (spec_.unrolls_loops) {
+      require_brief_loops(program);
+      batch_products(program);
+    }
     if (environment_.optimizes()) optimize(program, device, pool);
     plan_memory(program);
     if (!program.instructions.empty()) compiled_->executable = device.compile(program);
@@ -72,6 +56,16 @@ class SegmentCompiler {
   }
 
  private:
+  // A program cannot be stopped halfway, as a loop can.
+  void require_brief_loops(const Program& program) const {
+    double nanoseconds = 0;
+    for (const Instruction& instruction : program.instructions) {
+      if (spec_.nodes[instruction.origin]->owner != spec_.nodes[0]->owner)
+        nanoseconds += rough_nanoseconds(program, instruction);
+    }
+    require(nanoseconds <= max_unrolled_nanoseconds, "the loops take too long to unroll");
+  }
+
   void optimize(Program& program, Device& device, SteadyValuePool& pool) {
     fuse_maps(program);
     device.specialize(program);
@@ -98,6 +92,7 @@ class SegmentCompiler {
       Symbol& symbol = symbols_[spec_.inputs[i].value];
       if (is_handle(inputs[i].dtype())) {
         symbol.handle_shape = inputs[i].shape();
+        symbol.input = static_cast<int>(i);
       } else if (spec_.inputs[i].is_key) {
         symbol.constant = inputs[i].clone();
       } else {
@@ -115,70 +110,9 @@ class SegmentCompiler {
     }
   }
 
-  TensorType variable_type(const VariableSymbol& variable, bool stands_for_value) const {
-    const Prim current = variable.value.current;
-    const Tensor& stored = variable.state->value;
-    if (stands_for_value && !current) variable.state->require_initialized();
-    const Shape shape = current ? current.shape() : stored ? stored.shape() : Shape::unknown();
-    const auto content =
-        std::make_shared<const TensorType>(TensorType{variable.state->dtype, shape});
-    return stands_for_value ? TensorType{content->dtype, shape, content}
-                            : TensorType{DType::resource, {}, content};
-  }
-
-  void lower(const Node& node, std::vector<TensorType>& types) {
-    const std::vector<const ArgSchema*> args = input_args(node);
-    std::vector<LoweringInput> inputs(args.size());
-    Tensors values(args.size());
-    bool takes_variable = false;
-    for (std::size_t i = 0; i < args.size(); ++i) {
-      Symbol& symbol = symbols_.at(node.inputs[i]);
-      if (symbol.variable >= 0 && node.op->def.purity != Purity::pure) {
-        takes_variable = true;
-        inputs[i].variable = &variables_[symbol.variable].value;
-        types.push_back(variable_type(variables_[symbol.variable], args[i]->is_variable));
-      } else if (const DType dtype = node.inputs[i].type().dtype; is_handle(dtype)) {
-        if (!node.op->def.reads_only_shapes)
-          fail(Code::unimplemented, "cannot take a tensor of ", dtype);
-        types.push_back({dtype, symbol.handle_shape});
-      } else {
-        if (!symbol.prim) symbol.prim = program_.add_constant(symbol.constant);
-        if (args[i]->is_const && !symbol.constant)
-          symbol.constant = program_.compute_value(symbol.prim);
-        inputs[i].prim = symbol.prim;
-        values[i] = symbol.constant;
-        types.push_back({symbol.prim.dtype(), symbol.prim.shape()});
-      }
-    }
-    const bool counts_runs = node.op->def.purity >= Purity::reads_state && !takes_variable;
-    Lowering lowering(node, types, values, inputs, program_,
-                      counts_runs ? add_run_count(node) : Prim());
-    record_outputs(lowering, node.op->def.lower(lowering));
-    if (node.op->def.purity != Purity::changes_state) return;
-    for (const Output& input : node.inputs) {
-      if (const int variable = symbols_.at(input).variable; variable >= 0)
-        variables_[variable].checks_before = program_.check_count();
-    }
-  }
-
   Prim add_run_count(const Node& node) {
     compiled_->run_counts.push_back(&environment_.run_count(node.name));
     return add_argument(Kind::run_count, compiled_->run_counts.size() - 1, u64, {});
-  }
-
-  void record_outputs(const Lowering& lowering, const Prims& outputs) {
-    if (std::ssize(outputs) != lowering.output_count())
-      fail(Code::internal, "was lowered to ", outputs.size(), " outputs, not ",
-           lowering.output_count());
-    for (int i = 0; i < lowering.output_count(); ++i) {
-      // A declared shape is a hint that old graphs get wrong.
-      if (!lowering.out_shape(i).compatible_with(outputs[i].shape()) &&
-          !lowering.node().is("PlaceholderWithDefault"))
-        fail(Code::internal, "output ", i, " was lowered to the shape ", outputs[i].shape(),
-             ", not ", lowering.out_shape(i));
-      symbols_[Output{const_cast<Node*>(&lowering.node()), i}].prim =
-          cast(outputs[i], lowering.out_dtype(i));
-    }
   }
 
   void commit_variables() {
@@ -218,8 +152,10 @@ class SegmentCompiler {
   Environment& environment_;
   std::shared_ptr<CompiledSegment> compiled_ = std::make_shared<CompiledSegment>();
   ProgramBuilder program_;
-  absl::flat_hash_map<Output, Symbol> symbols_;
-  std::vector<VariableSymbol> variables_;
+  NodeLowerer lowerer_{program_, spec_.nodes,
+                       [this](const Node& node) { return add_run_count(node); }};
+  absl::flat_hash_map<Output, Symbol>& symbols_ = lowerer_.symbols;
+  std::vector<VariableSymbol>& variables_ = lowerer_.variables;
   std::vector<DType> argument_dtypes_;
 };
 
@@ -230,7 +166,13 @@ std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
                                                        const VariableBinding& binding,
                                                        Device& device, Environment& environment,
                                                        SteadyValuePool& pool) {
-  return SegmentCompiler(spec, environment).run(inputs, binding, device, pool);
+  try {
+    return SegmentCompiler(spec, environment).run(inputs, binding, device, pool);
+  } catch (const Error&) {
+    // If the fault is the graph's, running the nodes one by one reports it.
+    if (spec.unrolls_loops) return nullptr;
+    throw;
+  }
 }
 
 }  // namespace weft

@@ -8,6 +8,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "devices/cpu/operation.h"
+#include "program/repeatable.h"
 #include "program/trace.h"
 
 namespace weft::cpu {
@@ -78,7 +79,7 @@ class CoreClaim {
 
 std::size_t whole_lines(std::size_t bytes) { return round_up(int64_t(bytes), memory_alignment); }
 
-class CpuExecutable final : public Executable {
+class CpuExecutable final : public RepeatableExecutable {
  public:
   CpuExecutable(const Program& program, WorkspacePool& pool, int threads)
       : pool_(pool), threads_(threads), arena_bytes_(program.arena_bytes) {
@@ -91,7 +92,10 @@ class CpuExecutable final : public Executable {
     }
   }
 
-  void launch(std::span<std::byte* const> arguments) const override {
+  void launch(std::span<std::byte* const> arguments) const override { repeat(arguments, 1, true); }
+
+  void repeat(std::span<std::byte* const> arguments, int64_t times,
+              const bool& goes_on) const override {
     const CoreClaim cores(threads_);
     const WorkspacePool::Lease memory(pool_,
                                       threads_ * thread_bytes_ + shared_bytes_ + arena_bytes_);
@@ -100,14 +104,16 @@ class CpuExecutable final : public Executable {
                       memory.data(),    thread_bytes_,          cores.threads()};
     const FlushDenormals flush;
     std::vector<TraceEvent>* const trace = current_trace;
-    for (std::size_t i = 0; i < kernels_.size(); ++i) {
-      try {
-        if (trace)
-          trace->emplace_back(TraceEvent{work_[i]}).start = std::chrono::steady_clock::now();
-        kernels_[i](frame);
-        if (trace) trace->back().end = std::chrono::steady_clock::now();
-      } catch (...) {
-        throw InstructionError(current_error(), work_[i].origin);
+    for (; times > 0 && goes_on; --times) {
+      for (std::size_t i = 0; i < kernels_.size(); ++i) {
+        try {
+          if (trace)
+            trace->emplace_back(TraceEvent{work_[i]}).start = std::chrono::steady_clock::now();
+          kernels_[i](frame);
+          if (trace) trace->back().end = std::chrono::steady_clock::now();
+        } catch (...) {
+          throw InstructionError(current_error(), work_[i].origin);
+        }
       }
     }
   }

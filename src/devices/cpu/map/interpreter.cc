@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "devices/cpu/map/plan.h"
+#include "devices/cpu/map/single.h"
 #include "devices/cpu/strided.h"
 
 namespace weft::cpu {
@@ -165,6 +166,7 @@ void run(const MapPlan& plan, const Frame& frame) {
 }  // namespace
 
 Kernel compile(const Map& map, const Site& site) {
+  if (std::optional<Kernel> single = compile_single(map, site)) return std::move(*single);
   MapPlan plan(map, site);
   Kernel kernel{{}, plan.table_bytes, plan.register_bytes};
   kernel.run = [plan = std::move(plan)](const Frame& frame) { run(plan, frame); };
