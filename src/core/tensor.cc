@@ -1,5 +1,6 @@
 #include "weft/tensor.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -87,6 +88,13 @@ std::shared_ptr<void> allocate_bytes(std::size_t bytes) {
   const std::size_t lines = std::max<std::size_t>(ceil_div(int64_t(bytes), memory_alignment), 1);
   void* memory = std::aligned_alloc(memory_alignment, lines * memory_alignment);
   if (!memory) fail(Code::resource_exhausted, "could not allocate ", bytes, " bytes");
+  // malloc maps such blocks anew each time, and faulting in small pages costs more than filling
+  // them.
+  if (constexpr std::size_t min_mapped = 32 << 20, page = 64 << 10; bytes >= min_mapped) {
+    void* start = memory;
+    std::align(page, page, start, bytes);
+    madvise(start, bytes / page * page, MADV_HUGEPAGE);
+  }
   return {memory, std::free};
 }
 

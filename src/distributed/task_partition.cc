@@ -149,10 +149,13 @@ class Partitioner {
     transfers_.clear();
   }
 
-  // A body has ended only when all of its parts have. That also keeps a leader from running ahead.
+  // A body has ended only when its effects have. All else leads to a result, which the leader
+  // awaits.
   void report_to_leader() {
+    std::set<int> with_effects;
+    for (const Node* effect : function_.effects) with_effects.insert(task_of(*effect));
     for (auto& [task, graph] : parts) {
-      if (task == *leader_) continue;
+      if (task == *leader_ || !with_effects.contains(task)) continue;
       Transfer& report = add_transfer(function_.name, task, *leader_);
       for (Node& node : graph.function->nodes) report.carry({&node, control});
     }
