@@ -46,6 +46,14 @@ class Groups {
 
 bool is_resource(const Output& value) { return value.type().dtype == DType::resource; }
 
+bool is_integer_arithmetic(const Node& node) {
+  const auto fits = [](const TensorType& type) {
+    return is_integer(type.dtype) || type.dtype == boolean;
+  };
+  return std::ranges::all_of(node.inputs, fits, &Output::type) &&
+         std::ranges::all_of(node.outputs, fits);
+}
+
 // The input whose resource this output of a branch or loop passes on, or -1.
 int forwarded_input(const Node& node, int output) {
   if (node.op->def.role == Role::loop) return output;
@@ -159,8 +167,9 @@ class TaskPlacer::FunctionPlacer {
 
   int unrequested_task(const Node& node, std::optional<int> leader) const {
     // By name, so that a random op keeps its task, and so its place in its stream, in every step.
-    if (const std::optional<std::uint64_t> seed = placer_.scatter_seed_)
-      return static_cast<int>(util::Fingerprint64(cat(*seed, node.name)) % tasks_.count());
+    // A body's counters and tests stay with it, since each hop would delay every iteration.
+    const std::optional<std::uint64_t> seed = placer_.scatter_seed_;
+    if (seed && !(leader && is_integer_arithmetic(node))) return static_cast<int>(util::Fingerprint64(cat(*seed, node.name)) % tasks_.count());
     // What computes nothing stays with its source, which saves a transfer.
     const bool is_idle = node.is("Identity") || node.is("NoOp") || node.op->def.reads_only_shapes;
     const Node* source = !node.inputs.empty()           ? node.inputs[0].node
