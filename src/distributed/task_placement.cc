@@ -10,6 +10,7 @@
 #include "graph/function_signature.h"
 #include "graph/registry.h"
 #include "graph/resources.h"
+#include "runtime/colocation_hints.h"
 
 namespace weft {
 namespace {
@@ -151,18 +152,8 @@ class TaskPlacer::FunctionPlacer {
   }
 
   void join_as_hinted() {
-    absl::flat_hash_map<std::string_view, const Node*> by_name;
-    for (const Node& node : function_.nodes) by_name.emplace(node.name, &node);
-    for (const Node& node : function_.nodes) {
-      const Attr* hint = find_attr(node.attrs, "_class");
-      if (!hint || kind_of(*hint) != AttrKind::strings) continue;
-      for (const std::string_view location : attr_as<std::vector<std::string>>(*hint)) {
-        constexpr std::string_view prefix = "loc:@";
-        if (!location.starts_with(prefix)) continue;
-        if (const auto other = by_name.find(location.substr(prefix.size())); other != by_name.end())
-          groups_.join(element(node), element(*other->second));
-      }
-    }
+    for (const auto& [node, other] : colocation_hints(function_))
+      groups_.join(element(*node), element(*other));
   }
 
   int unrequested_task(const Node& node, std::optional<int> leader) const {

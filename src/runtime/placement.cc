@@ -1,12 +1,11 @@
 #include "runtime/placement.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <numeric>
 #include <random>
 
 #include "core/dtypes.h"
+#include "runtime/colocation_hints.h"
 
 namespace weft {
 namespace {
@@ -18,21 +17,12 @@ class Colocation {
  public:
   explicit Colocation(const Function& function) : parent_(function.nodes.size()) {
     std::iota(parent_.begin(), parent_.end(), 0);
-    absl::flat_hash_map<std::string_view, int> by_name;
-    for (const Node& node : function.nodes) by_name.emplace(node.name, node.id);
     for (const Node& node : function.nodes) {
       for (const Output& input : node.inputs) {
         if (is_handle(input.type().dtype)) join(node.id, input.node->id);
       }
-      const Attr* hint = find_attr(node.attrs, "_class");
-      if (!hint || kind_of(*hint) != AttrKind::strings) continue;
-      for (const std::string_view location : attr_as<std::vector<std::string>>(*hint)) {
-        constexpr std::string_view prefix = "loc:@";
-        if (!location.starts_with(prefix)) continue;
-        if (const auto other = by_name.find(location.substr(prefix.size())); other != by_name.end())
-          join(node.id, other->second);
-      }
     }
+    for (const auto& [node, other] : colocation_hints(function)) join(node->id, other->id);
   }
 
   int group_of(int id) {

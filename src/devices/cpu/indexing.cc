@@ -1,14 +1,12 @@
 // The primitives that read indices or conditions, and may refuse them.
 
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 #include <cstring>
 
-#include "core/dtypes.h"
 #include "devices/cpu/kernel.h"
 #include "devices/cpu/map/tiles.h"
 #include "devices/cpu/strided.h"
+#include "program/refusals.h"
 
 namespace weft::cpu {
 namespace {
@@ -16,7 +14,7 @@ namespace {
 void check_indices(const int64_t* indices, int64_t count, int64_t size, Negative negative) {
   for (int64_t i = 0; i < count; ++i) {
     if (indices[i] >= size || (indices[i] < 0 && negative == Negative::fails))
-      fail(Code::invalid_argument, "the index ", indices[i], " is not in [0, ", size, ')');
+      throw index_out_of_range(indices[i], size);
   }
 }
 
@@ -31,14 +29,6 @@ void gather_rows(const std::byte* from, const int64_t* indices, int64_t count, i
     for (int64_t i = 0; i < count; ++i)
       std::memcpy(to + i * sizeof(T), from + indices[i] * sizeof(T), sizeof(T));
   });
-}
-
-std::string element_text(DType dtype, const std::byte* element) {
-  double real = 0;
-  int64_t integer = 0;
-  converter(dtype, f64)(element, &real, 1);
-  converter(dtype, i64)(element, &integer, 1);
-  return is_float(dtype) ? cat(real) : dtype == u64 ? cat(std::uint64_t(integer)) : cat(integer);
 }
 
 }  // namespace
@@ -99,8 +89,7 @@ Kernel compile(const Check& check, const Site& site) {
     const void* found = std::memchr(frame.at(conditions), 0, count);
     if (!found) return;
     const auto position = static_cast<const std::byte*>(found) - frame.at(conditions);
-    const std::string text = element_text(dtype, frame.at(witness) + position * size_of(dtype));
-    fail(Code::invalid_argument, absl::StrReplaceAll(check.message, {{"{}", text}}));
+    throw failed_check(check, dtype, frame.at(witness) + position * size_of(dtype));
   }};
 }
 

@@ -1,0 +1,14 @@
+#pragma once
+
+// How every device words an instruction's refusal of its data.
+
+#include "program/primitives.h"
+#include "weft/error.h"
+
+namespace weft {
+
+// `witness` points to one element of `dtype`.
+Error failed_check(const Check& check, DType dtype, const void* witness);
+Error index_out_of_range(std::int64_t index, std::int64_t size);
+
+}  // namespace weft

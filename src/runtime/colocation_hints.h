@@ -1,0 +1,13 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "graph/node.h"
+
+namespace weft {
+
+// The pairs of nodes that "_class" hints ask to keep on one device.
+std::vector<std::pair<const Node*, const Node*>> colocation_hints(const Function& function);
+
+}  // namespace weft
