@@ -6,8 +6,8 @@ find_package(nlohmann_json REQUIRED)
 set(dependencies
   absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::str_format
   hwy::hwy JPEG::JPEG OpenMP::OpenMP_CXX PNG::PNG protobuf::libprotobuf Threads::Threads ZLIB::ZLIB
-  absl::synchronization weft::grpc++ weft::grpc weft::gpr
-  weft::dnnl weft::farmhash weft::isal weft::leveldb weft::re2 weft::zip)
+  OpenSSL::Crypto absl::synchronization weft::grpc++ weft::grpc weft::gpr
+  weft::dnnl weft::farmhash weft::gloo weft::isal weft::leveldb weft::re2 weft::zip)
 
 # What weft's own code, and its tests, compile with.
 add_library(weft_internal INTERFACE)

@@ -41,6 +41,24 @@ struct Arguments {
   bool profile = false;
   std::string trace;
 
+  // Whether the command is one that a cluster can do the work of.
+  bool runs_steps = false;
+  std::string cluster_file;
+  std::string credentials;
+  bool insecure = false;
+  std::optional<double> failure_seconds;
+  std::string job;
+  std::optional<int> task;
+  std::string listen;
+  int workers = 1;
+  int parameter_servers = 0;
+  bool replicas = false;
+  Names program;
+  Names worker_addresses;
+  Names ps_addresses;
+  bool trusted_network = false;
+  int days = 3650;
+
   double seconds = 2;
   int callers = 1;
   bool json = false;

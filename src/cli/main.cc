@@ -4,9 +4,11 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 
+#include "cli/cluster_commands.h"
 #include "cli/commands.h"
 #include "core/text.h"
 
@@ -30,10 +32,13 @@ CLI::Validator between(double low, double high) {
 class Command {
  public:
   Command(CLI::App& program, Arguments& arguments, const char* name, const char* description,
-          void (*action)(const Arguments&))
+          const std::function<void(const Arguments&)>& action)
       : app_(*program.add_subcommand(name, description)), arguments_(arguments) {
     app_.callback([&arguments, action] { action(arguments); });
-    option("MODEL", arguments.model,
+  }
+
+  void model() {
+    option("MODEL", arguments_.model,
            "A SavedModel's folder, a MetaGraph (.meta) or a GraphDef (.pb, .pbtxt)")
         ->type_name("")
         ->required();
@@ -102,12 +107,42 @@ class Command {
          "Fail at the first op that makes a NaN or an infinity");
     option("--timeout SECONDS", arguments_.timeout_seconds, "Fail if any one step takes longer")
         ->check(between(1e-6, max_seconds));
+    cluster();
+    app_.preparse_callback([&given = arguments_](std::size_t) { given.runs_steps = true; });
   }
 
   void profiling() {
     flag("--profile", arguments_.profile, "Print where the time went, by node, to stderr");
     option("--trace FILE.json", arguments_.trace, "Write the same as a timeline for Perfetto");
   }
+
+  void cluster() {
+    app_.option_defaults()->group("Cluster");
+    option("--cluster FILE", arguments_.cluster_file,
+           "The tasks, in TF_CONFIG's form; by default, $WEFT_CLUSTER");
+    option("--credentials DIR", arguments_.credentials,
+           "Holds ca.crt, tls.crt and tls.key; by default, FILE's folder");
+    insecure();
+    failure_timeout();
+  }
+
+  void insecure() { flag("--insecure", arguments_.insecure, "Neither encrypt nor authenticate"); }
+
+  void failure_timeout() {
+    option("--failure-timeout SECONDS", arguments_.failure_seconds,
+           "Take a silent task for dead after this; 10 if not given")
+        ->check(between(0.01, 1e6));
+  }
+
+  void task_limits() {
+    option("--allow-read DIR", arguments_.readable_folders, "Let graphs read files under DIR");
+    option("--allow-write DIR", arguments_.writable_folders,
+           "Let graphs read and write files under DIR");
+    option("--threads N", arguments_.threads, "A task's threads for arithmetic")
+        ->check(between(0, 1024));
+  }
+
+  void footer(const char* text) { app_.footer(text); }
 
   void examples(const char* text) {
     app_.footer(
@@ -123,6 +158,7 @@ class Command {
 
 void add_run(CLI::App& program, Arguments& arguments) {
   Command command(program, arguments, "run", "Compute a model's outputs, or train it", run);
+  command.model();
   command.feeds();
   command.fetches();
   command.option("--steps N", arguments.steps, "Run the targets N times before the outputs")
@@ -138,6 +174,7 @@ void add_run(CLI::App& program, Arguments& arguments) {
 
 void add_grad(CLI::App& program, Arguments& arguments) {
   Command command(program, arguments, "grad", "Compute the gradients of a tensor's sum", grad);
+  command.model();
   command.feeds();
   command.option("--of NAME", arguments.of, "The tensor whose sum is differentiated")->required();
   command.option("--wrt NAME", arguments.wrt, "An input, tensor or variable to differentiate by")
@@ -151,6 +188,7 @@ void add_grad(CLI::App& program, Arguments& arguments) {
 
 void add_bench(CLI::App& program, Arguments& arguments) {
   Command command(program, arguments, "bench", "Time calls of the targets and outputs", bench);
+  command.model();
   command.feeds();
   command.fetches();
   command.option("--seconds S", arguments.seconds, "How long to time calls for; 2 if not given")
@@ -168,6 +206,7 @@ void add_bench(CLI::App& program, Arguments& arguments) {
 
 void add_show(CLI::App& program, Arguments& arguments) {
   Command command(program, arguments, "show", "Describe or draw a model", show);
+  command.model();
   command.flag("--dot", arguments.dot, "Draw the graph, in Graphviz's language");
   command.flag("--prepared", arguments.prepared,
                "Show a step as it would run: optimised and placed");
@@ -182,6 +221,7 @@ void add_show(CLI::App& program, Arguments& arguments) {
 
 void add_convert(CLI::App& program, Arguments& arguments) {
   Command command(program, arguments, "convert", "Write a model in another form", convert);
+  command.model();
   command.option("--out PATH", arguments.out, "A GraphDef (.pb, .pbtxt), or a SavedModel's folder")
       ->required();
   command.flag("--freeze", arguments.freeze, "Turn the variables into constants");
@@ -193,6 +233,52 @@ void add_convert(CLI::App& program, Arguments& arguments) {
   command.examples(
       "  weft convert mnist --freeze --out mnist.pb\n"
       "  weft convert model.meta --restore model.ckpt --output logits --out saved");
+}
+
+void add_worker(CLI::App& program, Arguments& arguments) {
+  Command command(program, arguments, "worker", "Serve as one task of a cluster", worker);
+  command.option("--job NAME", arguments.job, "Such as worker or ps");
+  command.option("--task N", arguments.task, "Its number in the job; by default, from the rank")
+      ->check(between(0, 1e9));
+  command.option("--listen HOST:PORT", arguments.listen, "By default, its address in the cluster");
+  command.task_limits();
+  command.option("--device cpu|gpu", arguments.device, "By default, GPUs too if there are any");
+  command.cluster();
+  command.footer(
+      "Without --cluster or --listen it reads $WEFT_CLUSTER, or else $TF_CONFIG.\n\nExamples:\n"
+      "  weft worker --cluster lab/cluster.json --job ps --task 0\n"
+      "  mpirun -n 4 weft worker --cluster lab/cluster.json\n");
+}
+
+void add_launch(CLI::App& program, Arguments& arguments, int& status) {
+  Command command(program, arguments, "launch", "Run a program with a cluster on this machine",
+                  [&status](const Arguments& given) { status = launch(given); });
+  command.option("--workers N", arguments.workers, "Tasks in /job:worker; 1 if not given")
+      ->check(between(1, 512));
+  command.option("--ps M", arguments.parameter_servers, "Tasks in /job:ps")->check(between(0, 256));
+  command.flag("--replicas", arguments.replicas, "Run the program once for each worker");
+  command.insecure();
+  command.failure_timeout();
+  command.task_limits();
+  command.footer(
+      "The program and its arguments follow \"--\".\n\nExample:\n"
+      "  weft launch --workers 2 --ps 1 -- weft run graph.pb --output y\n");
+}
+
+void add_cluster(CLI::App& program, Arguments& arguments) {
+  CLI::App& group = *program.add_subcommand("cluster", "Set up a cluster, or check on it");
+  group.require_subcommand(1);
+  Command init(group, arguments, "init", "Make credentials and a cluster file", cluster_init);
+  init.option("DIR", arguments.out, "The folder to write")->type_name("")->required();
+  init.option("--worker HOST:PORT", arguments.worker_addresses, "A task of /job:worker")
+      ->delimiter(',');
+  init.option("--ps HOST:PORT", arguments.ps_addresses, "A task of /job:ps")->delimiter(',');
+  init.flag("--trusted-network", arguments.trusted_network, "Let collectives go unencrypted");
+  init.option("--days N", arguments.days, "How long the credentials last; 3650 if not given")
+      ->check(between(1, 36500));
+  init.failure_timeout();
+  init.footer("Example:\n  weft cluster init lab --worker ann:2222,bob:2222 --ps cy:2222\n");
+  Command(group, arguments, "status", "Ask every task how it is", cluster_status).cluster();
 }
 
 int execute(int argc, char** argv) {
@@ -208,7 +294,18 @@ int execute(int argc, char** argv) {
   }
   program.add_subcommand("devices", "List the devices, and why a GPU is missing")
       ->callback(devices);
+  int status = EXIT_SUCCESS;
+  add_worker(program, arguments);
+  add_launch(program, arguments, status);
+  add_cluster(program, arguments);
   program.footer("\"weft COMMAND --help\" lists a command's flags.");
+
+  // CLI11 would take the words of another program apart, such as "[a,b]".
+  if (argc > 1 && argv[1] == std::string_view("launch")) {
+    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+    arguments.program.assign(std::min(dashes + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
 
   try {
     program.parse(argc, argv);
@@ -221,7 +318,7 @@ int execute(int argc, char** argv) {
   }
   require(!program.get_subcommands().empty(), "no command was given\n\n", program.help());
   if (!std::cout.flush()) fail(Code::data_loss, "cannot write to standard output");
-  return EXIT_SUCCESS;
+  return status;
 }
 
 }  // namespace

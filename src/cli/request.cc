@@ -3,11 +3,24 @@
 #include <chrono>
 #include <iostream>
 
+#include "cli/cluster_commands.h"
 #include "core/text.h"
+#include "distributed/config/cluster_file.h"
 #include "weft/tensor_io.h"
 
 namespace weft::cli {
 namespace {
+
+// TF_CONFIG alone may be meant for TensorFlow.
+std::optional<Target> target_of(const Arguments& arguments) {
+  if (!arguments.runs_steps ||
+      (arguments.cluster_file.empty() && environment_variable("WEFT_CLUSTER").empty()))
+    return std::nullopt;
+  const ClusterConfig config = *cluster_of(arguments);
+  Target target = config.target;
+  if (is_replica_job(config.job)) target.default_task = task_name(config.job, config.task);
+  return target;
+}
 
 ModelOptions model_options(const Arguments& arguments) {
   const std::string& device = arguments.device;
@@ -28,7 +41,8 @@ ModelOptions model_options(const Arguments& arguments) {
                       .writable_folders = {writable.begin(), writable.end()},
                       .device = device,
                       .gpu_memory_limit = arguments.gpu_memory_mib << 20,
-                      .allow_tf32 = arguments.allow_tf32}};
+                      .allow_tf32 = arguments.allow_tf32,
+                      .target = target_of(arguments)}};
 }
 
 Effects nodes_named(const Graph& graph, const Names& names) {

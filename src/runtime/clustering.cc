@@ -16,8 +16,13 @@ namespace {
 
 constexpr int none = Assignment::none;
 
-// Nodes of one kind (device and condition) and one level make a segment. Any other edge climbs at
-// least one level, so segments cannot form a cycle.
+std::int64_t stage_of(const Node& node) {
+  const Attr* hint = find_attr(node.attrs, stage_hint);
+  return hint && kind_of(*hint) == AttrKind::integer ? attr_as<std::int64_t>(*hint) : 0;
+}
+
+// Nodes of one kind (device, condition and stage) and one level make a segment. Any other edge
+// climbs at least one level, so segments cannot form a cycle.
 class Clustering {
  public:
   Clustering(const Function& function, Environment& environment, bool unrolls)
@@ -29,7 +34,7 @@ class Clustering {
 
   std::vector<Assignment> run() && {
     const std::vector<int> conditions = find_conditions(function_);
-    absl::flat_hash_map<std::pair<std::string_view, int>, int> kinds;
+    absl::flat_hash_map<std::tuple<std::string_view, int, std::int64_t>, int> kinds;
     for (const Node& node : function_.nodes) {
       find_value(node);
       if (assignments_[node.id].is_free) continue;
@@ -39,7 +44,8 @@ class Clustering {
       if (lowers(node)) {
         const int condition = environment_.options.check_numerics ? node.id : conditions[node.id];
         facts_[node.id].kind =
-            kinds.try_emplace({node.device, condition}, int(kinds.size())).first->second;
+            kinds.try_emplace({node.device, condition, stage_of(node)}, int(kinds.size()))
+                .first->second;
       }
       for_each_source(node, [&](const Node& source, bool is_cut) {
         facts_[node.id].level = std::max(facts_[node.id].level, facts_[source.id].level + is_cut);

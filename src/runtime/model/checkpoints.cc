@@ -1,13 +1,13 @@
+#include "runtime/model/checkpoints.h"
+
 #include <charconv>
 
 #include "core/text.h"
-#include "formats/checkpoint/checkpoint.h"
 #include "formats/checkpoint/state_file.h"
 #include "runtime/environment.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/session_state.h"
 #include "runtime/session_access.h"
-#include "weft/weights.h"
 
 namespace weft {
 namespace {
@@ -31,13 +31,6 @@ std::int64_t step_in(const std::string& name, const fs::path& folder) {
   return step;
 }
 
-// Each string is a count, a space and a node's name.
-Tensor as_tensor(const Environment::RunCounts& counts) {
-  std::vector<std::string> lines;
-  for (const auto& [node, count] : counts) lines.push_back(cat(count, ' ', node));
-  return Tensor::of(lines);
-}
-
 Environment::RunCounts read_run_counts(const CheckpointReader& checkpoint) {
   Environment::RunCounts counts;
   if (!checkpoint.tensors().contains(run_counts_key)) return counts;
@@ -51,27 +44,44 @@ Environment::RunCounts read_run_counts(const CheckpointReader& checkpoint) {
 
 }  // namespace
 
+// Each string is a count, a space and a node's name.
+Tensor run_counts_of(const Session& session) {
+  std::vector<std::string> lines;
+  for (const auto& [node, count] : environment_of(session).run_counts())
+    lines.push_back(cat(count, ' ', node));
+  return lines.empty() ? Tensor() : Tensor::of(lines);
+}
+
+void restore_run_counts(const Session& session, const CheckpointReader& checkpoint) {
+  environment_of(session).set_run_counts(read_run_counts(checkpoint));
+}
+
+void list_checkpoint(const Checkpoints& checkpoints, std::int64_t step, int keep) {
+  std::vector<std::int64_t> all = checkpoints.steps();
+  std::erase(all, step);
+  all.push_back(step);
+  const std::span<const std::int64_t> kept =
+      std::span(all).last(keep == 0 ? all.size() : std::min<std::size_t>(keep, all.size()));
+  std::vector<std::string> names;
+  for (const std::int64_t other : kept) names.push_back(name_for(other));
+  write_checkpoint_names(checkpoints.prefix(step).parent_path(), names);
+  for (std::size_t i = 0; i < all.size() - kept.size(); ++i)
+    remove_bundle(checkpoints.prefix(all[i]));
+}
+
 Checkpoints::Checkpoints(fs::path folder, CheckpointOptions options)
     : folder_(std::move(folder)), options_(options) {
   require(options.keep >= 0, "keep must not be negative, got ", options.keep);
 }
 
 fs::path Checkpoints::save(Session session, std::int64_t step) const {
-  std::vector<std::int64_t> all = steps();
-  std::erase(all, step);
-  all.push_back(step);
-  const std::span<const std::int64_t> kept = std::span(all).last(
-      options_.keep == 0 ? all.size() : std::min<std::size_t>(options_.keep, all.size()));
-  std::vector<std::string> names;
-  for (const std::int64_t other : kept) names.push_back(name_for(other));
-
+  // Refuses another program's folder before anything is written to it.
+  steps();
   NamedTensors state = snapshot_by_name(session);
-  const Environment::RunCounts counts = environment_of(session).run_counts();
-  if (!counts.empty()) state[run_counts_key] = as_tensor(counts);
+  if (const Tensor counts = run_counts_of(session)) state[run_counts_key] = counts;
   // In this order, the list never names a checkpoint that is not whole.
   write_weights(prefix(step), state);
-  write_checkpoint_names(folder_, names);
-  for (std::size_t i = 0; i < all.size() - kept.size(); ++i) remove_bundle(prefix(all[i]));
+  list_checkpoint(*this, step, options_.keep);
   return prefix(step);
 }
 
