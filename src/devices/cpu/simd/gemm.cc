@@ -24,6 +24,15 @@ constexpr int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
 template <class T>
 constexpr int64_t panel_columns = panel_vectors* lanes<T>;
 
+// Starts fetching a cache line that is about to be written.
+HWY_INLINE void claim_line(const void* address) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 #define WEFT_EACH_SUM(statement)                                         \
   _Pragma("GCC unroll 6") for (int r = 0; r < rows; ++r) {               \
     _Pragma("GCC unroll 8") for (int v = 0; v < vectors; ++v) statement; \
@@ -40,10 +49,15 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
   Vector sums[rows][vectors];
   const T* a[rows];
   WEFT_EACH_SUM(sums[r][v] = hn::Zero(tag));
+  // A shallow tile is over before its own part of C could arrive from another core.
+  const int64_t ahead =
+      block.depth <= 96 && block.rows > 2 * gemm_tile_rows ? 2 * gemm_tile_rows : 0;
 #pragma GCC unroll 6
   for (int r = 0; r < rows; ++r) {
     a[r] = static_cast<const T*>(block.a) + block.row_offsets[row + r];
-    __builtin_prefetch(c + r * c_stride, 1);
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < vectors * n; i += 64 / sizeof(T))
+      claim_line(c + (r + ahead) * c_stride + i);
   }
 
   const int64_t b_stride = block.b_row_stride, panel_stride = block.b_panel_stride;
