@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 VENV := .venv
 
-.PHONY: all configure test demo bench python lint format install clean
+.PHONY: all configure test demo bench gpu-bundle python lint format install clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -33,6 +33,10 @@ bench: all $(VENV)/tensorflow $(VENV)/peers
 	$(VENV)/bin/python bench/peers.py --weft $(BUILD)/bin/weft $(BENCH_FLAGS)
 	$(VENV)/bin/python bench/overheads.py --weft $(BUILD)/bin/weft
 	$(VENV)/bin/python bench/cold.py --weft $(BUILD)/bin/weft
+
+# CASES may name a folder of conformance cases to take along.
+gpu-bundle: configure $(VENV)/tensorflow
+	$(VENV)/bin/python tools/gpu_bundle/build.py $(BUILD) $(if $(CASES),--cases $(CASES))
 
 python: $(VENV)/tensorflow
 

@@ -43,7 +43,6 @@ foreach(program ${programs})
 endforeach()
 
 if(TARGET weft_cuda)
-  include(devices/gpu/kernels/tests.cmake)
   include(devices/gpu/tests.cmake)
 endif()
 

@@ -56,20 +56,39 @@ void Slides::for_each_axis(const std::string& text) {
   for (int i = 0; i < window_.rank(); ++i) kernel_.line(on_axis(text, i));
 }
 
+// Without dilation the loops skip the padding, of which a pool's window may hold any amount.
 void Slides::loop_over_inputs() {
-  for_each_axis(R"cuda(#pragma unroll 1
+  for (int i = 0; i < window_.rank(); ++i) {
+    kernel_.line(on_axis(window_.dilations[i] == 1 ? R"cuda(
+const Index start$ = out$ * stride$ - pad$, end$ = least(ins$, start$ + taps$);
+#pragma unroll 1
+for (Index in$ = greatest<Index>(0, start$); in$ < end$; ++in$) {
+const Index tap$ = in$ - start$;)cuda"
+                                                   : R"cuda(
+#pragma unroll 1
 for (Index tap$ = 0; tap$ < taps$; ++tap$) {
 const Index in$ = out$ * stride$ - pad$ + tap$ * dilation$;
-if (in$ < 0 || in$ >= ins$) continue;)cuda");
+if (in$ < 0 || in$ >= ins$) continue;)cuda",
+                         i));
+  }
 }
 
 void Slides::loop_over_outputs() {
   for (int i = 0; i < window_.rank(); ++i) {
-    kernel_.line(on_axis("#pragma unroll 1\nfor (Index tap$ = taps$ - 1; tap$ >= 0; --tap$) {", i));
-    kernel_.line(on_axis("Index out$ = in$ + pad$ - tap$ * dilation$;", i));
-    kernel_.line(on_axis(cat("if (out$ < 0 || take(out$, ", kernel_.divisor(window_.strides[i]),
-                             ") != 0 || out$ >= outs$) continue;"),
-                         i));
+    const char* const text = window_.dilations[i] == 1 ? R"cuda(
+Index first$ = greatest<Index>(0, in$ + pad$ - taps$ + stride$), last$ = in$ + pad$;
+take(first$, STRIDE);
+take(last$, STRIDE);
+#pragma unroll 1
+for (Index out$ = first$; out$ <= last$ && out$ < outs$; ++out$) {
+const Index tap$ = in$ + pad$ - out$ * stride$;)cuda"
+                                                       : R"cuda(
+#pragma unroll 1
+for (Index tap$ = 0; tap$ < taps$; ++tap$) {
+Index out$ = in$ + pad$ - tap$ * dilation$;
+if (out$ < 0 || take(out$, STRIDE) != 0 || out$ >= outs$) continue;)cuda";
+    kernel_.line(
+        absl::StrReplaceAll(on_axis(text, i), {{"STRIDE", kernel_.divisor(window_.strides[i])}}));
   }
 }
 

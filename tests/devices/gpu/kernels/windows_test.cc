@@ -59,10 +59,13 @@ TEST_CASE("pooling keeps the rules for ties, NaN and padding", "[gpu]") {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const Tensor odd = Tensor::of<float>({1, nan, nan, 2, 2, -infinity, -infinity}, {1, 7, 1});
   const Tensor ties = noise(i32, {2, 9, 8, 5}, 0, 3).cast(f32);
+  const Tensor narrow = noise(f32, {1, 5, 2});
+  constexpr std::int64_t huge = std::int64_t{1} << 40;
   std::vector<ProgramCase> cases{
       pooling(Pooling::max, noise(i64, {1, 4, 4, 2}), {{2, 2}, {2, 2}, {1, 1}, {0, 0}, {0, 0}})};
   for (const Pooling kind : {Pooling::max, Pooling::average}) {
     cases.push_back(pooling(kind, odd, {{2}, {1}, {1}, {3}, {1}}));
+    cases.push_back(pooling(kind, narrow, {{huge + 1}, {2}, {1}, {huge / 2}, {huge / 2}}));
     cases.push_back(pooling(kind, ties, {{3, 3}, {2, 2}, {1, 1}, {1, 0}, {1, 1}}));
     cases.push_back(pooling(kind, ties, {{2, 1}, {3, 4}, {1, 1}, {0, 0}, {0, 0}}));
     cases.push_back(pooling(kind, noise(f64, {1, 3, 4, 5, 2}),
