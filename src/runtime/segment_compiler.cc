@@ -60,17 +60,46 @@ class SegmentCompiler {
   void require_brief_loops(const Program& program) const {
     double nanoseconds = 0;
     for (const Instruction& instruction : program.instructions) {
-      if (spec_.nodes[instruction.origin]->owner != spec_.nodes[0]->owner)
-        nanoseconds += rough_nanoseconds(program, instruction);
+      if (is_in_loop(instruction)) nanoseconds += rough_nanoseconds(program, instruction);
     }
     require(nanoseconds <= max_unrolled_nanoseconds, "the loops take too long to unroll");
+  }
+
+  // Where a loop's state depends on no feed, hoisting would keep the values of all its iterations,
+  // or compute each from the start.
+  bool loops_suit_hoisting(const Program& program) const {
+    constexpr int max_depth = 16;
+    const std::vector<bool> is_steady = find_steady_buffers(program);
+    std::vector<int> depths(program.buffers.size());
+    std::size_t kept = 0, weights = 0;
+    for (const Buffer& buffer : program.buffers) {
+      if (buffer.is_steady || buffer.kind == Buffer::Kind::constant) weights += buffer.bytes;
+    }
+    for (const Instruction& instruction : program.instructions) {
+      if (!is_in_loop(instruction) || instruction.results.empty() ||
+          !is_steady[instruction.results[0].buffer])
+        continue;
+      int depth = 1;
+      for (const View& operand : instruction.operands)
+        depth = std::max(depth, depths[operand.buffer] + 1);
+      if (depth > max_depth) return false;
+      for (const View& result : instruction.results) {
+        depths[result.buffer] = depth;
+        kept += result.count() * size_of(result.dtype);
+      }
+    }
+    return kept <= 8 * weights + (16 << 20);
+  }
+
+  bool is_in_loop(const Instruction& instruction) const {
+    return spec_.nodes[instruction.origin]->owner != spec_.nodes[0]->owner;
   }
 
   void optimize(Program& program, Device& device, SteadyValuePool& pool) {
     fuse_maps(program);
     device.specialize(program);
     // Hoisted values are kept in host memory.
-    if (device.memory()) return;
+    if (device.memory() || (spec_.unrolls_loops && !loops_suit_hoisting(program))) return;
     std::vector<int> variables;
     for (const Source& argument : compiled_->arguments) variables.push_back(argument.index);
     std::vector<Hoisted> hoisted = hoist_steady_work(program);

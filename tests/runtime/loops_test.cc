@@ -114,6 +114,23 @@ TEST_CASE("a list that other ops need keeps its loop with the executor") {
   CHECK_THAT(checked_profile(graph, {x}, {values({1, 2})}, {y}), Contains("on the host"));
 }
 
+TEST_CASE("a loop whose state depends on no feed is not hoisted out of the step") {
+  Graph graph;
+  const Variable start = graph.variable("start", uniform({5000}));
+  const Values last =
+      repeat(100, {start, empty_list(graph, f64, {})}, [](const Value&, const Values& v) {
+        const Value total = mean(v[0]);
+        return Values{v[0] - total + 1, list_push(v[1], total)};
+      });
+  const Value totals = list_stack(last[1]);
+  CHECK_THAT(checked_profile(graph, {}, {}, {totals}), !Contains("on the host"));
+  const Step step = Session(graph, {.threads = 1}).prepare({.fetches = {totals}});
+  step();
+  const Profile warm;
+  step({}, {.profile = warm});
+  CHECK_THAT(warm.table(), Contains("While/Sub"));
+}
+
 TEST_CASE("an error in a loop names the node inside it") {
   const int count = GENERATE(5, 5000);
   const Formula gathers = [&](const Values& in) {
