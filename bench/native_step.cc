@@ -5,12 +5,12 @@
 
 #include <weft/weft.h>
 
-#include <algorithm>
-#include <chrono>
 #include <iostream>
 #include <random>
 #include <string>
 #include <vector>
+
+#include "timing.h"
 
 using namespace weft;
 
@@ -26,18 +26,6 @@ Value cnn(Value x) {
     x = max_pool(relu(conv(x)), {.window = {2, 2}});
   }
   return Dense(10)(relu(Dense(128)(reshape(x, {batch, -1}))));
-}
-
-double median_ms(const Step& step, const Tensor& input, double seconds) {
-  using Clock = std::chrono::steady_clock;
-  std::vector<double> times;
-  for (double total = 0; times.size() < 3 || total < 1000 * seconds; total += times.back()) {
-    const Clock::time_point start = Clock::now();
-    step({input});
-    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
-  }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
 }
 
 }  // namespace
@@ -62,10 +50,10 @@ int main(int argc, char** argv) try {
   const Step step = Session(g, {.threads = std::stoi(argv[2])}).prepare({{x}, {loss}, {update}});
 
   const double seconds = std::stod(argv[3]);
-  median_ms(step, input, seconds);
+  median_ms(seconds, [&] { step({input}); });
   std::cout << "ready" << std::endl;
   for (std::string line; std::getline(std::cin, line);)
-    std::cout << median_ms(step, input, seconds) << std::endl;
+    std::cout << median_ms(seconds, [&] { step({input}); }) << std::endl;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -75,6 +75,12 @@ if(TARGET weft_cuda)
 else()
   weft_layer(devices/no_gpu -O1)
 endif()
+if(TARGET weft_nccl)
+  weft_layer(devices/nccl -O1)
+  target_link_libraries(weft_devices_nccl PRIVATE weft_nccl)
+else()
+  weft_layer(devices/no_nccl -O1)
+endif()
 # Fusing ops must not change how they round.
 target_compile_options(weft_devices_cpu PRIVATE -ffp-contract=off)
 set_source_files_properties(devices/cpu/simd/vector_tiles.cc PROPERTIES

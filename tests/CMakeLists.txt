@@ -15,6 +15,8 @@ add_custom_target(tests)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
 if(NOT TARGET weft_cuda)
   list(FILTER test_sources EXCLUDE REGEX ^devices/gpu/)
+elseif(NOT TARGET weft_nccl)
+  list(FILTER test_sources EXCLUDE REGEX /clusters_test.cc$)
 endif()
 foreach(source ${test_sources})
   get_filename_component(folder ${source} DIRECTORY)
@@ -60,6 +62,17 @@ if(TARGET fine_tune)
   add_dependencies(test_runtime_model fine_tune)
   set_property(SOURCE runtime/model/fine_tune_test.cc PROPERTY
     COMPILE_DEFINITIONS WEFT_FINE_TUNE="$<TARGET_FILE:fine_tune>")
+endif()
+
+# Real processes, driven from Python's standard library.
+find_program(WEFT_PYTHON3 python3)
+if(WEFT_PYTHON3 AND TARGET distributed_mnist)
+  foreach(name starting recovery network)
+    add_test(NAME distributed_${name} COMMAND ${WEFT_PYTHON3} -B -m unittest test_${name}
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/distributed/processes)
+    set_tests_properties(distributed_${name} PROPERTIES
+      ENVIRONMENT WEFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} RUN_SERIAL ON)
+  endforeach()
 endif()
 
 add_test(NAME install

@@ -75,6 +75,12 @@ class Step {
     return (*this)(std::span(feeds.begin(), feeds.size()), options);
   }
 
+  // The same, but it writes into `outputs`, which must be in host memory, not overlap, and have the
+  // results' dtypes and shapes. If it throws, their elements are unspecified.
+  // docs/performance.md says when it allocates nothing.
+  void into(std::span<const Tensor> feeds, std::span<const Tensor> outputs,
+            const RunOptions& options = {}) const;
+
  private:
   friend struct SessionAccess;
   struct State;

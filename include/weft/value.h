@@ -82,6 +82,12 @@ class Operand {
 // its inputs. Attributes that follow from the inputs, or have defaults, may be left out.
 // Like every function that adds a node, it throws at once if the shapes or dtypes cannot fit.
 Values apply(std::string_view op, const Values& inputs, Attrs attrs = {}, Location where = here());
+// Without this, `apply("AddN", values)` would find std::apply.
+template <class Inputs>
+Values apply(const char* op, Inputs&& inputs,
+             Location where = here()) requires std::is_convertible_v<Inputs, const Values&> {
+  return weft::apply(std::string_view(op), inputs, {}, where);
+}
 
 // Runs all of `effects`, which must not be empty.
 Effect group(const Effects& effects, Location where = here());

@@ -229,6 +229,17 @@ void copy_elements(const Tensor& from, int64_t from_start, const Tensor& to, int
   }
 }
 
+void require_destination(const Tensor& destination, DType dtype, const Shape& shape) {
+  if (destination.dtype() == dtype && destination.shape() == shape) return;
+  fail(Code::invalid_argument, "a result of ", dtype, shape,
+       " cannot be written into an output of ", type_text(destination));
+}
+
+void write_over(const Tensor& destination, const Tensor& value) {
+  if (destination.bytes().data() != value.bytes().data())
+    copy_elements(value, 0, destination, 0, value.count());
+}
+
 Dims to_ints(const Tensor& tensor) {
   require(is_integer(tensor.dtype()), "expected integers, got ", tensor.dtype());
   Dims values(tensor.count());

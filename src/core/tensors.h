@@ -27,6 +27,11 @@ Tensor unshared(Tensor tensor);
 void copy_elements(const Tensor& from, std::int64_t from_start, const Tensor& to,
                    std::int64_t to_start, std::int64_t count);
 
+// Throws unless a caller's tensor can take a result of this type.
+void require_destination(const Tensor& destination, DType dtype, const Shape& shape);
+// Copies all the elements, unless they are the same memory.
+void write_over(const Tensor& destination, const Tensor& value);
+
 // The elements of an integer tensor.
 Dims to_ints(const Tensor& tensor);
 

@@ -7,6 +7,7 @@
 #include "core/device_buffer.h"
 #include "core/dtypes.h"
 #include "distributed/replies.h"
+#include "distributed/step_profile.h"
 #include "distributed/subgraph.h"
 #include "distributed/task_partition.h"
 #include "distributed/worker_session.h"
@@ -266,7 +267,9 @@ class ClusterMaster final : public Master {
     }
 
     const auto replies = std::make_shared<Replies>();
-    const std::uint64_t number = start(step, feeds, replies);
+    std::optional<StepProfiler> profiler;
+    if (options.profile) profiler.emplace(*options.profile, 0);
+    const std::uint64_t number = start(step, feeds, profiler.has_value(), replies);
     const std::optional<Error> error = replies->wait(deadline, options.stop);
     {
       const std::lock_guard lock(running_mutex_);
@@ -283,11 +286,14 @@ class ClusterMaster final : public Master {
     for (const Prepared::Part& part : step.parts) {
       Tensors& given = tensors_from(part.task, *replies, part.fetches.size());
       for (std::size_t i = 0; i < given.size(); ++i) results[part.fetches[i]] = std::move(given[i]);
+      if (profiler)
+        read_profile(replies->of(part.task).envelope.step_profile(), tasks_[part.task].name,
+                     *profiler);
     }
     return results;
   }
 
-  std::uint64_t start(const Prepared& step, const Tensors& feeds,
+  std::uint64_t start(const Prepared& step, const Tensors& feeds, bool is_profiled,
                       const std::shared_ptr<Replies>& replies) {
     std::vector<Connection::OnReply> handlers;
     for (const Prepared::Part& part : step.parts)
@@ -303,6 +309,7 @@ class ClusterMaster final : public Master {
       Message request;
       request.envelope.set_request(number);
       request.envelope.mutable_run_step()->set_graph(step.number);
+      request.envelope.mutable_run_step()->set_profile(is_profiled);
       for (const int feed : step.parts[i].feeds) request.tensors.push_back(feeds[feed]);
       step.parts[i].connection->request(std::move(request), std::move(handlers[i]));
     }

@@ -4,6 +4,7 @@
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
+#include "distributed/step_profile.h"
 #include "distributed/subgraph.h"
 #include "graph/builder.h"
 #include "graph/host_call.h"
@@ -141,12 +142,14 @@ WorkerSession::Job WorkerSession::accept_step(Message request) {
   });
   if (!plan) fail(Code::not_found, "no graph ", graph, " has been registered");
   check_feeds(*plan->function, request.tensors);
-  return [this, step, plan, registration = std::move(registration),
-          feeds = std::move(request.tensors)]() mutable {
+  return [this, step, plan, is_profiled = request.envelope.run_step().profile(),
+          registration = std::move(registration), feeds = std::move(request.tensors)]() mutable {
     const std::shared_ptr<void> ends_before_the_reply = std::move(registration);
-    const RunOptions options{.stop = step->stop.get_token()};
+    RunOptions options{.stop = step->stop.get_token()};
+    if (is_profiled) options.profile.emplace();
     Message reply{{}, execute(*plan, std::move(feeds), environment_, options, &step->exchange)};
     for (DeviceMemory* memory : environment_.memories) memory->synchronize();
+    if (is_profiled) write_profile(*options.profile, *reply.envelope.mutable_step_profile());
     return reply;
   };
 }

@@ -13,8 +13,10 @@
 namespace weft {
 namespace {
 
+using Definition = std::shared_ptr<const CustomOp>;
+
 const CustomOp& definition_of(const Node& node) {
-  return *static_cast<const CustomOp*>(node.op->closure.get());
+  return *std::any_cast<const Definition&>(node.op->closure);
 }
 
 // The error names no node, so that it is blamed on the user's op and not on one inside it.
@@ -126,7 +128,9 @@ FunctionRef composed_function(const Node& node, GraphState& graph) {
 
 }  // namespace
 
-bool is_composition(const Node& node) { return node.op->closure && definition_of(node).compose; }
+bool is_composition(const Node& node) {
+  return node.op->closure.type() == typeid(Definition) && definition_of(node).compose;
+}
 
 void expand_composition(Node& node, GraphState& graph) {
   const FunctionRef function = composed_function(node, graph);

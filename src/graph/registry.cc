@@ -14,7 +14,7 @@ struct Registry::Table {
 Registry::Registry(const Registry* parent) : parent_(parent), table_(std::make_unique<Table>()) {}
 Registry::~Registry() = default;
 
-void Registry::add(const OpDef& def, std::shared_ptr<const void> closure) {
+void Registry::add(const OpDef& def, std::any closure) {
   Schema schema = parse_schema(def.schema);
   const std::string name = schema.name;
   if (find(name)) fail(Code::already_exists, "there is already an op called ", name);

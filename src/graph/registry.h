@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -14,7 +15,7 @@ struct Op {
   OpDef def;
   Schema schema;
   // For an op that was defined at run time, what its functions need.
-  std::shared_ptr<const void> closure;
+  std::any closure;
 };
 
 // Ops by name. An Op stays at its address for as long as its registry lives.
@@ -25,7 +26,7 @@ class Registry {
   ~Registry();
 
   // Throws ALREADY_EXISTS if the name is taken.
-  void add(const OpDef& def, std::shared_ptr<const void> closure = {});
+  void add(const OpDef& def, std::any closure = {});
   void add(std::span<const OpDef> family);
 
   const Op* find(std::string_view name) const;

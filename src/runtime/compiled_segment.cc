@@ -1,6 +1,6 @@
 #include "runtime/compiled_segment.h"
 
-#include <absl/container/inlined_vector.h>
+#include <absl/cleanup/cleanup.h>
 
 #include <algorithm>
 
@@ -11,8 +11,26 @@
 
 namespace weft {
 
-Tensors CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& binding) const {
+void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& binding,
+                          std::span<Tensor> given) const {
   using Kind = Source::Kind;
+  // They keep their capacity, so that a warm run allocates nothing.
+  thread_local Tensors results;
+  thread_local std::vector<std::uint64_t> counts;
+  thread_local std::vector<std::byte*> memory;
+  const absl::Cleanup release = [] { results.clear(); };
+  results.resize(computed.size());
+  counts.resize(run_counts.size());
+  memory.clear();
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (!given[i]) continue;
+    const Source& source = outputs[i];
+    require_destination(given[i], given[i].dtype(), source.shape);
+    if (source.kind != Kind::computed) continue;
+    require_destination(given[i], computed[source.index].dtype, source.shape);
+    if (replaced.empty() && is_plain(given[i].dtype())) results[source.index] = given[i];
+  }
+
   const auto variable = [&](int index) -> Tensor& { return binding.variables[index].state->value; };
   for (const int index : updated) {
     Tensor& value = variable(index);
@@ -24,7 +42,7 @@ Tensors CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bi
     }
   }
 
-  Tensors results, string_arguments;
+  Tensors string_arguments;
   const auto held = [&](const Source& source) -> const Tensor& {
     return source.kind == Kind::input      ? inputs[source.index]
            : source.kind == Kind::variable ? variable(source.index)
@@ -32,8 +50,6 @@ Tensors CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bi
                                            : source.constant;
   };
   StringIds ids(&strings);
-  absl::InlinedVector<std::uint64_t, 4> counts(run_counts.size());
-  absl::InlinedVector<std::byte*, 64> memory;
   Tensors enqueued;
   const auto pass = [&](const Tensor& tensor) {
     device_memory ? enqueued.push_back(tensor) : memory.push_back(tensor.bytes().data());
@@ -51,23 +67,29 @@ Tensors CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bi
   }
   const auto steady = hoisted ? hoisted->current(binding) : nullptr;
   if (steady) std::ranges::for_each(steady->tensors, pass);
-  results.reserve(computed.size());
-  for (const TensorType& type : computed) {
-    const DType dtype = type.dtype == DType::string ? i64 : type.dtype;
-    pass(results.emplace_back(device_memory ? device_memory->allocate(dtype, type.shape)
-                                            : uninitialized(dtype, type.shape)));
+  for (std::size_t i = 0; i < computed.size(); ++i) {
+    const DType dtype = computed[i].dtype == DType::string ? i64 : computed[i].dtype;
+    if (!results[i]) {
+      results[i] = device_memory ? device_memory->allocate(dtype, computed[i].shape)
+                                 : uninitialized(dtype, computed[i].shape);
+    }
+    pass(results[i]);
   }
-
   if (executable) device_memory ? executable->enqueue(enqueued) : executable->launch(memory);
   enqueued.clear();
 
   for (std::size_t i = 0; i < computed.size(); ++i) {
     if (computed[i].dtype == DType::string) results[i] = ids.strings_of(results[i]);
   }
-  Tensors given;
-  given.reserve(outputs.size());
-  for (const Source& source : outputs) given.push_back(held(source).reshaped(source.shape));
-  if (replaced.empty()) return given;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const Tensor& value = held(outputs[i]);
+    if (given[i]) {
+      write_over(given[i], value);
+    } else {
+      given[i] = value.shape() == outputs[i].shape ? value : value.reshaped(outputs[i].shape);
+    }
+  }
+  if (replaced.empty()) return;
 
   Tensors replacements;
   for (const auto& [index, source] : replaced)
@@ -85,7 +107,6 @@ Tensors CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bi
     }
     variable(replaced[i].first) = std::move(value);
   }
-  return given;
 }
 
 }  // namespace weft

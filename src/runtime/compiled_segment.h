@@ -17,8 +17,9 @@ struct CompiledSegment {
     Tensor constant;
   };
 
+  // Fills the empty tensors of `given`, one for each output, and writes into the others.
   // The caller holds the variables' locks.
-  Tensors run(std::span<Tensor> inputs, const VariableBinding& binding) const;
+  void run(std::span<Tensor> inputs, const VariableBinding& binding, std::span<Tensor> given) const;
 
   std::unique_ptr<Executable> executable;
   // Null if the device computes in host memory.

@@ -200,9 +200,10 @@ class Executor {
   void run_unrolled(Task task) {
     const Segment& segment = *task.unit().segment;
     if (profiler_) profiler_->start_unit();
-    std::optional<Tensors> outputs = segment.try_run(task.inputs());
+    Tensors outputs(segment.output_count());
+    const bool has_run = segment.try_run(task.inputs(), outputs);
     if (profiler_) profiler_->finish_unit(*task.unit().node, segment.nodes());
-    outputs ? finish(task, std::move(*outputs)) : call(task, 0, take(task.inputs()));
+    has_run ? finish(task, std::move(outputs)) : call(task, 0, take(task.inputs()));
   }
 
   // Runs iterations of a loop whose condition holds, until this executor has something else to do.

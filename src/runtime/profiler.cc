@@ -29,6 +29,7 @@ struct Profile::State {
     const Label* label;
     int thread;
     Microseconds start, duration;
+    double flops, bytes;
   };
   static constexpr std::size_t max_events = 1'000'000;
 
@@ -112,15 +113,38 @@ void StepProfiler::finish_unit(const Node& unit, std::span<const Node* const> no
                   Clock::now()};
   const std::lock_guard lock(state_.mutex);
   for (const TraceEvent& event : events_) {
-    record(std::size_t(event.work.origin) < nodes.size() ? *nodes[event.work.origin] : unit, event);
+    const Node& node =
+        std::size_t(event.work.origin) < nodes.size() ? *nodes[event.work.origin] : unit;
+    record(node.name, node.device, event);
     rest.end -= event.end - event.start;
   }
-  record(unit, rest);
+  record(unit.name, unit.device, rest);
 }
 
-void StepProfiler::record(const Node& node, const TraceEvent& event) {
-  auto& [label, total] =
-      *state_.totals.try_emplace({node.name, node.device, event.work.name}).first;
+void StepProfiler::add(const TimedWork& work) {
+  const std::lock_guard lock(state_.mutex);
+  record(work.node, work.device,
+         {work.work, start_ + work.start, start_ + work.start + work.duration});
+}
+
+std::vector<TimedWork> StepProfiler::events_of(const Profile& profile) {
+  using std::chrono::nanoseconds;
+  const std::lock_guard lock(profile.state_->mutex);
+  std::vector<TimedWork> events;
+  for (const Profile::State::Event& event : profile.state_->events) {
+    const auto& [node, device, name] = *event.label;
+    Work work(name);
+    work.flops = event.flops;
+    work.bytes = event.bytes;
+    events.push_back({node, device, work, duration_cast<nanoseconds>(event.start),
+                      duration_cast<nanoseconds>(event.duration)});
+  }
+  return events;
+}
+
+void StepProfiler::record(const std::string& node, const std::string& device,
+                          const TraceEvent& event) {
+  auto& [label, total] = *state_.totals.try_emplace({node, device, event.work.name}).first;
   const Microseconds duration = event.end - event.start;
   total = {total.microseconds + duration.count(), total.flops + event.work.flops,
            total.bytes + event.work.bytes};
@@ -128,7 +152,8 @@ void StepProfiler::record(const Node& node, const TraceEvent& event) {
   const int thread =
       state_.thread_numbers.try_emplace(std::this_thread::get_id(), state_.thread_numbers.size())
           .first->second;
-  state_.events.push_back({&label, thread, event.start - state_.created, duration});
+  state_.events.push_back(
+      {&label, thread, event.start - state_.created, duration, event.work.flops, event.work.bytes});
 }
 
 }  // namespace weft

@@ -120,46 +120,51 @@ VariableBinding Segment::bind(std::span<const Tensor> inputs) const {
   return binding;
 }
 
-Dims Segment::key_of(std::span<const Tensor> inputs, const VariableBinding& binding) const {
-  Dims key;
-  key.reserve(4 * (inputs.size() + binding.variables.size()));
+void Segment::write_key(std::span<const Tensor> inputs, const VariableBinding& binding,
+                        Dims& key) const {
+  key.clear();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     append_type(key, inputs[i]);
     if (spec_.inputs[i].is_key) append_value(key, inputs[i]);
   }
   for (const VariableBinding::Use& use : binding.variables) append_type(key, use.state->value);
-  if (fixed_binding_) return key;
+  if (fixed_binding_) return;
   for (const auto& [value, variable] : binding.handles)
     key.push_back(variable << 8 | static_cast<int>(binding.variables[variable].state->dtype));
-  return key;
 }
 
 std::shared_ptr<const CompiledSegment> Segment::compiled_for(std::span<const Tensor> inputs,
                                                              const VariableBinding& binding) const {
-  Dims key = key_of(inputs, binding);
+  thread_local Dims key;
+  write_key(inputs, binding, key);
   const std::lock_guard lock(mutex_);
   auto found = std::ranges::find_if(cache_, [&](const auto& entry) { return entry.first == key; });
   if (found == cache_.end()) {
     if (spec_.unrolls_loops && cache_.size() == max_unrolled_shapes) return nullptr;
+    Dims new_key = key;
     auto compiled = compile_segment(spec_, inputs, binding, device_, environment_, *steady_values_);
     if (cache_.size() == max_cached_shapes) cache_.pop_back();
-    found = cache_.emplace(cache_.end(), std::move(key), std::move(compiled));
+    found = cache_.emplace(cache_.end(), std::move(new_key), std::move(compiled));
   }
   std::rotate(cache_.begin(), found, found + 1);
   return cache_.front().second;
 }
 
-Tensors Segment::run(std::span<Tensor> inputs) const { return try_run(inputs).value(); }
+Tensors Segment::run(std::span<Tensor> inputs) const {
+  Tensors outputs(output_count());
+  try_run(inputs, outputs);
+  return outputs;
+}
 
-std::optional<Tensors> Segment::try_run(std::span<Tensor> inputs) const {
+bool Segment::try_run(std::span<Tensor> inputs, std::span<Tensor> outputs) const {
   const VariableBinding bound_now = fixed_binding_ ? VariableBinding() : bind(inputs);
   const VariableBinding& binding = fixed_binding_ ? *fixed_binding_ : bound_now;
   try {
     if (DeviceMemory* memory = device_.memory()) move_variables(binding, *memory);
     const VariableLocks locks(binding);
     const auto compiled = compiled_for(inputs, binding);
-    if (!compiled) return std::nullopt;
-    return compiled->run(inputs, binding);
+    if (compiled) compiled->run(inputs, binding, outputs);
+    return compiled != nullptr;
   } catch (const InstructionError& error) {
     throw blame(*spec_.nodes[error.origin], error);
   } catch (...) {

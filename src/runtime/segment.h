@@ -49,9 +49,11 @@ class Segment {
 
   // It may take the inputs. Its reads and updates of variables are one atomic action.
   Tensors run(std::span<Tensor> inputs) const;
-  // The same for one that unrolls loops. It does nothing where it cannot unroll them.
-  std::optional<Tensors> try_run(std::span<Tensor> inputs) const;
+  // The same, with `outputs` as CompiledSegment::run takes them. Where it cannot unroll its loops,
+  // it does nothing and returns false.
+  bool try_run(std::span<Tensor> inputs, std::span<Tensor> outputs) const;
 
+  std::size_t output_count() const { return spec_.outputs.size(); }
   std::span<const Node* const> nodes() const { return spec_.nodes; }
 
  private:
@@ -66,7 +68,7 @@ class Segment {
 
   void find_handles();
   VariableBinding bind(std::span<const Tensor> inputs) const;
-  Dims key_of(std::span<const Tensor> inputs, const VariableBinding& binding) const;
+  void write_key(std::span<const Tensor> inputs, const VariableBinding& binding, Dims& key) const;
   std::shared_ptr<const CompiledSegment> compiled_for(std::span<const Tensor> inputs,
                                                       const VariableBinding& binding) const;
 

@@ -1,12 +1,15 @@
 #include "weft/session.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <list>
 
+#include "core/device_buffer.h"
 #include "core/tensors.h"
 #include "graph/builder.h"
+#include "runtime/direct_step.h"
 #include "runtime/executor.h"
 #include "runtime/pipeline.h"
 #include "runtime/residence.h"
@@ -22,7 +25,7 @@ struct Step::State {
     if (environment->master) {
       on_cluster = environment->master->prepare(*function, initializes);
     } else {
-      plan.emplace(function, *environment);
+      direct = DirectStep::of(plan.emplace(function, *environment), *environment);
     }
   }
 
@@ -31,6 +34,7 @@ struct Step::State {
   FunctionRef function;
   // One of these runs it.
   std::optional<Plan> plan;
+  std::optional<DirectStep> direct;
   Master::Runner on_cluster;
 };
 
@@ -106,19 +110,72 @@ void check_feed(const Output& target, const Tensor& feed) {
                                                 ", got ", feed ? type_text(feed) : "none")));
 }
 
-}  // namespace
-
-Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& options) const {
-  const std::vector<Output>& targets = state_->cutout.parameters;
+void check_feeds(const Cutout& cutout, std::span<const Tensor> feeds) {
+  const std::vector<Output>& targets = cutout.parameters;
   require(feeds.size() == targets.size(), "the step takes ", targets.size(), " feeds, got ",
           feeds.size());
   for (std::size_t i = 0; i < feeds.size(); ++i) check_feed(targets[i], feeds[i]);
+}
+
+bool overlaps_any(const Tensor& tensor, std::span<const Tensor> others) {
+  const std::span own = tensor.bytes();
+  return !own.empty() && std::ranges::any_of(others, [&](const Tensor& other) {
+    if (device_buffer(other) || other.count() == 0) return false;
+    const std::span theirs = other.bytes();
+    return std::less()(own.data(), theirs.data() + theirs.size()) &&
+           std::less()(theirs.data(), own.data() + own.size());
+  });
+}
+
+void check_outputs(const Cutout& cutout, std::span<const Tensor> outputs) {
+  require(outputs.size() == cutout.results.size(), "the step has ", cutout.results.size(),
+          " results, got ", outputs.size(), " outputs");
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const DType dtype = cutout.results[i].type().dtype;
+    require(outputs[i] && !device_buffer(outputs[i]) && outputs[i].dtype() == dtype, "output ", i,
+            " must be a tensor of ", dtype, " in host memory");
+    require(!overlaps_any(outputs[i], outputs.first(i)), "output ", i, " overlaps another");
+  }
+}
+
+bool needs_executor(const RunOptions& options) {
+  return options.timeout || options.stop.stop_possible() || options.profile;
+}
+
+}  // namespace
+
+Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& options) const {
+  check_feeds(state_->cutout, feeds);
+  if (state_->direct && !needs_executor(options)) {
+    if (Tensors results(state_->cutout.results.size()); state_->direct->run(feeds, results)) {
+      for (Tensor& result : results) result = unshared(std::move(result));
+      return results;
+    }
+  }
   if (state_->on_cluster) return state_->on_cluster({feeds.begin(), feeds.end()}, options);
   const auto step = [&](Tensors arguments) {
     return execute(*state_->plan, std::move(arguments), *state_->environment, options);
   };
   return run_to_completion(step, {feeds.begin(), feeds.end()}, *state_->environment,
                            options.keep_on_device);
+}
+
+void Step::into(std::span<const Tensor> feeds, std::span<const Tensor> outputs,
+                const RunOptions& options) const {
+  check_feeds(state_->cutout, feeds);
+  check_outputs(state_->cutout, outputs);
+  const auto is_fed = [&](const Tensor& output) { return overlaps_any(output, feeds); };
+  if (state_->direct && !needs_executor(options) && std::ranges::none_of(outputs, is_fed)) {
+    thread_local Tensors destinations;
+    const absl::Cleanup release = [] { destinations.clear(); };
+    destinations.assign(outputs.begin(), outputs.end());
+    if (state_->direct->run(feeds, destinations)) return;
+  }
+  const Tensors results = (*this)(feeds, options);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    require_destination(outputs[i], results[i].dtype(), results[i].shape());
+    write_over(outputs[i], results[i]);
+  }
 }
 
 Session::Session(Graph graph, SessionOptions options) : state_(std::make_shared<State>()) {

@@ -9,7 +9,8 @@
 namespace weft {
 namespace {
 
-constexpr const char* op_names[] = {"_AllReduce", "_AllGather", "_Broadcast", "_Reduce"};
+constexpr const char* op_names[] = {"GroupAllReduce", "GroupAllGather", "GroupBroadcast",
+                                    "GroupReduce"};
 
 // What one graph's collectives share.
 struct Binding {
@@ -17,7 +18,9 @@ struct Binding {
   mutable std::int64_t instances = 0;
 };
 
-const Binding& binding_of(const Op& op) { return *static_cast<const Binding*>(op.closure.get()); }
+const Binding& binding_of(const Op& op) {
+  return *std::any_cast<const std::shared_ptr<const Binding>&>(op.closure);
+}
 Membership& membership_of(const OpContext& op) { return *binding_of(*op.node().op).membership; }
 int root_of(const OpContext& op) { return static_cast<int>(op.attr<std::int64_t>("root")); }
 
@@ -49,7 +52,7 @@ Value backward(const Backward& op, Collective::Kind kind) {
 
 constexpr OpDef table[] = {
     {
-        .schema = "_AllReduce" WEFT_COLLECTIVE,
+        .schema = "GroupAllReduce" WEFT_COLLECTIVE,
         .shape = same_as_input,
         .gradient = [](const Backward& op) -> Values {
           return {backward(op, Collective::all_reduce)};
@@ -58,7 +61,7 @@ constexpr OpDef table[] = {
         .purity = Purity::reads_state,
     },
     {
-        .schema = "_AllGather" WEFT_COLLECTIVE,
+        .schema = "GroupAllGather" WEFT_COLLECTIVE,
         .shape = [](Inference& op) -> Shapes {
           return {joined({{membership_of(op).ranks().size()}, op.shape(0).dims()})};
         },
@@ -70,14 +73,14 @@ constexpr OpDef table[] = {
         .purity = Purity::reads_state,
     },
     {
-        .schema = "_Broadcast" WEFT_COLLECTIVE,
+        .schema = "GroupBroadcast" WEFT_COLLECTIVE,
         .shape = same_as_input,
         .gradient = [](const Backward& op) -> Values { return {backward(op, Collective::reduce)}; },
         .start = start<Collective::broadcast>,
         .purity = Purity::reads_state,
     },
     {
-        .schema = "_Reduce" WEFT_COLLECTIVE,
+        .schema = "GroupReduce" WEFT_COLLECTIVE,
         .shape = same_as_input,
         .gradient = [](const Backward& op) -> Values {
           return {backward(op, Collective::broadcast)};

@@ -10,6 +10,7 @@
 #include "core/dims.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "distributed/collectives/gpu_collectives.h"
 #include "distributed/config/cluster_file.h"
 
 namespace weft {
@@ -52,19 +53,38 @@ struct Membership::Generation {
         mesh(ranks, agreement.generation, timeout),
         algorithms(uses_gloo ? make_gloo_algorithms(mesh, timeout) : make_ring_algorithms(mesh)) {}
 
+  struct Census {
+    std::optional<int> rank_that_differs;
+    bool is_on_gpus = true;
+  };
+
   // Gloo would end the process on a message of another size than it expects.
-  std::optional<int> rank_that_differs(const Collective& collective, const Tensor& x) {
+  Census compare_ranks(const Collective& collective, const Tensor& x) {
     const Ranks& ranks = mesh.ranks();
-    const Tensor all(u64, {ranks.size()});
-    const std::span summaries = all.data<std::uint64_t>();
-    const std::uint64_t own = summaries[ranks.own] =
+    const Tensor all(u64, {ranks.size(), 2});
+    const auto row = [&](int rank) { return all.data<std::uint64_t>().subspan(2 * rank, 2); };
+    const std::uint64_t summary = row(ranks.own)[0] =
         util::Fingerprint64(cat(int(collective.kind), ' ', collective.root, type_text(x)));
+    // NCCL cannot encrypt either.
+    row(ranks.own)[1] = uses_gloo && on_gpus.can_take(x);
     algorithms->all_gather(all, collective.tag);
-    const auto other = std::ranges::find_if(summaries, [&](auto found) { return found != own; });
-    return other == summaries.end() ? std::optional<int>() : other - summaries.begin();
+    Census census;
+    for (int rank = ranks.size(); rank-- > 0;) {
+      if (row(rank)[0] != summary) census.rank_that_differs = rank;
+      census.is_on_gpus &= row(rank)[1] != 0;
+    }
+    return census;
   }
 
-  Tensor compute(const Collective& collective, Tensor x) {
+  Tensor compute(const Collective& collective, Tensor x, bool is_on_gpus) {
+    std::optional<Tensor> result = is_on_gpus ? on_gpus.run(collective, x) : std::nullopt;
+    if (!result) result = compute_on_host(collective, std::move(x));
+    const bool gets_zeros =
+        collective.kind == Collective::reduce && mesh.ranks().own != collective.root;
+    return gets_zeros ? Tensor(result->dtype(), result->shape()) : *result;
+  }
+
+  Tensor compute_on_host(const Collective& collective, Tensor x) {
     const Ranks& ranks = mesh.ranks();
     const bool is_root = ranks.own == collective.root;
     if (collective.kind == Collective::all_gather) {
@@ -81,13 +101,13 @@ struct Membership::Generation {
     } else {
       algorithms->all_reduce(x, result, collective.tag);
     }
-    return collective.kind == Collective::reduce && !is_root ? Tensor(x.dtype(), x.shape())
-                                                             : result;
+    return result;
   }
 
   const bool uses_gloo;
   Mesh mesh;
   const std::unique_ptr<Algorithms> algorithms;
+  GpuCollectives on_gpus{mesh, *algorithms};
   std::mutex mutex;
   std::set<std::uint32_t> running;
 };
@@ -158,8 +178,9 @@ Tensor Membership::run(const Collective& collective, Tensor x, const std::stop_t
   std::optional<int> other;
   try {
     mesh.begin_collective();
-    other = generation->rank_that_differs(collective, x);
-    if (!other) return generation->compute(collective, std::move(x));
+    const Generation::Census census = generation->compare_ranks(collective, x);
+    other = census.rank_that_differs;
+    if (!other) return generation->compute(collective, std::move(x), census.is_on_gpus);
   } catch (...) {
     mesh.break_off(current_error());
     throw *mesh.failure();

@@ -2,9 +2,12 @@
 
 # Never installed.
 file(GLOB stand_in_sources CONFIGURE_DEPENDS devices/gpu/stand_in/*.cc devices/gpu/host_*.cc)
+if(NOT TARGET weft_nccl)
+  list(FILTER stand_in_sources EXCLUDE REGEX /nccl.cc$)
+endif()
 add_library(weft_cuda_stand_in OBJECT EXCLUDE_FROM_ALL ${stand_in_sources})
 target_include_directories(weft_cuda_stand_in PRIVATE .)
-target_link_libraries(weft_cuda_stand_in PUBLIC weft weft_internal weft_cuda)
+target_link_libraries(weft_cuda_stand_in PUBLIC weft weft_internal weft_cuda $<TARGET_NAME_IF_EXISTS:weft_nccl>)
 target_compile_options(weft_cuda_stand_in PRIVATE -O1)
 
 target_sources(test_devices_gpu_kernels PRIVATE devices/gpu/kernels/comparison.cc)

@@ -19,6 +19,8 @@ namespace weft::testing {
 
 // From now on, this process's sessions find the stand-in's GPUs.
 void use_stand_in();
+// And its NCCL, in a build that has that. It counts each "collective".
+void stand_in_for_nccl();
 
 // What has gone wrong since the last call, a line for each.
 std::string take_violations();

@@ -1,0 +1,100 @@
+#include "weft/parameter_servers.h"
+
+#include "distributed/cluster/local_cluster.h"
+#include "distributed/training/sharding.h"
+#include "graph/builder.h"
+#include "support/scratch_folder.h"
+
+namespace weft::test {
+namespace {
+
+using Catch::Contains;
+
+std::map<std::string, std::string> tasks_of_variables(const Graph& graph) {
+  std::map<std::string, std::string> tasks;
+  for (const Variable& variable : graph.variables())
+    tasks[variable.name()] = task_of(*GraphAccess::output(variable.handle()).node);
+  return tasks;
+}
+
+TEST_CASE("variables are spread by size, each with its optimiser's state") {
+  Graph g;
+  Value loss = sum(g.variable("large", {100}, init::ones()));
+  for (const char* name : {"a", "b"}) loss = loss + sum(g.variable(name, {40}, init::ones()));
+  Adam().minimize(loss);
+  place_on_parameter_servers(g, 2);
+  auto tasks = tasks_of_variables(g);
+  CHECK(tasks["large"] == ps0);
+  CHECK(tasks["adam/large/m"] == ps0);
+  for (const char* name : {"a", "b", "adam/b/v"}) CHECK(tasks[name] == ps1);
+}
+
+struct Table {
+  explicit Table(int shards) : table(graph, "table", {7, 2}, shards, init::ones()) {
+    update = SGD({.learning_rate = 1}).minimize(sum(rows));
+    place_on_parameter_servers(graph, 2);
+  }
+  Numbers first_column(Session session) const {
+    const Value column = slice(rows, {0, 0}, {-1, 1});
+    return numbers_in(session.run({{{ids, Tensor::of<int>({0, 1, 2, 3, 4, 5, 6})}}, {column}})[0]);
+  }
+
+  Graph graph;
+  ShardedVariable table;
+  Value ids = graph.input("ids", i32, {dynamic});
+  Value rows = table.gather(ids);
+  Effect update;
+};
+
+TEST_CASE("a sharded table is trained by rows, and restored into another number of shards") {
+  const ScratchFolder folder;
+  const LocalCluster cluster({.credentials = plaintext, .writable_folders = {folder.path()}});
+  const SessionOptions options{.writable_folders = {folder.path()}};
+  const Numbers trained{0, 1, 1, 0, 1, 1, -1};
+
+  const Table three(3);
+  const ShardedCheckpoints saver(three.graph, folder.path());
+  Session session = cluster.session(three.graph, options);
+  CHECK(!saver.restore_latest(session));
+  session.run({.feeds = {{three.ids, Tensor::of<int>({6, 0, 3, 6})}}, .effects = {three.update}});
+  CHECK(three.first_column(session) == trained);
+  for (const int bad : {-1, 7})
+    CHECK_THROWS_WITH(session.run({{{three.ids, Tensor::of<int>({bad})}}, {three.rows}}),
+                      Contains("INVALID_ARGUMENT"));
+  CHECK(read_weights(saver.save(session, 5)).at("table").shape() == Shape{7, 2});
+  CHECK_THROWS_WITH(saver.save(session, 5), Contains("ALREADY_EXISTS"));
+
+  const Table two(2);
+  const ShardedCheckpoints restorer(two.graph, folder.path());
+  const Session other = cluster.session(two.graph, options);
+  CHECK(restorer.restore_latest(other) == 5);
+  CHECK(two.first_column(other) == trained);
+}
+
+TEST_CASE("a task writes no checkpoint outside its own folders") {
+  const ScratchFolder folder;
+  const LocalCluster cluster;
+  const Table table(2);
+  const ShardedCheckpoints saver(table.graph, folder.path());
+  CHECK_THROWS_WITH(
+      saver.save(cluster.session(table.graph, {.writable_folders = {folder.path()}}), 1),
+      Contains("PERMISSION_DENIED"));
+}
+
+TEST_CASE("a profile has the work of every task") {
+  const ScratchFolder folder;
+  const LocalCluster cluster;
+  Graph g;
+  const Value x = g.input("x", f32, {8, 8});
+  const Value squared = on(g, ps1, [&] { return matmul(x, x); });
+  const Value y = on(g, worker1, [&] { return tanh(squared); });
+  const Profile profile;
+  cluster.session(g).run({{{x, Tensor(f32, {8, 8})}}, {y}}, {.profile = profile});
+  CHECK_THAT(profile.table(),
+             Contains("1 steps") && Contains(squared.name()) && Contains(y.name()));
+  profile.write_trace(folder / "trace.json");
+  CHECK_THAT(read_file(folder / "trace.json"), Contains(ps1) && Contains(worker1));
+}
+
+}  // namespace
+}  // namespace weft::test
