@@ -160,7 +160,8 @@ class TaskPlacer::FunctionPlacer {
     // By name, so that a random op keeps its task, and so its place in its stream, in every step.
     // A body's counters and tests stay with it, since each hop would delay every iteration.
     const std::optional<std::uint64_t> seed = placer_.scatter_seed_;
-    if (seed && !(leader && is_integer_arithmetic(node))) return static_cast<int>(util::Fingerprint64(cat(*seed, node.name)) % tasks_.count());
+    if (seed && !(leader && is_integer_arithmetic(node)))
+      return static_cast<int>(util::Fingerprint64(cat(*seed, node.name)) % tasks_.count());
     // What computes nothing stays with its source, which saves a transfer.
     const bool is_idle = node.is("Identity") || node.is("NoOp") || node.op->def.reads_only_shapes;
     const Node* source = !node.inputs.empty()           ? node.inputs[0].node

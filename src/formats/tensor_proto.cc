@@ -15,9 +15,9 @@ namespace {
 
 // In the order of DType.
 constexpr proto::DataType data_types[] = {
-    proto::DT_HALF,   proto::DT_BFLOAT16, proto::DT_FLOAT,    proto::DT_DOUBLE,  proto::DT_INT8,
-    proto::DT_INT16,  proto::DT_INT32,    proto::DT_INT64,    proto::DT_UINT8,   proto::DT_UINT16,
-    proto::DT_UINT32, proto::DT_UINT64,   proto::DT_BOOL,     proto::DT_STRING,  proto::DT_RESOURCE,
+    proto::DT_HALF,    proto::DT_BFLOAT16, proto::DT_FLOAT, proto::DT_DOUBLE, proto::DT_INT8,
+    proto::DT_INT16,   proto::DT_INT32,    proto::DT_INT64, proto::DT_UINT8,  proto::DT_UINT16,
+    proto::DT_UINT32,  proto::DT_UINT64,   proto::DT_BOOL,  proto::DT_STRING, proto::DT_RESOURCE,
     proto::DT_VARIANT, proto::DT_INVALID};
 static_assert(std::size(data_types) == static_cast<std::size_t>(DType::unknown) + 1);
 

@@ -1,7 +1,6 @@
-#include <absl/container/flat_hash_set.h>
-
 #include "graph/import.h"
 
+#include <absl/container/flat_hash_set.h>
 
 #include "core/text.h"
 #include "formats/files.h"

@@ -144,7 +144,8 @@ Symbols zeros_like(const ListCall& op) {
 
 // As a gradient's list starts out. Adding to it would make each product run in its own iteration.
 bool is_zeros(Prim x) {
-  if (x.count() == 0 || (x.count() > 1 && collapsed(x.builder().view(x)).strides != Dims{0})) return false;
+  if (x.count() == 0 || (x.count() > 1 && collapsed(x.builder().view(x)).strides != Dims{0}))
+    return false;
   const Tensor first = x.builder().known_value(slice(x, Dims(x.rank(), 0), Dims(x.rank(), 1)));
   return first && first.cast(f64).data<double>()[0] == 0;
 }

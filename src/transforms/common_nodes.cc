@@ -43,7 +43,9 @@ bool CommonNodes::Entry::operator==(const Entry& other) const {
 Node* CommonNodes::find_or_add(Node node, Function& function) {
   if (!is_mergeable(node)) return function.add(std::move(node));
   const std::size_t hash = hash_of(&node);
-  const auto add = [&](const auto& construct) { construct(Entry{hash, function.add(std::move(node))}); };
+  const auto add = [&](const auto& construct) {
+    construct(Entry{hash, function.add(std::move(node))});
+  };
   return entries_.lazy_emplace(Entry{hash, &node}, add)->node;
 }
 

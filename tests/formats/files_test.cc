@@ -1,9 +1,8 @@
 #include "formats/files.h"
 
+#include <catch2/catch.hpp>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include <catch2/catch.hpp>
 
 #include "support/scratch_folder.h"
 
@@ -19,7 +18,8 @@ auto entry_count(const ScratchFolder& folder) {
 
 TEST_CASE("a file reads back as it was written") {
   const ScratchFolder folder;
-  const std::string bytes = GENERATE(std::string(), std::string("a\0b", 3), std::string(70000, 'x'));
+  const std::string bytes =
+      GENERATE(std::string(), std::string("a\0b", 3), std::string(70000, 'x'));
   CHECK(read_file(folder.write("file", bytes)) == bytes);
   CHECK(entry_count(folder) == 1);
 }

@@ -1,6 +1,5 @@
-#include <zlib.h>
-
 #include <catch2/catch.hpp>
+#include <zlib.h>
 
 #include "core/tensors.h"
 #include "support/scratch_folder.h"

@@ -38,7 +38,8 @@ TEST_CASE("npy: Fortran order is transposed") {
 TEST_CASE("npy: scalars, empty arrays, bools and halves") {
   CHECK(static_cast<float>(parse_npy(npy("'<f2'", "()", "\0\x3E"s)).item<Float16>()) == 1.5f);
   CHECK(parse_npy(npy("'<f8'", "(3, 0)", "")).shape() == Shape{3, 0});
-  CHECK(identical(parse_npy(npy("'|b1'", "(3,)", "\0\1\7"s)), Tensor::of<bool>({false, true, true})));
+  CHECK(
+      identical(parse_npy(npy("'|b1'", "(3,)", "\0\1\7"s)), Tensor::of<bool>({false, true, true})));
 }
 
 TEST_CASE("npy: strings lose their padding, and Unicode becomes UTF-8") {

@@ -14,8 +14,8 @@ using Strings = std::vector<std::string>;
 
 Tensor parsed(std::string_view type, std::int64_t size, std::string_view values) {
   proto::TensorProto message;
-  parse_proto("dtype: " + std::string(type) + " tensor_shape { dim { size: " + std::to_string(size) +
-                  " } } " + std::string(values),
+  parse_proto("dtype: " + std::string(type) + " tensor_shape { dim { size: " +
+                  std::to_string(size) + " } } " + std::string(values),
               "tensor", message);
   return from_proto(message);
 }

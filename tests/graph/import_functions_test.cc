@@ -26,8 +26,9 @@ std::string chain_of(int length) {
 TEST_CASE("a function's body refers to outputs by name") {
   const Graph graph = calling(function_text(
       "f",
-      body_text("last", "Identity", {"pair:output:1", "^side"}) + body_text("side", "NoOp", {"^x"}) +
-          body_text("pair", "IdentityN", {"x", "x"}) + "control_ret { key: 'k' value: 'side' }",
+      body_text("last", "Identity", {"pair:output:1", "^side"}) +
+          body_text("side", "NoOp", {"^x"}) + body_text("pair", "IdentityN", {"x", "x"}) +
+          "control_ret { key: 'k' value: 'side' }",
       "last:output:0"));
   const Node& call = node_of(graph, "call");
   REQUIRE(defect_of(call).empty());
@@ -40,20 +41,19 @@ TEST_CASE("a function's body refers to outputs by name") {
 }
 
 TEST_CASE("a generic function takes its types and lengths from the call") {
-  const std::string functions = cat(
-      "function { signature { name: 'f' is_stateful: true",
-      " input_arg { name: 'xs' type_attr: 'T' number_attr: 'N' }",
-      " output_arg { name: 'y' type_attr: 'T' } attr { name: 'T' type: 'type' }",
-      " attr { name: 'N' type: 'int' default_value { i: 2 } } }",
-      body_text("all", "IdentityN", {"xs"}),
-      body_text("one", "Identity", {"all:output:1"}, attr_text("T", "placeholder: 'T'")),
-      "ret { key: 'y' value: 'one:output' } }");
-  const Graph graph =
-      imported(placeholder_text("x") + placeholder_text("i", "DT_INT32") +
-               node_text("a", "f", {"x", "x"}, attr_text("T", "type: DT_FLOAT")) +
-               node_text("b", "f", {"i", "i"}, attr_text("T", "type: DT_INT32")) +
-               node_text("c", "f", {"i", "i"}, attr_text("T", "type: DT_INT32")) +
-               node_text("d", "f", {"i", "i"}) + library_text(functions));
+  const std::string functions =
+      cat("function { signature { name: 'f' is_stateful: true",
+          " input_arg { name: 'xs' type_attr: 'T' number_attr: 'N' }",
+          " output_arg { name: 'y' type_attr: 'T' } attr { name: 'T' type: 'type' }",
+          " attr { name: 'N' type: 'int' default_value { i: 2 } } }",
+          body_text("all", "IdentityN", {"xs"}),
+          body_text("one", "Identity", {"all:output:1"}, attr_text("T", "placeholder: 'T'")),
+          "ret { key: 'y' value: 'one:output' } }");
+  const Graph graph = imported(placeholder_text("x") + placeholder_text("i", "DT_INT32") +
+                               node_text("a", "f", {"x", "x"}, attr_text("T", "type: DT_FLOAT")) +
+                               node_text("b", "f", {"i", "i"}, attr_text("T", "type: DT_INT32")) +
+                               node_text("c", "f", {"i", "i"}, attr_text("T", "type: DT_INT32")) +
+                               node_text("d", "f", {"i", "i"}) + library_text(functions));
   CHECK(node_of(graph, "a").is("StatefulPartitionedCall"));
   CHECK(graph.value("a").dtype() == f32);
   CHECK(graph.value("b").dtype() == i32);
@@ -74,8 +74,9 @@ TEST_CASE("a broken function is a defect of its caller") {
 }
 
 TEST_CASE("a missing function is a defect of the node that names it") {
-  const Graph graph = imported(node_text(
-      "call", "PartitionedCall", {}, attr_text("f", "func { name: 'g' }") + attr_text("Tout", "list {}")));
+  const Graph graph =
+      imported(node_text("call", "PartitionedCall", {},
+                         attr_text("f", "func { name: 'g' }") + attr_text("Tout", "list {}")));
   CHECK_THAT(defect_of(node_of(graph, "call")), Contains("has no function \"g\""));
 }
 

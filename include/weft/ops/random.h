@@ -1,7 +1,7 @@
 #pragma once
 
 // Each of these draws new numbers on every step, from a stream of its own. The streams follow from
-// GraphOptions::seed and the order of the calls, and start afresh in each session.
+// GraphOptions::seed and the order of the calls. A checkpoint holds how far each has got.
 
 #include "weft/graph.h"
 #include "weft/ops/array.h"

@@ -51,7 +51,8 @@ std::vector<DType> dtypes_of(const proto::OpDef::ArgDef& arg, const AttrValues& 
     }
     return dtypes;
   }
-  const std::int64_t count = arg.number_attr().empty() ? 1 : bound_value(bound, arg.number_attr()).i();
+  const std::int64_t count =
+      arg.number_attr().empty() ? 1 : bound_value(bound, arg.number_attr()).i();
   require(count >= 0 && count <= max_node_arity, quote(arg.name()), " cannot be ", count,
           " tensors");
   const bool is_generic = !arg.type_attr().empty();
@@ -74,8 +75,9 @@ Library::Library(proto::GraphDef& definition, GraphState& graph)
 void Library::count_edges(std::int64_t count) {
   edges_ += count;
   if (edges_ <= max_imported_edges) return;
-  throw ImportRefused{{Code::resource_exhausted, cat("the nodes have more than ", max_imported_edges,
-                                                     " inputs and outputs, the limit")}};
+  throw ImportRefused{
+      {Code::resource_exhausted,
+       cat("the nodes have more than ", max_imported_edges, " inputs and outputs, the limit")}};
 }
 
 const ImportedFunction& Library::function(const std::string& name, const AttrValues& attrs) {
@@ -141,7 +143,8 @@ void Library::import_body(proto::FunctionDef& definition, const AttrValues& boun
   function->graph = &graph_;
   NameTable names;
   Body body(*definition.mutable_node_def(), *this, *function, names);
-  for (const auto& arg : signature.input_arg()) body.add_parameter(arg.name(), dtypes_of(arg, bound));
+  for (const auto& arg : signature.input_arg())
+    body.add_parameter(arg.name(), dtypes_of(arg, bound));
   body.add_nodes();
 
   for (const auto& arg : signature.output_arg()) {

@@ -17,7 +17,6 @@ namespace {
 // Whether nodes keep their names, or inputs and outputs are nodes named after their keys.
 enum class Naming { nodes, keys };
 
-
 // An input with a default keeps it.
 bool is_input_node(const Node& node) {
   return node.is("Placeholder") || node.is("PlaceholderWithDefault");

@@ -24,7 +24,9 @@ def ip(*words):
 def open_tun(name):
     set_interface, tun_without_header = 0x400454CA, 0x1001
     descriptor = os.open("/dev/net/tun", os.O_RDWR)
-    fcntl.ioctl(descriptor, set_interface, struct.pack("16sH22x", name.encode(), tun_without_header))
+    fcntl.ioctl(
+        descriptor, set_interface, struct.pack("16sH22x", name.encode(), tun_without_header)
+    )
     return descriptor
 
 
@@ -90,11 +92,15 @@ class Network(ProcessTest):
         cluster = self.new_cluster([f"{HOSTS[0]}:2222"], [f"{HOSTS[1]}:2222"], timeout=TIMEOUT)
         self.start_task(cluster, "worker", 0, self.on[0])
         self.start_task(cluster, "ps", 0, self.on[1])
-        client = self.start(*self.on[0], TRAIN, "ps", STEPS, self.folder / "ps", WEFT_CLUSTER=cluster)
+        client = self.start(
+            *self.on[0], TRAIN, "ps", STEPS, self.folder / "ps", WEFT_CLUSTER=cluster
+        )
         self.check_that_it_outlasts_a_cut(client, "/job:ps/task:0")
 
     def test_all_reduce(self):
         cluster = self.new_cluster([f"{host}:2222" for host in HOSTS], timeout=TIMEOUT)
         command = [TRAIN, "all-reduce", STEPS, self.folder / "ranks"]
-        ranks = [self.start(*self.on[i], *command, WEFT_CLUSTER=cluster, WEFT_RANK=i) for i in (0, 1)]
+        ranks = [
+            self.start(*self.on[i], *command, WEFT_CLUSTER=cluster, WEFT_RANK=i) for i in (0, 1)
+        ]
         self.check_that_it_outlasts_a_cut(ranks[0], "/job:worker/task:")

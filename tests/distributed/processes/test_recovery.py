@@ -38,13 +38,21 @@ class Recovery(ProcessTest):
     def test_parameter_servers_and_workers(self):
         addresses = free_addresses(4)
         cluster = self.new_cluster(addresses[:2], addresses[2:])
-        tasks = {(job, i): self.start_task(cluster, job, i) for job in ("worker", "ps") for i in (0, 1)}
+        tasks = {
+            (job, i): self.start_task(cluster, job, i) for job in ("worker", "ps") for i in (0, 1)
+        }
         client = self.start(TRAIN, "ps", STEPS, self.checkpoints, WEFT_CLUSTER=cluster)
         client.expect("^step 75")
 
-        for job, index, is_mid_checkpoint in (("ps", 0, True), ("ps", 1, False), ("worker", 1, False)):
+        for job, index, is_mid_checkpoint in (
+            ("ps", 0, True),
+            ("ps", 1, False),
+            ("worker", 1, False),
+        ):
             if is_mid_checkpoint:
-                saved = self.kill_while_saving(tasks[job, index], (self.checkpoints / "unfinished").exists)
+                saved = self.kill_while_saving(
+                    tasks[job, index], (self.checkpoints / "unfinished").exists
+                )
             else:
                 saved = self.last_checkpoint()
                 tasks[job, index].kill()

@@ -46,7 +46,9 @@ class Starting(ProcessTest):
     def test_launch_leaves_no_process_however_it_ends(self):
         for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGKILL):
             program = ["sh", "-c", "echo started; exec sleep 600"]
-            launch = self.start(WEFT, "launch", "--workers=2", "--ps=1", "--", *program, TMPDIR=self.folder)
+            launch = self.start(
+                WEFT, "launch", "--workers=2", "--ps=1", "--", *program, TMPDIR=self.folder
+            )
             launch.expect("started")
             family = descendants(launch.child.pid)
             self.assertEqual(len(family), 4)
@@ -65,26 +67,39 @@ class Starting(ProcessTest):
         config = {"cluster": {"worker": addresses}, "task": {"type": "worker", "index": 1}}
         tasks = [
             self.start(WEFT, "worker", f"--cluster={cluster}", SLURM_PROCID=0),
-            self.start(WEFT, "worker", TF_CONFIG=json.dumps(config), WEFT_CREDENTIALS=cluster.parent),
+            self.start(
+                WEFT, "worker", TF_CONFIG=json.dumps(config), WEFT_CREDENTIALS=cluster.parent
+            ),
         ]
         for index, task in enumerate(tasks):
             task.expect(f"/job:worker/task:{index} listens on {addresses[index]}")
-        self.assertEqual(self.output_of(WEFT, "cluster", "status", f"--cluster={cluster}").count("up:"), 2)
+        self.assertEqual(
+            self.output_of(WEFT, "cluster", "status", f"--cluster={cluster}").count("up:"), 2
+        )
 
         graph = self.folder / "graph.pbtxt"
         graph.write_text(GRAPH)
         run = [WEFT, "run", graph, "--output=y", "--failure-timeout=1"]
         self.assertIn("7", self.output_of(*run, f"--cluster={cluster}"))
         self.assertIn("UNAVAILABLE", self.output_of(*run, f"--cluster={other}", status=1))
-        self.assertIn("UNAVAILABLE", self.output_of(*run, f"--cluster={cluster}", "--insecure", status=1))
+        self.assertIn(
+            "UNAVAILABLE", self.output_of(*run, f"--cluster={cluster}", "--insecure", status=1)
+        )
 
         for task in tasks:
             task.signal(signal.SIGTERM)
             self.assertEqual(task.status(), 0)
-        self.assertIn("2 of 2 tasks are down", self.output_of(WEFT, "cluster", "status", f"--cluster={cluster}", "--failure-timeout=0.2", status=1))
+        self.assertIn(
+            "2 of 2 tasks are down",
+            self.output_of(
+                WEFT, "cluster", "status", f"--cluster={cluster}", "--failure-timeout=0.2", status=1
+            ),
+        )
 
     def test_a_worker_without_credentials_does_not_start(self):
-        self.assertIn("--insecure", self.output_of(WEFT, "worker", "--listen=127.0.0.1:0", status=1))
+        self.assertIn(
+            "--insecure", self.output_of(WEFT, "worker", "--listen=127.0.0.1:0", status=1)
+        )
 
     def test_both_ways_of_training_match_one_process(self):
         alone = self.score_alone(20)
