@@ -75,16 +75,28 @@ class Launcher {
   }
 
  private:
+  int threads_of_task() const {
+    return arguments_.threads > 0 ? arguments_.threads
+                                  : std::max(cpu::usable_cores() / arguments_.workers, 1);
+  }
+
+  Children::Variables task_variables() const {
+    Children::Variables variables = variables_;
+    // One task's idle threads would otherwise spin on the cores that another needs.
+    const int tasks = arguments_.workers + arguments_.parameter_servers;
+    if (tasks * threads_of_task() > cpu::usable_cores() &&
+        environment_variable("OMP_WAIT_POLICY").empty())
+      variables["OMP_WAIT_POLICY"] = "passive";
+    return variables;
+  }
+
   Names worker_command(const std::string& job, int index) const {
-    const int threads = arguments_.threads > 0
-                            ? arguments_.threads
-                            : std::max(cpu::usable_cores() / arguments_.workers, 1);
     Names command{fs::read_symlink("/proc/self/exe"),
                   "worker",
                   "--listen=127.0.0.1:0",
                   cat("--job=", job),
                   cat("--task=", index),
-                  cat("--threads=", threads),
+                  cat("--threads=", threads_of_task()),
                   cat("--failure-timeout=", config_.target.failure_timeout.count() / 1000.0)};
     // Only the program has the credentials, so by default its sessions' own limits are the only
     // ones. Without credentials any user of this machine can connect, and must not write files.
@@ -104,7 +116,8 @@ class Launcher {
       for (int i = 0; i < count; ++i) {
         int ends[2];
         if (pipe2(ends, O_CLOEXEC) != 0) fail_on_file("create", "a pipe", errno);
-        tasks_[children_.start(worker_command(job, i), variables_, ends[1])] = task_name(job, i);
+        tasks_[children_.start(worker_command(job, i), task_variables(), ends[1])] =
+            task_name(job, i);
         close(ends[1]);
         outputs[job].push_back(ends[0]);
       }

@@ -1,6 +1,5 @@
 #include "weft/tensor.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include "core/dims.h"
 #include "core/dtypes.h"
 #include "core/huge_pages.h"
+#include "core/large_blocks.h"
 #include "core/object.h"
 #include "core/tensors.h"
 
@@ -86,16 +86,13 @@ std::shared_ptr<void> construct_array(std::size_t count) {
 std::shared_ptr<void> allocate_bytes(std::size_t bytes) {
   require_memory(bytes);
   const std::size_t lines = std::max<std::size_t>(ceil_div(int64_t(bytes), memory_alignment), 1);
-  void* memory = std::aligned_alloc(memory_alignment, lines * memory_alignment);
+  std::shared_ptr<void> memory =
+      bytes >= min_large_block_bytes
+          ? allocate_large_block(bytes)
+          : std::shared_ptr<void>(std::aligned_alloc(memory_alignment, lines * memory_alignment),
+                                  std::free);
   if (!memory) fail(Code::resource_exhausted, "could not allocate ", bytes, " bytes");
-  // malloc maps such blocks anew each time, and faulting in small pages costs more than filling
-  // them.
-  if (constexpr std::size_t min_mapped = 32 << 20, page = 64 << 10; bytes >= min_mapped) {
-    void* start = memory;
-    std::align(page, page, start, bytes);
-    madvise(start, bytes / page * page, MADV_HUGEPAGE);
-  }
-  return {memory, std::free};
+  return memory;
 }
 
 Tensor uninitialized(DType dtype, Shape shape) {

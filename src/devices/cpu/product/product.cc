@@ -105,9 +105,9 @@ class ProductKernel {
       const int64_t column_parts = threads_ / row_parts, width = gemm_.panel_columns;
       const auto rows = double(ceil_div(rows_, row_parts));
       const auto columns = double(ceil_div(ceil_div(columns_, width), column_parts) * width);
-      // Fetching an element of B costs about as much as using it in 10 rows, and one of A in 8
-      // columns.
-      const double cost = (rows + 10) * (columns + 8);
+      // Fetching an element of B costs about as much as using it in 3 rows. One of A, which another
+      // core is likely to have written, costs as much as in 64 columns.
+      const double cost = (rows + 3) * (columns + 64);
       if (row_parts > 1 && cost > least) continue;
       least = cost;
       row_parts_ = row_parts;

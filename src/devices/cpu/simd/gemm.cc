@@ -16,6 +16,8 @@ namespace weft::cpu::HWY_NAMESPACE {
 
 // With AVX-512's 32 registers, 24 accumulate; with 16, 12 do.
 constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
+// Only a step of 24 products has time to spare for a prefetch.
+constexpr bool fetches_in_loop = panel_vectors == 4;
 // A single row needs this many sums under way to hide the latency of each.
 constexpr int row_vectors = 8;
 
@@ -33,6 +35,13 @@ HWY_INLINE void claim_line(const void* address) {
 #endif
 }
 
+// What a tile fetches for a later one. Asking for it all at once stalls the core, which can wait
+// for only a few lines, so `next` moves on by `step` bytes with every step of depth.
+struct Lookahead {
+  const char* next = nullptr;
+  int64_t step = 0;
+};
+
 #define WEFT_EACH_SUM(statement)                                         \
   _Pragma("GCC unroll 6") for (int r = 0; r < rows; ++r) {               \
     _Pragma("GCC unroll 8") for (int v = 0; v < vectors; ++v) statement; \
@@ -40,7 +49,8 @@ HWY_INLINE void claim_line(const void* address) {
 
 // The tile of C that starts at (row, column).
 template <class T, int rows, int vectors>
-HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t column) {
+HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t column,
+                                Lookahead lookahead) {
   const hn::ScalableTag<T> tag;
   using Vector = hn::Vec<decltype(tag)>;
   constexpr int64_t n = lanes<T>;
@@ -65,6 +75,10 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
   const int64_t* const end = block.depth_offsets + block.depth;
 #pragma GCC unroll 2
   for (const int64_t* offset = block.depth_offsets; offset != end; ++offset, b += b_stride) {
+    if constexpr (fetches_in_loop && rows > 1) {
+      __builtin_prefetch(lookahead.next, 0, 2);
+      lookahead.next += lookahead.step;
+    }
     Vector line[vectors];
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v)
@@ -99,14 +113,15 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
 #undef WEFT_EACH_SUM
 
 template <class T, int vectors>
-void multiply_rows(const GemmBlock& block, int64_t row, int64_t column, int rows) {
+void multiply_rows(const GemmBlock& block, int64_t row, int64_t column, int rows,
+                   Lookahead lookahead) {
   switch (rows) {
-    case 6: return multiply_tile<T, 6, vectors>(block, row, column);
-    case 5: return multiply_tile<T, 5, vectors>(block, row, column);
-    case 4: return multiply_tile<T, 4, vectors>(block, row, column);
-    case 3: return multiply_tile<T, 3, vectors>(block, row, column);
-    case 2: return multiply_tile<T, 2, vectors>(block, row, column);
-    default: return multiply_tile<T, 1, vectors>(block, row, column);
+    case 6: return multiply_tile<T, 6, vectors>(block, row, column, lookahead);
+    case 5: return multiply_tile<T, 5, vectors>(block, row, column, lookahead);
+    case 4: return multiply_tile<T, 4, vectors>(block, row, column, lookahead);
+    case 3: return multiply_tile<T, 3, vectors>(block, row, column, lookahead);
+    case 2: return multiply_tile<T, 2, vectors>(block, row, column, lookahead);
+    default: return multiply_tile<T, 1, vectors>(block, row, column, lookahead);
   }
 }
 
@@ -124,7 +139,8 @@ HWY_INLINE void finish_edge(Tag tag, const GemmBlock& block, const T* sums, int6
 
 // Where the columns end inside a vector, the sums go through a tile on the stack.
 template <class T, int vectors>
-void multiply_edge(const GemmBlock& block, int64_t row, int64_t column, int rows) {
+void multiply_edge(const GemmBlock& block, int64_t row, int64_t column, int rows,
+                   Lookahead lookahead) {
   constexpr int64_t width = vectors * lanes<T>;
   HWY_ALIGN T edge[gemm_tile_rows * width];
   const GemmBlock inner{
@@ -139,7 +155,7 @@ void multiply_edge(const GemmBlock& block, int64_t row, int64_t column, int rows
       0,
       edge,
       width};
-  multiply_rows<T, vectors>(inner, 0, 0, rows);
+  multiply_rows<T, vectors>(inner, 0, 0, rows, lookahead);
   const hn::CappedTag<T, 4> few;
   const int64_t count = block.columns - column, step = hn::Lanes(few);
   for (int r = 0; r < rows; ++r) {
@@ -161,16 +177,19 @@ void multiply_panel(const GemmBlock& block, int64_t column, const char* next) {
   }
   // The rows are shared out evenly, since a short tile cannot keep the multipliers busy.
   const int64_t tiles = ceil_div(block.rows, gemm_tile_rows);
-  const int64_t lines =
-      next ? std::min<int64_t>(ceil_div(block.depth * panel_columns<T> * sizeof(T) / 64, tiles), 64)
-           : 0;
+  Lookahead lookahead{static_cast<const char*>(block.b)};
+  if (next)
+    lookahead = {next, std::min<int64_t>(ceil_div(panel_columns<T> * sizeof(T), tiles), 64)};
+  const int64_t fetched = block.depth * lookahead.step;
   const int64_t least = block.rows / tiles, longer = block.rows % tiles;
   for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
-    for (int64_t line = 0; line < lines; ++line, next += 64) __builtin_prefetch(next, 0, 2);
+    for (int64_t i = 0; !fetches_in_loop && i < std::min<int64_t>(fetched, 4096); i += 64)
+      __builtin_prefetch(lookahead.next + i, 0, 2);
     const int rows = static_cast<int>(least + (tile < longer));
-    count < vectors* lanes<T> ? multiply_edge<T, vectors>(block, row, column, rows)
-                              : multiply_rows<T, vectors>(block, row, column, rows);
+    count < vectors* lanes<T> ? multiply_edge<T, vectors>(block, row, column, rows, lookahead)
+                              : multiply_rows<T, vectors>(block, row, column, rows, lookahead);
     row += rows;
+    lookahead.next += fetched;
   }
 }
 
@@ -179,7 +198,7 @@ void multiply(const GemmBlock& block) {
   int64_t column = 0;
   for (; block.rows == 1 && column + row_vectors * lanes<T> <= block.columns;
        column += row_vectors * lanes<T>)
-    multiply_tile<T, 1, row_vectors>(block, 0, column);
+    multiply_tile<T, 1, row_vectors>(block, 0, column, {});
   for (; column < block.columns; column += panel_columns<T>) {
     const void* next = column + panel_columns<T> < block.columns
                            ? static_cast<const T*>(block.b) +
