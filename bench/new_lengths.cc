@@ -3,12 +3,12 @@
 //
 //   new_lengths MODEL WIDTH
 
-#include <sys/resource.h>
 #include <weft/weft.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <fstream>
 #include <numeric>
 #include <random>
 #include <string>
@@ -24,10 +24,14 @@ double seconds_of(const Step& step, const Tensor& input) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+// Not getrusage, which would count the peak of the process that started this one.
 long peak_mib() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss / 1024;
+  std::ifstream status("/proc/self/status");
+  long kib = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kib;
+  }
+  return kib / 1024;
 }
 
 }  // namespace
