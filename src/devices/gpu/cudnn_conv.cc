@@ -15,8 +15,8 @@ static_assert(int(Conv::Gives::input_gradient) == input && int(Conv::Gives::outp
 constexpr int max_algorithms = 16;
 
 View filters_first(View view) {
-  std::ranges::rotate(view.dims, view.dims.end() - 1);
-  std::ranges::rotate(view.strides, view.strides.end() - 1);
+  for (Dims* dims : {&view.dims, &view.strides})
+    std::rotate(dims->begin(), dims->end() - 1, dims->end());
   return view;
 }
 

@@ -39,7 +39,8 @@ std::string environment_variable(const char* name) {
 
 std::vector<Tasks::Task> tasks_by_rank(const Cluster& cluster) {
   std::vector<Tasks::Task> tasks = Tasks(cluster).all();
-  std::ranges::stable_partition(tasks, is_replica_job, &Tasks::Task::job);
+  std::stable_partition(tasks.begin(), tasks.end(),
+                        [](const Tasks::Task& task) { return is_replica_job(task.job); });
   return tasks;
 }
 

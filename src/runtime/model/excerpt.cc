@@ -69,8 +69,8 @@ class Cutter {
         names_(source_.nodes.size()),
         copies_(source_.nodes.size()) {
     for (const auto& item : signatures) signatures_.push_back(&item);
-    std::ranges::stable_partition(signatures_,
-                                  [](auto* item) { return item->first == default_signature; });
+    std::stable_partition(signatures_.begin(), signatures_.end(),
+                          [](auto* item) { return item->first == default_signature; });
   }
 
   Excerpt run() {
