@@ -61,7 +61,8 @@ TEST_CASE("a tensor is unique only while nothing else sees its elements") {
     CHECK_FALSE(is_unique(tensor));
     CHECK(unshared(tensor).bytes().data() != address);
   }
-  CHECK(unshared(std::move(tensor)).bytes().data() == address);
+  const Tensor taken = unshared(std::move(tensor));
+  CHECK(taken.bytes().data() == address);
 }
 
 TEST_CASE("a tensor wraps the caller's memory, and keeps its owner alive") {
