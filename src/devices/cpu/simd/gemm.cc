@@ -18,6 +18,8 @@ namespace weft::cpu::HWY_NAMESPACE {
 constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 // Only a step of 24 products has time to spare for a prefetch.
 constexpr bool fetches_in_loop = panel_vectors == 4;
+// The most that a narrower tile asks for before it starts.
+constexpr int64_t max_burst_bytes = 4096;
 // A single row needs this many sums under way to hide the latency of each.
 constexpr int row_vectors = 8;
 
@@ -183,8 +185,10 @@ void multiply_panel(const GemmBlock& block, int64_t column, const char* next) {
   const int64_t fetched = block.depth * lookahead.step;
   const int64_t least = block.rows / tiles, longer = block.rows % tiles;
   for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
-    for (int64_t i = 0; !fetches_in_loop && i < std::min<int64_t>(fetched, 4096); i += 64)
-      __builtin_prefetch(lookahead.next + i, 0, 2);
+    if constexpr (!fetches_in_loop) {
+      for (int64_t i = 0; i < std::min(fetched, max_burst_bytes); i += 64)
+        __builtin_prefetch(lookahead.next + i, 0, 2);
+    }
     const int rows = static_cast<int>(least + (tile < longer));
     count < vectors* lanes<T> ? multiply_edge<T, vectors>(block, row, column, rows, lookahead)
                               : multiply_rows<T, vectors>(block, row, column, rows, lookahead);
