@@ -1,4 +1,9 @@
+#include <nlohmann/json.hpp>
+
+#include <set>
+
 #include "cli/program.h"
+#include "formats/files.h"
 
 namespace weft::test {
 namespace {
@@ -64,6 +69,19 @@ TEST_CASE_METHOD(Program, "check-numerics names the op that makes a NaN") {
   CHECK_THAT(weft(command), Contains("nan"));
   command.emplace_back("--check-numerics");
   CHECK_THAT(failure(command), Contains("Log \"z\""));
+}
+
+TEST_CASE_METHOD(Program, "bench takes several callers, and traces each on a thread of its own") {
+  const std::string trace = folder / "trace.json";
+  const auto figures = nlohmann::json::parse(
+      weft({"bench", scaling_graph(), "--input", feed("x", {1, 2}), "--output", "z", "--seconds",
+            "0.2", "--callers", "2", "--json", "--trace", trace}));
+  CHECK(figures.at("p99_ms") >= figures.at("median_ms"));
+  std::set<int> threads;
+  for (const auto& event : nlohmann::json::parse(read_file(trace))) {
+    if (event.at("ph") == "X") threads.insert(event.at("tid").get<int>());
+  }
+  CHECK(threads == std::set{0, 1});
 }
 
 TEST_CASE_METHOD(Program, "a step that waits for ever ends at the timeout") {
