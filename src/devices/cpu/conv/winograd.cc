@@ -96,15 +96,18 @@ class Forward {
   void operator()(const Frame& frame) const {
     const int threads = std::min(blocks_.threads, frame.threads);
     if (shares_points_) return run_by_points(frame, threads);
-    parallel_for(threads, blocks_.tiles, [&](int64_t first, int64_t last, int thread) {
-      blocks_.for_each(first, last, frame.scratch_of(thread),
-                       [&](const TileRun& in, const TileRun& out) {
-                         blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs, in);
-                         multiply(frame, in, out, 0, winograd_points);
-                         blocks_.transforms.to_output(frame.at<float>(output_), blocks_.outputs,
-                                                      out, epilogue_.in(frame));
-                       });
-    });
+    parallel_for(
+        threads, blocks_.tiles,
+        [&](int64_t first, int64_t last, int thread) {
+          blocks_.for_each(
+              first, last, frame.scratch_of(thread), [&](const TileRun& in, const TileRun& out) {
+                blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs, in);
+                multiply(frame, in, out, 0, winograd_points);
+                blocks_.transforms.to_output(frame.at<float>(output_), blocks_.outputs, out,
+                                             epilogue_.in(frame));
+              });
+        },
+        std::min<int64_t>(ceil_div(blocks_.tiles, threads * blocks_.size), 16));
   }
 
  private:
@@ -119,9 +122,10 @@ class Forward {
             blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs,
                                           part(in, first, last, blocks_.channels));
           });
-          parallel_for(threads, winograd_points, [&](int64_t first, int64_t last, int) {
-            multiply(frame, in, out, first, last);
-          });
+          parallel_for(
+              threads, winograd_points,
+              [&](int64_t first, int64_t last, int) { multiply(frame, in, out, first, last); },
+              winograd_points);
           parallel_for(threads, out.count, [&](int64_t first, int64_t last, int) {
             blocks_.transforms.to_output(frame.at<float>(output_), blocks_.outputs,
                                          part(out, first, last, blocks_.filters),

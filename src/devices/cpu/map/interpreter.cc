@@ -155,11 +155,14 @@ void finish_reductions(const MapPlan& plan, const Frame& frame) {
 }
 
 void run(const MapPlan& plan, const Frame& frame) {
-  parallel_for(threads_for(plan.nanoseconds, frame.threads), plan.blocks * plan.chunks,
-               [&](int64_t first, int64_t last, int thread) {
-                 Interpreter interpreter(plan, frame, thread);
-                 for (int64_t unit = first; unit < last; ++unit) interpreter.run_unit(unit);
-               });
+  const int threads = threads_for(plan.nanoseconds, frame.threads);
+  parallel_for(
+      threads, plan.blocks * plan.chunks,
+      [&](int64_t first, int64_t last, int thread) {
+        Interpreter interpreter(plan, frame, thread);
+        for (int64_t unit = first; unit < last; ++unit) interpreter.run_unit(unit);
+      },
+      pieces_for(plan.nanoseconds, threads));
   if (!plan.stores_after_pass.empty()) finish_reductions(plan, frame);
 }
 

@@ -16,10 +16,12 @@ constexpr int64_t max_block_depth = 320;
 constexpr int64_t packed_columns_at_once = 64;
 
 struct Range {
-  // Part `part` of `parts`, which start at multiples of `unit`.
-  static Range share(int64_t size, int64_t unit, int64_t part, int64_t parts) {
-    const int64_t units = ceil_div(size, unit);
-    return {units * part / parts * unit, std::min(units * (part + 1) / parts * unit, size)};
+  // Part `index` of `parts`, each of which is a whole number of units.
+  Range part(int64_t unit, int64_t index, int64_t parts) const {
+    if (parts == 1) return *this;
+    const int64_t units = ceil_div(size(), unit);
+    return {first + units * index / parts * unit,
+            std::min(first + units * (index + 1) / parts * unit, last)};
   }
   int64_t size() const { return last - first; }
   // The length of equal pieces that are no longer than `most`.
@@ -47,9 +49,12 @@ class ProductKernel {
         depth_(std::ssize(depth_offsets_)),
         columns_(site.result().dims.back()) {
     const double flops = 2.0 * double(a_.count()) * double(round_up(columns_, gemm_.lanes));
-    threads_ = threads_for(flops / 80 + 0.05 * double(batch_ * depth_ * columns_), site.threads);
+    const double nanoseconds = flops / 80 + 0.05 * double(batch_ * depth_ * columns_);
+    threads_ = threads_for(nanoseconds, site.threads);
     share_out();
     choose_copies();
+    pieces_ = pieces_for(nanoseconds, threads_);
+    cut_shares();
   }
 
   Kernel kernel() && {
@@ -60,12 +65,14 @@ class ProductKernel {
   }
 
   void operator()(const Frame& frame) const {
-    const int64_t parts = row_parts_ * column_parts_ * depth_parts_;
-    parallel_for(std::min(threads_, frame.threads), batch_ * parts,
-                 [&](int64_t first, int64_t last, int thread) {
-                   for (int64_t task = first; task < last; ++task)
-                     run_share(frame, task / parts, task % parts, frame.scratch_of(thread));
-                 });
+    const int64_t blocks = bands_ * column_groups_;
+    parallel_for(
+        std::min(threads_, frame.threads), batch_ * parts() * blocks,
+        [&](int64_t first, int64_t last, int thread) {
+          for (int64_t task = first; task < last; ++task)
+            run_block(frame, task / blocks, task % blocks, frame.scratch_of(thread));
+        },
+        2 * pieces_);
     if (depth_parts_ == 1) return;
     parallel_for(threads_for(double(rows_ * columns_), frame.threads), rows_,
                  [&](int64_t first, int64_t last, int) { add_parts(frame, first, last); });
@@ -129,6 +136,19 @@ class ProductKernel {
       copied_row_offsets_.push_back(row * max_block_depth);
   }
 
+  int64_t parts() const { return row_parts_ * column_parts_ * depth_parts_; }
+
+  // Into bands of rows that suit the cache, and further so that threads can even out their loads.
+  void cut_shares() {
+    const int64_t rows = ceil_div(rows_, row_parts_);
+    // A shallow product is bound by writing C, which short bands do almost in order.
+    bands_ = ceil_div(rows, depth_ <= 64 && !packs_b_ ? 48 : max_band_rows);
+    const int64_t wanted = ceil_div(pieces_ * threads_, batch_ * parts());
+    const int64_t groups = ceil_div(columns_, column_parts_ * packed_columns_at_once);
+    if (!transposes_a_) column_groups_ = std::min(ceil_div(wanted, bands_), groups);
+    if (!packs_b_) bands_ = std::max(bands_, std::min(wanted / column_groups_ / 2, rows / 24));
+  }
+
   int64_t packed_b_bytes() const {
     return packs_b_ ? packed_columns_at_once * max_block_depth * bytes_ : 0;
   }
@@ -137,41 +157,40 @@ class ProductKernel {
                            : frame.shared_scratch + (depth_part - 1) * rows_ * columns_ * bytes_;
   }
 
-  void run_share(const Frame& frame, int64_t matrix, int64_t part, std::byte* scratch) const {
-    const int64_t depth_part = part % depth_parts_;
-    const Range depths = Range::share(depth_, 1, depth_part, depth_parts_);
-    const Range columns =
-        Range::share(columns_, gemm_.panel_columns, part % column_parts_, column_parts_);
-    const Range rows = Range::share(rows_, 1, part / column_parts_ / depth_parts_, row_parts_);
-    if (rows.size() == 0 || columns.size() <= 0) return;
+  void run_block(const Frame& frame, int64_t share, int64_t index, std::byte* scratch) const {
+    const int64_t matrix = share / parts(), part = share % parts(),
+                  depth_part = part % depth_parts_;
+    const Range depths = Range{0, depth_}.part(1, depth_part, depth_parts_);
+    const Range columns = Range{0, columns_}
+                              .part(gemm_.panel_columns, part % column_parts_, column_parts_)
+                              .part(gemm_.panel_columns, index % column_groups_, column_groups_);
+    const Range rows = Range{0, rows_}
+                           .part(1, part / column_parts_ / depth_parts_, row_parts_)
+                           .part(gemm_tile_rows, index / column_groups_, bands_);
+    if (rows.size() <= 0 || columns.size() <= 0) return;
     const std::byte* a = frame.at(a_at_) + offset_of(a_, product_.batch_axes, matrix) * bytes_;
     const std::byte* b =
         frame.at(b_at_) +
         (product_.is_packed ? 0 : offset_of(b_, product_.batch_axes, matrix) * bytes_);
     const int64_t block_depth = depths.piece(max_block_depth);
-    // A shallow product is bound by writing C, which short bands do almost in order.
-    const int64_t band_rows =
-        round_up(rows.piece(depth_ <= 64 && !packs_b_ ? 48 : max_band_rows), gemm_tile_rows);
-    for (int64_t row = rows.first; row < rows.last; row += band_rows) {
-      const int64_t start = (matrix * rows_ + row) * columns_ + columns.first;
-      const Epilogue epilogue = advanced(epilogue_.in(frame), start, columns.first);
-      for (int64_t k = depths.first; k < depths.last; k += block_depth) {
-        GemmBlock block{
-            .rows = std::min(band_rows, rows.last - row),
-            .columns = columns.size(),
-            .depth = std::min(block_depth, depths.last - k),
-            .a = a,
-            .row_offsets = &row_offsets_[row],
-            .depth_offsets = &depth_offsets_[k],
-            .c = sums_of(frame, depth_part) + start * bytes_,
-            .c_row_stride = columns_,
-            .accumulates = k > depths.first,
-            .epilogue = depth_parts_ == 1 && k + block_depth >= depths.last ? &epilogue : nullptr,
-            .prefetches = product_.is_packed && depth_ * columns_ > 32768,
-        };
-        if (transposes_a_) transpose_a(block, scratch + packed_b_bytes());
-        multiply_by(block, b, k, columns.first, scratch);
-      }
+    const int64_t start = (matrix * rows_ + rows.first) * columns_ + columns.first;
+    const Epilogue epilogue = advanced(epilogue_.in(frame), start, columns.first);
+    for (int64_t k = depths.first; k < depths.last; k += block_depth) {
+      GemmBlock block{
+          .rows = rows.size(),
+          .columns = columns.size(),
+          .depth = std::min(block_depth, depths.last - k),
+          .a = a,
+          .row_offsets = &row_offsets_[rows.first],
+          .depth_offsets = &depth_offsets_[k],
+          .c = sums_of(frame, depth_part) + start * bytes_,
+          .c_row_stride = columns_,
+          .accumulates = k > depths.first,
+          .epilogue = depth_parts_ == 1 && k + block_depth >= depths.last ? &epilogue : nullptr,
+          .prefetches = product_.is_packed && depth_ * columns_ > 32768,
+      };
+      if (transposes_a_) transpose_a(block, scratch + packed_b_bytes());
+      multiply_by(block, b, k, columns.first, scratch);
     }
   }
 
@@ -193,8 +212,11 @@ class ProductKernel {
       block.b = b + (column * depth_ + k * width) * bytes_;
       block.b_row_stride = width;
       block.b_panel_stride = depth_ * width;
-      if (k + block.depth < depth_)
+      if (k + block.depth < depth_) {
         block.next_b = static_cast<const std::byte*>(block.b) + block.depth * width * bytes_;
+      } else if (column + block.columns < columns_) {
+        block.next_b = b + (column + block.columns) * depth_ * bytes_;
+      }
       return gemm_.multiply(block);
     }
     const Strides strides{b_.strides.end()[-2], b_.strides.back()};
@@ -229,7 +251,10 @@ class ProductKernel {
   Dims row_offsets_, depth_offsets_;
   int64_t batch_, rows_, depth_, columns_;
   int threads_ = 1;
+  int64_t pieces_ = 1;
+  // Each matrix is cut into shares, and each share into blocks.
   int64_t row_parts_ = 1, column_parts_ = 1, depth_parts_ = 1;
+  int64_t bands_ = 1, column_groups_ = 1;
   bool packs_b_ = false, transposes_a_ = false;
   Dims copied_row_offsets_, copied_depth_offsets_;
 };

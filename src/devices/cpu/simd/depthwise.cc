@@ -147,12 +147,15 @@ Kernel compile_depthwise(const Window& window, const Site& site, const EpilogueP
                 y = site.result_address();
   const double nanoseconds = 0.04 * double(site.result().count()) * double(geometry.taps());
   return {[=, epilogue = EpilogueSite(plan, site)](const Frame& frame) {
-    parallel_for(threads_for(nanoseconds, frame.threads), geometry.batch * geometry.axes[1].output,
-                 [&](int64_t first, int64_t last, int) {
-                   HWY_DYNAMIC_DISPATCH(convolve_rows)
-                   (geometry, frame.at<float>(x), frame.at<float>(kernel), frame.at<float>(y),
-                    epilogue.in(frame), first, last);
-                 });
+    const int threads = threads_for(nanoseconds, frame.threads);
+    parallel_for(
+        threads, geometry.batch * geometry.axes[1].output,
+        [&](int64_t first, int64_t last, int) {
+          HWY_DYNAMIC_DISPATCH(convolve_rows)
+          (geometry, frame.at<float>(x), frame.at<float>(kernel), frame.at<float>(y),
+           epilogue.in(frame), first, last);
+        },
+        pieces_for(nanoseconds, threads));
   }};
 }
 

@@ -127,16 +127,29 @@ void multiply_rows(const GemmBlock& block, int64_t row, int64_t column, int rows
   }
 }
 
-template <class Tag, class T>
-HWY_INLINE void finish_edge(Tag tag, const GemmBlock& block, const T* sums, int64_t element,
-                            int64_t column) {
-  T* const c = static_cast<T*>(block.c) + element;
-  auto sum = hn::LoadU(tag, sums);
-  if (block.accumulates) sum = hn::Add(sum, hn::LoadU(tag, c));
-  if constexpr (std::is_same_v<T, float>) {
-    if (block.epilogue) sum = finished(tag, sum, *block.epilogue, element, column);
+// Moves the columns of a tile from `done` on to C, with vectors of this many lanes and then fewer.
+template <int most, class T>
+HWY_INLINE void finish_edge(const GemmBlock& block, const Epilogue& epilogue, const T* sums,
+                            int64_t sums_stride, int64_t row, int64_t column, int rows,
+                            int64_t done) {
+  const hn::CappedTag<T, most> tag;
+  const int64_t stride = block.c_row_stride, count = block.columns - column;
+  const bool accumulates = block.accumulates;
+  T* const c = static_cast<T*>(block.c);
+  for (; done + most <= count; done += most) {
+    for (int r = 0; r < rows; ++r) {
+      const int64_t element = (row + r) * stride + column + done;
+      auto sum = hn::LoadU(tag, sums + r * sums_stride + done);
+      if (accumulates) sum = hn::Add(sum, hn::LoadU(tag, c + element));
+      if constexpr (std::is_same_v<T, float>)
+        sum = finished(tag, sum, epilogue, element, column + done);
+      hn::StoreU(sum, tag, c + element);
+    }
   }
-  hn::StoreU(sum, tag, c);
+  if constexpr (most > 1) {
+    if (done < count)
+      finish_edge<most / 2>(block, epilogue, sums, sums_stride, row, column, rows, done);
+  }
 }
 
 // Where the columns end inside a vector, the sums go through a tile on the stack.
@@ -158,16 +171,8 @@ void multiply_edge(const GemmBlock& block, int64_t row, int64_t column, int rows
       edge,
       width};
   multiply_rows<T, vectors>(inner, 0, 0, rows, lookahead);
-  const hn::CappedTag<T, 4> few;
-  const int64_t count = block.columns - column, step = hn::Lanes(few);
-  for (int r = 0; r < rows; ++r) {
-    const int64_t start = (row + r) * block.c_row_stride + column;
-    int64_t i = 0;
-    for (; i + step <= count; i += step)
-      finish_edge(few, block, edge + r * width + i, start + i, column + i);
-    for (; i < count; ++i)
-      finish_edge(hn::CappedTag<T, 1>(), block, edge + r * width + i, start + i, column + i);
-  }
+  const Epilogue epilogue = block.epilogue ? *block.epilogue : Epilogue();
+  finish_edge<lanes<T>>(block, epilogue, edge, width, row, column, rows, 0);
 }
 
 template <class T, int vectors = panel_vectors>
