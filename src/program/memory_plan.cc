@@ -81,7 +81,8 @@ class Sharing {
   void write_directly(const Instruction& instruction) {
     const Copy* copy = std::get_if<Copy>(&instruction.primitive);
     if (!copy || is_temporary(instruction.results[0].buffer)) return;
-    if (!program_.is_whole(instruction.operands[0])) return;
+    if (!program_.is_whole(instruction.operands[0]) || !program_.is_whole(instruction.results[0]))
+      return;
     const int target = instruction.results[0].buffer;
     const int last_check =
         copy->checks_before > 0 ? lifetimes_.checks[copy->checks_before - 1] : never;

@@ -75,9 +75,12 @@ class Chooser {
 
   // Only operations that do arithmetic take an epilogue, and only the others are named in full.
   View add(std::string name, double flops, std::vector<View> operands, const View& result,
-           Compiler compile, bool takes_epilogue = false) {
-    const Operation operation{
-        {std::move(name), flops, flops == 0}, std::move(compile), takes_epilogue};
+           Compiler compile, bool takes_epilogue = false, decltype(Operation::form) form = {}) {
+    const Operation operation{{std::move(name), flops, flops == 0},
+                              std::move(compile),
+                              takes_epilogue,
+                              {},
+                              std::move(form)};
     program_.instructions.push_back(
         {Native{std::make_shared<Operation>(operation)}, std::move(operands), {result}, origin_});
     return result;
@@ -99,7 +102,7 @@ class Chooser {
         [=](const Site& site, const EpiloguePlan& epilogue) {
           return compile_product(product, site, epilogue);
         },
-        true);
+        true, product);
   }
 
   void add_matmul(const View& a, const View& b, const View& result) {
@@ -200,7 +203,7 @@ class Chooser {
           [=](const Site& site, const EpiloguePlan& epilogue) {
             return compile_depthwise(window, site, epilogue);
           },
-          true);
+          true, window);
     } else if (conv.gives == Conv::Gives::output) {
       add_forward(window, images, kernel, result);
     } else if (conv.gives == Conv::Gives::kernel_gradient) {

@@ -77,8 +77,6 @@ class CoreClaim {
   int wanted_;
 };
 
-std::size_t whole_lines(std::size_t bytes) { return round_up(int64_t(bytes), memory_alignment); }
-
 class CpuExecutable final : public RepeatableExecutable {
  public:
   CpuExecutable(const Program& program, WorkspacePool& pool, int threads)
@@ -120,8 +118,7 @@ class CpuExecutable final : public RepeatableExecutable {
 
  private:
   void add(const Site& site) {
-    Kernel kernel = std::visit([&](const auto& primitive) { return compile(primitive, site); },
-                               site.instruction.primitive);
+    Kernel kernel = compile(site);
     shared_bytes_ = std::max(shared_bytes_, whole_lines(kernel.shared_scratch_bytes));
     thread_bytes_ = std::max(thread_bytes_, whole_lines(kernel.thread_scratch_bytes));
     kernels_.push_back(std::move(kernel.run));
@@ -150,6 +147,7 @@ class CpuDevice final : public Device {
     choose_algorithms(program);
     fuse_epilogues(program);
     remove_dead_code(program);
+    fuse_bands(program, threads_);
   }
 
   std::unique_ptr<Executable> compile(const Program& program) override {
@@ -162,6 +160,11 @@ class CpuDevice final : public Device {
 };
 
 }  // namespace
+
+Kernel compile(const Site& site) {
+  return std::visit([&](const auto& primitive) { return compile(primitive, site); },
+                    site.instruction.primitive);
+}
 
 Kernel compile(const Native& native, const Site& site) {
   const auto& operation = static_cast<const Operation&>(*native.operation);

@@ -17,8 +17,7 @@ class Peeler {
         producer_(producer),
         consumer_(consumer),
         map_(std::get<Map>(consumer.primitive)),
-        operation_(static_cast<const Operation&>(*std::get<Native>(producer.primitive).operation)) {
-  }
+        operation_(*operation_of(producer)) {}
 
   // What must run before the producer goes to `preparations`. False if nothing could be moved.
   bool run(int load, std::vector<Instruction>& preparations) {
@@ -149,9 +148,8 @@ void fuse_epilogues(Program& program) {
       ordered[*position] = {};
       ordered.push_back(std::move(producer));
     }
-    const auto* native = std::get_if<Native>(&instruction.primitive);
-    if (native && static_cast<const Operation&>(*native->operation).takes_epilogue &&
-        reads[instruction.results[0].buffer] == 1)
+    const Operation* operation = operation_of(instruction);
+    if (operation && operation->takes_epilogue && reads[instruction.results[0].buffer] == 1)
       waiting[instruction.results[0].buffer] = ordered.size();
     ordered.push_back(std::move(instruction));
   }

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "core/tensors.h"
 #include "devices/cpu/threads.h"
 #include "program/program.h"
 
@@ -57,6 +58,13 @@ struct Site {
   // The most that a launch will have.
   int threads;
 };
+
+inline std::size_t whole_lines(std::size_t bytes) {
+  return round_up(int64_t(bytes), memory_alignment);
+}
+
+// The site's instruction, whatever its primitive.
+Kernel compile(const Site& site);
 
 Kernel compile(const Map& map, const Site& site);
 Kernel compile(const Copy& copy, const Site& site);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "devices/cpu/epilogue.h"
+#include "devices/cpu/product/product.h"
 
 namespace weft::cpu {
 
@@ -10,7 +10,15 @@ struct Operation : NativeOperation {
   // Then its result is dense f32, with the columns last.
   bool takes_epilogue = false;
   EpiloguePlan epilogue;
+  // If it is a product or a depthwise convolution, either of which can run on part of its rows.
+  std::variant<std::monostate, Product, Window> form;
 };
+
+// Null for a primitive.
+inline const Operation* operation_of(const Instruction& instruction) {
+  const auto* native = std::get_if<Native>(&instruction.primitive);
+  return native ? static_cast<const Operation*>(native->operation.get()) : nullptr;
+}
 
 // Picks an algorithm for each product and convolution, and makes the packing of their weights and
 // the padding of their images instructions of their own, which can be hoisted or shared.
@@ -18,5 +26,9 @@ void choose_algorithms(Program& program);
 
 // Moves the first steps of maps into the epilogues of the operations that they read.
 void fuse_epilogues(Program& program);
+
+// Joins the instructions of attention, and those around a depthwise convolution, into operations
+// that run a band of rows at a time, so that what passes between them stays in the cache.
+void fuse_bands(Program& program, int threads);
 
 }  // namespace weft::cpu

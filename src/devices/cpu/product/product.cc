@@ -144,7 +144,9 @@ class ProductKernel {
     // A shallow product is bound by writing C, which short bands do almost in order.
     bands_ = ceil_div(rows, depth_ <= 64 && !packs_b_ ? 48 : max_band_rows);
     const int64_t wanted = ceil_div(pieces_ * threads_, batch_ * parts());
-    const int64_t groups = ceil_div(columns_, column_parts_ * packed_columns_at_once);
+    // A single row takes several panels at a time.
+    const int64_t groups =
+        ceil_div(columns_, column_parts_ * packed_columns_at_once * (rows == 1 ? 8 : 1));
     if (!transposes_a_) column_groups_ = std::min(ceil_div(wanted, bands_), groups);
     if (!packs_b_) bands_ = std::max(bands_, std::min(wanted / column_groups_ / 2, rows / 24));
   }
