@@ -10,25 +10,10 @@
 #include <string>
 #include <vector>
 
+#include "models.h"
 #include "timing.h"
 
 using namespace weft;
-
-namespace {
-
-constexpr int batch = 64;
-
-Value mlp(const Value& x) { return Dense(10)(relu(Dense(128)(relu(Dense(256)(x))))); }
-
-Value cnn(Value x) {
-  for (const int filters : {32, 64}) {
-    Conv2D conv(filters, {3, 3}, {.padding = Padding::same, .initializer = init::he_normal()});
-    x = max_pool(relu(conv(x)), {.window = {2, 2}});
-  }
-  return Dense(10)(relu(Dense(128)(reshape(x, {batch, -1}))));
-}
-
-}  // namespace
 
 int main(int argc, char** argv) try {
   const std::string name = argc == 4 ? argv[1] : "";

@@ -3,6 +3,7 @@
 // Fashion-MNIST for the examples, from where Debian's dataset-fashion-mnist puts it, or from
 // $FASHION_MNIST.
 
+#include <weft/sources.h>
 #include <weft/weft.h>
 
 #include <cstdlib>
@@ -22,6 +23,15 @@ struct Fashion {
   weft::Tensors batch(std::int64_t first, std::int64_t count) const {
     first %= labels.count() - count + 1;
     return {images.rows(first, count), labels.rows(first, count)};
+  }
+
+  weft::Source source() const { return weft::tensor_source({images, labels}); }
+  // The first `count` images, as rows of pixels in [0, 1].
+  weft::Value pixels(weft::Graph g, std::int64_t count) const {
+    return reshape(cast(g.constant(images.rows(0, count)), weft::f32), {count, 28 * 28}) / 255;
+  }
+  weft::Value classes(weft::Graph g, std::int64_t count) const {
+    return g.constant(labels.rows(0, count).cast(weft::i32));
   }
 
   // u8[n,28,28] and u8[n].

@@ -75,6 +75,19 @@ if(WEFT_PYTHON3 AND TARGET distributed_mnist)
   endforeach()
 endif()
 
+if(WEFT_PYTHON3 AND TARGET downpour)
+  # Some of these need NumPy, SciPy or TensorBoard, which WEFT_PYTHON has.
+  foreach(name models replicas)
+    add_test(NAME examples_${name}
+      COMMAND sh -c "exec \"\${WEFT_PYTHON:-${WEFT_PYTHON3}}\" -B -m unittest -v test_${name}"
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/examples)
+    set_tests_properties(examples_${name} PROPERTIES LABELS examples ENVIRONMENT
+      "WEFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/distributed/processes")
+  endforeach()
+  set_property(TEST examples_replicas APPEND PROPERTY LABELS training)
+endif()
+set_tests_properties(train train_data train_replicas PROPERTIES LABELS training)
+
 add_test(NAME install
   COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${CMAKE_CURRENT_BINARY_DIR}/installed)
 add_test(NAME package

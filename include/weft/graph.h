@@ -67,6 +67,9 @@ class Graph {
   Guard device(std::string_view name);
   // Makes nodes wait for `effects`, and so makes every step that needs them run those too.
   Guard after(const Effects& effects);
+  // Nodes of different stages, and their gradients, are never compiled together. So what one stage
+  // computes can leave for another task before the next starts. The usual stage is 0.
+  Guard stage(int number);
   // Reports errors at `where`, for a library function to point at its caller. The outermost wins.
   Guard attribute_to(Location where);
 

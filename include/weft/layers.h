@@ -2,7 +2,7 @@
 
 // A layer makes its variables on its first call, in its input's graph and under its name, such as
 // "dense/kernel" and then "dense_1/kernel". Later calls share them. Channels are the last axis,
-// whose size must be known.
+// whose size must be known. For 16-bit inputs the variables are f32, and are cast as they are used.
 
 #include <cstdint>
 #include <string>
@@ -61,6 +61,31 @@ class Conv2D {
   std::int64_t filters_;
   Size2 window_;
   Conv2DOptions options_;
+  Variable kernel_, bias_;
+};
+
+struct LocallyConnectedOptions {
+  std::string name = "local";
+  Size2 strides = {1, 1};
+  // By default, Glorot's uniform for each position.
+  Initializer initializer;
+};
+
+// Like a convolution without padding, but each position has weights of its own.
+class LocallyConnected {
+ public:
+  LocallyConnected(std::int64_t filters, Size2 window, LocallyConnectedOptions options = {})
+      : filters_(filters), window_(window), options_(std::move(options)) {}
+  Value operator()(const Value& images, Location where = here());
+
+  // [height, width, window * channels, filters], for the output's height and width.
+  const Variable& kernel() const { return kernel_; }
+  const Variable& bias() const { return bias_; }
+
+ private:
+  std::int64_t filters_;
+  Size2 window_;
+  LocallyConnectedOptions options_;
   Variable kernel_, bias_;
 };
 

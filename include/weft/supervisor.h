@@ -15,7 +15,7 @@ namespace weft {
 
 struct SupervisorOptions {
   std::int64_t steps = 0;
-  // For checkpoints. Training resumes from the last one there.
+  // For checkpoints. Training resumes from the last one there. Without it, any failure is thrown.
   std::filesystem::path folder;
   std::int64_t save_every = 1000;
   CheckpointOptions checkpoints;
@@ -28,6 +28,9 @@ struct SupervisorOptions {
   std::chrono::milliseconds patience = std::chrono::minutes(10);
   // Told of each failure that it is about to recover from.
   std::function<void(const Error& error)> on_failure;
+  // Ends the training after the step at hand, with a checkpoint. In a group, rank 0's counts, and
+  // takes up to 16 steps; either every rank has one, or none does.
+  std::stop_token stop;
 };
 
 // Runs the step of that number. Steps since the last checkpoint run again after a failure, so its

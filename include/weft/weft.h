@@ -13,6 +13,7 @@
 #include "weft/ops/nn.h"
 #include "weft/ops/random.h"
 #include "weft/optimizers.h"
+#include "weft/sequence_layers.h"
 #include "weft/session.h"
 #include "weft/tensor.h"
 #include "weft/tensor_io.h"

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "core/text.h"
+#include "graph/builder.h"
 #include "graph/function_signature.h"
 #include "runtime/conditions.h"
 #include "runtime/remote.h"
@@ -119,7 +120,7 @@ class Partitioner {
     // condition wait for the same queues, and are dead or alive together.
     const bool is_side = source.op->def.role == Role::fork && value.index != control;
     Transfer*& transfer = batches_[{from, task, levels_[source.id], conditions_[source.id],
-                                    is_side ? value : Output()}];
+                                    is_side ? value : Output(), stage_of(source)}];
     if (!transfer) transfer = &add_transfer(source.name, from, task);
     return received = transfer->carry(local);
   }
@@ -242,7 +243,7 @@ class Partitioner {
   absl::flat_hash_map<std::pair<const Node*, int>, Node*> copies_;
   absl::flat_hash_map<std::pair<Output, int>, Output> received_;
   std::deque<Transfer> transfers_;
-  absl::flat_hash_map<std::tuple<int, int, int, int, Output>, Transfer*> batches_;
+  absl::flat_hash_map<std::tuple<int, int, int, int, Output, std::int64_t>, Transfer*> batches_;
 };
 
 }  // namespace

@@ -1,17 +1,14 @@
 // IDX: two zero bytes, a byte for the type, a byte for the rank, the sizes as 32-bit integers,
 // then the elements. Everything is big-endian.
 
-#include <zlib.h>
-
 #include <array>
-#include <cerrno>
-#include <memory>
-#include <system_error>
 
 #include "core/dims.h"
 #include "core/tensors.h"
+#include "formats/byte_stream.h"
 #include "formats/bytes.h"
 #include "formats/files.h"
+#include "weft/sources.h"
 #include "weft/tensor_io.h"
 
 namespace weft {
@@ -29,45 +26,65 @@ DType dtype_for(const std::array<std::uint8_t, 4>& magic) {
   }
 }
 
-// Whether there were that many bytes.
-bool read_fully(gzFile file, std::span<std::byte> bytes) {
-  const std::size_t count = gzfread(bytes.data(), 1, bytes.size(), file);
-  int status = Z_OK;
-  gzerror(file, &status);
-  if (status == Z_ERRNO) fail(Code::invalid_argument, std::generic_category().message(errno));
-  if (status == Z_BUF_ERROR) fail(Code::data_loss, "is cut short");
-  if (status != Z_OK) fail(Code::data_loss, "has damaged gzip data");
-  return count == bytes.size();
-}
-
-Tensor read_content(gzFile file) {
-  std::array<std::uint8_t, 4> magic{};
-  require(read_fully(file, std::as_writable_bytes(std::span(magic))), "is not an IDX file");
-  const DType dtype = dtype_for(magic);
-
-  const auto read_tensor = [&](DType type, const Shape& shape, std::string_view what) {
-    // Memory that is never touched costs nothing, so sizes that lie do no harm.
-    Tensor tensor = uninitialized(type, shape);
-    if (!read_fully(file, tensor.bytes())) fail(Code::data_loss, "is cut short in ", what);
-    swap_byte_order(tensor.bytes(), size_of(type));
-    return tensor;
-  };
-  const Shape shape(to_ints(read_tensor(u32, {magic[3]}, "its header")));
-  Tensor tensor = read_tensor(dtype, shape, cat("the elements of ", dtype, shape));
-  // Reaching the end is also what makes zlib check the checksum.
-  if (std::byte extra[1]; read_fully(file, extra)) {
-    fail(Code::data_loss, "has more than the elements of ", dtype, shape);
-  }
+Tensor read_elements(ByteStream& file, DType dtype, const Shape& shape, std::string_view what) {
+  // Memory that is never touched costs nothing, so sizes that lie do no harm.
+  Tensor tensor = uninitialized(dtype, shape);
+  if (!file.fill(tensor.bytes())) fail(Code::data_loss, "is cut short in ", what);
+  swap_byte_order(tensor.bytes(), size_of(dtype));
   return tensor;
 }
+
+struct IdxFile {
+  explicit IdxFile(const std::filesystem::path& path) : stream(path) {
+    naming_file(path, [&] {
+      std::array<std::uint8_t, 4> magic{};
+      require(stream.fill(std::as_writable_bytes(std::span(magic))), "is not an IDX file");
+      dtype = dtype_for(magic);
+      shape = to_ints(read_elements(stream, u32, {magic[3]}, "its header"));
+    });
+  }
+
+  Tensor read(const Shape& part) {
+    return read_elements(stream, dtype, part, cat("the elements of ", dtype, shape));
+  }
+  void require_end() {
+    if (!stream.read(1).empty())
+      fail(Code::data_loss, "has more than the elements of ", dtype, shape);
+  }
+
+  ByteStream stream;
+  DType dtype = u8;
+  Shape shape;
+};
 
 }  // namespace
 
 Tensor read_idx(const std::filesystem::path& path) {
-  // zlib passes a file that is not compressed through as it is.
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
-  if (!file) fail_on_file("read", path, errno);
-  return naming_file(path, [&] { return read_content(file.get()); });
+  IdxFile file(path);
+  return naming_file(path, [&] {
+    Tensor tensor = file.read(file.shape);
+    file.require_end();
+    return tensor;
+  });
+}
+
+Source idx_source(const std::filesystem::path& path) {
+  const IdxFile header(path);
+  require(header.shape.rank() > 0, quote(path.native()), " holds a scalar, which has no rows");
+  const auto open = [path]() -> Reader {
+    return [path, file = IdxFile(path), done = int64_t{0}]() mutable {
+      return naming_file(path, [&]() -> Tensors {
+        Dims dims = file.shape.dims();
+        dims[0] =
+            std::min(file.shape[0] - done, rows_per_chunk(product(dims, 1), size_of(file.dtype)));
+        done += dims[0];
+        if (dims[0] > 0) return {file.read(dims)};
+        file.require_end();
+        return {};
+      });
+    };
+  };
+  return {{{path.filename(), header.dtype, subrange(header.shape.dims(), 1)}}, open};
 }
 
 }  // namespace weft

@@ -9,8 +9,11 @@
 #include "core/dims.h"
 #include "core/dtypes.h"
 #include "core/tensors.h"
+#include "formats/byte_stream.h"
 #include "formats/bytes.h"
 #include "formats/files.h"
+#include "formats/input_file.h"
+#include "weft/sources.h"
 #include "weft/tensor_io.h"
 
 namespace weft {
@@ -178,22 +181,72 @@ void encode(const Tensor& tensor, Write write) {
   write(as_text(padded.bytes()));
 }
 
+int64_t element_bytes(const Header& header) {
+  return header.kind == 'U' ? 4 * header.width : header.width;
+}
+
+void require_length(const Header& header, int64_t bytes) {
+  const DType dtype = dtype_for(header);
+  const Shape shape(header.dims);
+  const int64_t needed = multiply_sizes(shape.count(), element_bytes(header));
+  if (bytes == needed) return;
+  fail(Code::data_loss, bytes < needed ? "is cut short" : "is too long", ": ", dtype, shape,
+       " takes ", needed, " bytes, but ", bytes, " follow the header");
+}
+
+Tensor parse_elements(const Header& header, std::string_view bytes) {
+  const DType dtype = dtype_for(header);
+  const Tensor tensor = dtype == DType::string ? read_strings(header, header.dims, bytes)
+                                               : tensor_from_bytes(dtype, header.dims, bytes);
+  if (header.is_big_endian && is_plain(dtype)) swap_byte_order(tensor.bytes(), size_of(dtype));
+  return header.is_fortran ? from_fortran_order(tensor) : tensor;
+}
+
+struct RowFile {
+  explicit RowFile(const std::filesystem::path& path) : file(path) {
+    naming_file(path, [&] {
+      const std::string front = file.read(0, std::min<int64_t>(file.size(), 2 * max_header_bytes));
+      std::string_view rest = front;
+      header = parse_header(take_header(rest));
+      start = std::ssize(front) - std::ssize(rest);
+      require_length(header, file.size() - start);
+      require(!header.dims.empty(), "holds a scalar, which has no rows");
+    });
+  }
+
+  Tensors next() {
+    const int64_t rows = header.dims[0], row = product(header.dims, 1),
+                  size = element_bytes(header);
+    Header part = header;
+    const int64_t count = part.dims[0] = std::min(rows - done, rows_per_chunk(row, size));
+    if (count == 0) return {};
+    // In Fortran's order, each element of a row is in a run of its own.
+    const int64_t runs = header.is_fortran ? row : 1, width = header.is_fortran ? size : row * size;
+    std::string bytes;
+    for (int64_t run = 0; run < runs; ++run)
+      bytes += file.read(start + (run * rows + done) * width, count * width);
+    done += count;
+    return {parse_elements(part, bytes)};
+  }
+
+  InputFile file;
+  Header header;
+  int64_t start = 0, done = 0;
+};
+
 }  // namespace
 
 Tensor parse_npy(std::string_view bytes) {
   const Header header = parse_header(take_header(bytes));
-  const DType dtype = dtype_for(header);
-  const Shape shape(header.dims);
-  const auto needed = static_cast<std::size_t>(
-      multiply_sizes(shape.count(), header.kind == 'U' ? 4 * header.width : header.width));
-  if (bytes.size() != needed) {
-    fail(Code::data_loss, bytes.size() < needed ? "is cut short" : "is too long", ": ", dtype,
-         shape, " takes ", needed, " bytes, but ", bytes.size(), " follow the header");
-  }
-  const Tensor tensor = dtype == DType::string ? read_strings(header, shape, bytes)
-                                               : tensor_from_bytes(dtype, shape, bytes);
-  if (header.is_big_endian && is_plain(dtype)) swap_byte_order(tensor.bytes(), size_of(dtype));
-  return header.is_fortran ? from_fortran_order(tensor) : tensor;
+  require_length(header, std::ssize(bytes));
+  return parse_elements(header, bytes);
+}
+
+Source npy_source(const std::filesystem::path& path) {
+  const Header header = RowFile(path).header;
+  return {{{path.filename(), dtype_for(header), subrange(header.dims, 1)}}, [path]() -> Reader {
+            return [file = std::make_shared<RowFile>(path)] { return file->next(); };
+          }};
 }
 
 std::string npy_bytes(const Tensor& tensor) {

@@ -72,6 +72,7 @@ Node* add_node(GraphState& graph, std::string_view op, const Values& inputs, Att
       .device = settings.device,
       .where = settings.where.file ? settings.where : where,
   };
+  if (settings.stage != 0) set_attr(node.attrs, stage_hint, settings.stage);
   try {
     node.op = &graph.registry.get(op);
     check_name(node.name);
@@ -102,6 +103,11 @@ Node* add_node(GraphState& graph, std::string_view op, const Values& inputs, Att
   names.bind(added);
   if (is_ordered) building->last_stateful = added;
   return added;
+}
+
+std::int64_t stage_of(const Node& node) {
+  const Attr* hint = find_attr(node.attrs, stage_hint);
+  return hint && kind_of(*hint) == AttrKind::integer ? attr_as<std::int64_t>(*hint) : 0;
 }
 
 Values outputs_of(Node* node) {

@@ -37,7 +37,12 @@ struct NodeSettings {
   std::string device;
   std::vector<Node*> after;
   Location where;
+  std::int64_t stage = 0;
 };
+
+// Nodes that differ in this integer hint never share a segment.
+inline constexpr char stage_hint[] = "_stage";
+std::int64_t stage_of(const Node& node);
 
 struct VariableRecord {
   // What a checkpoint calls it.

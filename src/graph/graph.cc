@@ -75,6 +75,12 @@ Graph::Guard Graph::after(const Effects& effects) {
   return GraphAccess::guard(*state_, std::move(settings));
 }
 
+Graph::Guard Graph::stage(int number) {
+  NodeSettings settings = state_->settings.back();
+  settings.stage = number;
+  return GraphAccess::guard(*state_, std::move(settings));
+}
+
 Graph::Guard Graph::attribute_to(Location where) {
   NodeSettings settings = state_->settings.back();
   if (!settings.where.file) settings.where = where;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "graph/registry.h"
+#include "graph/builder.h"
 #include "runtime/conditions.h"
 #include "runtime/host_op.h"
 #include "runtime/placement.h"
@@ -15,11 +15,6 @@ namespace weft {
 namespace {
 
 constexpr int none = Assignment::none;
-
-std::int64_t stage_of(const Node& node) {
-  const Attr* hint = find_attr(node.attrs, stage_hint);
-  return hint && kind_of(*hint) == AttrKind::integer ? attr_as<std::int64_t>(*hint) : 0;
-}
 
 // Nodes of one kind (device, condition and stage) and one level make a segment. Any other edge
 // climbs at least one level, so segments cannot form a cycle.

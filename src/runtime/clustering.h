@@ -7,9 +7,6 @@
 
 namespace weft {
 
-// Nodes that differ in this integer hint never share a segment.
-inline constexpr char stage_hint[] = "_stage";
-
 // How one node of a step will run.
 struct Assignment {
   static constexpr int none = -1;

@@ -50,7 +50,7 @@ TEST_CASE("initialisers serve every rank and float dtype") {
   const Tensor found = Session(g).run({.fetches = {w}})[0];
   CHECK(found.dtype() == dtype);
   CHECK(found.shape() == shape);
-  for (const double number : numbers_of(found)) CHECK(std::abs(number) < 4);
+  for (const double number : numbers_in(found)) CHECK(std::abs(number) < 4);
 }
 
 TEST_CASE("variables differ from each other, and not from session to session") {

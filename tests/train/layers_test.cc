@@ -112,12 +112,12 @@ TEST_CASE("dropout draws a new mask on each step, and its gradient uses the same
   const Value y = dropout(x, Mode::training), other = dropout(x, Mode::training);
   Session session(g);
   const Tensors found = session.run({.fetches = {y, gradients(y, x)[0], other}});
-  const Numbers kept = numbers_of(found[0]);
+  const Numbers kept = numbers_in(found[0]);
   const auto dropped = std::ranges::count(kept, 0.0);
   CHECK(dropped == Approx(2000).margin(160));
   CHECK(std::ranges::count(kept, 1.25) == 10'000 - dropped);
-  CHECK((numbers_of(found[1]) == kept));
-  CHECK((numbers_of(found[2]) != kept));
+  CHECK((numbers_in(found[1]) == kept));
+  CHECK((numbers_in(found[2]) != kept));
   CHECK((fetch(session, y) != kept));
 }
 
@@ -129,7 +129,7 @@ TEST_CASE("an embedding looks rows up, and its gradient is sparse") {
   CHECK(y.shape() == Shape{dynamic, dynamic, 2});
   CHECK(sparse_rows(gradients(y, embedding.table())[0]).has_value());
   const Step step = Session(g).prepare({{ids}, {y}});
-  CHECK(numbers_of(step({Tensor::of<int>({2, 0}, {1, 2})})[0]) == Numbers{5, 6, 1, 2});
+  CHECK(numbers_in(step({Tensor::of<int>({2, 0}, {1, 2})})[0]) == Numbers{5, 6, 1, 2});
   CHECK_THROWS_WITH(step({Tensor::of<int>({3}, {1, 1})}), Contains("embedding"));
 }
 

@@ -8,6 +8,7 @@
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"
 #include "weft/ops/random.h"
+#include "weft/weights.h"
 
 namespace weft::testing {
 namespace {
@@ -53,6 +54,94 @@ TEST_CASE("Adam corrects both moments for their bias") {
     return 0.1 * std::sqrt(1 - std::pow(0.9, time)) / (1 - std::pow(0.8, time)) * m /
            (std::sqrt(v) + 0.01);
   });
+}
+
+TEST_CASE("AdamW also decays the weights") {
+  Graph g;
+  const Variable w = g.variable("w", Tensor::scalar(2.0));
+  Session session(g);
+  session.run(
+      {.effects = {
+           Adam({.learning_rate = 0.1, .epsilon = 0, .weight_decay = 0.5}).minimize(w * 3)}});
+  CHECK_THAT(fetch(session, w), near({2 - 0.1 - 0.1 * 0.5 * 2}));
+}
+
+TEST_CASE("Adagrad divides by the root of the sum of squares") {
+  double total = 0.3;
+  check_steps(Adagrad({0.1, 0.3, 0.01}), [&](double gradient) {
+    total += gradient * gradient;
+    return 0.1 * gradient / std::sqrt(total + 0.01);
+  });
+}
+
+TEST_CASE("RMSProp divides by the root of a moving mean of squares") {
+  const double momentum = GENERATE(0.0, 0.5);
+  double mean_square = 0, velocity = 0;
+  check_steps(RMSProp({0.1, 0.8, momentum, 0.01}), [&](double gradient) {
+    mean_square += 0.2 * (gradient * gradient - mean_square);
+    return velocity = momentum * velocity + 0.1 * gradient / std::sqrt(mean_square + 0.01);
+  });
+}
+
+TEST_CASE("a schedule gives each step its rate") {
+  using namespace schedule;
+  const auto [plan, rates] = GENERATE(table<Schedule, Numbers>({
+      {linear(0.3, 0.1, 2), {0.3, 0.2, 0.1, 0.1, 0.1}},
+      {cosine(0.4, 0, 3), {0.4, 0.3, 0.1, 0, 0}},
+      {exponential(0.16, 0.25, 2), {0.16, 0.08, 0.04, 0.02, 0.01}},
+      {piecewise(0.3, {{1, 0.2}, {3, 0.1}}), {0.3, 0.2, 0.2, 0.1, 0.1}},
+      {warm_up(2, linear(0.2, 0, 2)), {0.1, 0.2, 0.2, 0.1, 0}},
+  }));
+  check_steps(SGD({plan}),
+              [rate = rates.begin()](double gradient) mutable { return *rate++ * gradient; });
+}
+
+TEST_CASE("clipping bounds each element, and then the norm of all") {
+  Graph g;
+  const Variable a = g.variable("a", {}, init::zeros());
+  Embedding b(2, 1, {.initializer = init::zeros()});
+  const Value loss = a * 100 + sum(b(g.constant(Tensor::of<int>({1, 1, 1}))));
+  Session session(g);
+  session.run({.effects = {Clipped(SGD({1}), {.value = 4, .norm = 1}).minimize(loss)}});
+  CHECK_THAT(fetch(session, a), near({-0.8}));
+  CHECK_THAT(fetch(session, b.table()), near({0, -0.6}));
+}
+
+TEST_CASE("accumulated gradients give one step of their mean") {
+  double m = 0;
+  int count = 0;
+  check_steps(Accumulated(SGD({0.1, 0.5}), 2),
+              [&](double gradient) { return ++count % 2 ? 0 : 0.1 * (m = 0.5 * m + gradient); });
+}
+
+TEST_CASE("loss scaling keeps gradients that f16 would lose, and skips steps that overflow") {
+  Graph g;
+  const Value x = g.input("x", f32, {1, 1});
+  Dense dense(1, {.use_bias = false, .initializer = init::zeros()});
+  const Value loss = sum(cast(dense(cast(x, f16)), f32)) * 0x1p-28;
+  const Effect update =
+      LossScaled(SGD({0x1p28}), {.initial = 0x1p30, .growth_interval = 2}).minimize(loss);
+  CHECK(dense.kernel().dtype() == f32);
+  Session session(g);
+  const auto step = [&](float input) {
+    session.run({.feeds = {{x, Tensor::of<float>({input}, {1, 1})}}, .effects = {update}});
+    return Numbers{fetch(session, dense.kernel())[0],
+                   get_variable(session, "loss_scale").item<float>()};
+  };
+  CHECK(step(1) == Numbers{-1, 0x1p30});
+  CHECK(step(1) == Numbers{-2, 0x1p31});
+  CHECK(step(10'000) == Numbers{-2, 0x1p30});
+  CHECK(step(10'000) == Numbers{-10'002, 0x1p30});
+}
+
+TEST_CASE("Adagrad adds an embedding's repeated rows before it squares them") {
+  Graph g;
+  Embedding embedding(3, 1, {.initializer = init::ones()});
+  const Value loss = sum(embedding(g.constant(Tensor::of<int>({2, 0, 2, 2, 2}))));
+  Session session(g);
+  session.run({.effects = {Adagrad({1, 9, 0}).minimize(loss)}});
+  CHECK_THAT(fetch(session, embedding.table()), near({1 - 1 / std::sqrt(10), 1, 0.2}));
+  CHECK(numbers_in(get_variable(session, "adagrad/embedding/table/squares")) == Numbers{10, 9, 25});
 }
 
 TEST_CASE("every gradient is taken before any variable changes") {

@@ -4,7 +4,6 @@
 #include "core/dtypes.h"
 #include "distributed/collectives/membership.h"
 #include "graph/builder.h"
-#include "runtime/clustering.h"
 #include "weft/gradients.h"
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"
@@ -110,7 +109,7 @@ Effect Group::minimize(Optimizer& optimizer, const Value& loss, Location where) 
   if (size() == 1 || variables.empty()) return optimizer.minimize(loss, variables, where);
   Graph graph = loss.graph();
   const auto blame = graph.attribute_to(where);
-  Values own = gradients(loss, variables, where);
+  Values own = optimizer.gradients(loss, variables);
   // A variable's shape is known even where its gradient's is not, and buckets go by size.
   for (std::size_t i = 0; i < own.size(); ++i) refine_shape(own[i], variables[i].shape());
   Values means;
@@ -119,8 +118,7 @@ Effect Group::minimize(Optimizer& optimizer, const Value& loss, Location where) 
     broadcast_at_start(*this, graph, variables);
     means = average_gradients(own, where);
   }
-  const auto after = graph.after({loss});
-  return optimizer.apply(means, variables, where);
+  return optimizer.apply(means, variables, {loss}, where);
 }
 
 }  // namespace weft

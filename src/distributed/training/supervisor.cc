@@ -30,7 +30,10 @@ class Supervisor {
         return attempt(prepare);
       } catch (const Error& error) {
         if (!stuck_since_) stuck_since_ = Clock::now();
-        if (!is_task_failure(error) || Clock::now() - *stuck_since_ >= options_.patience) throw;
+        if (!is_task_failure(error) || options_.folder.empty() ||
+            (options_.stop.stop_requested() && !options_.group) ||
+            Clock::now() - *stuck_since_ >= options_.patience)
+          throw;
         if (options_.on_failure) options_.on_failure(error);
       }
       std::this_thread::sleep_for(200ms);
@@ -43,8 +46,10 @@ class Supervisor {
     const TrainingStep train = prepare(session);
     for (std::int64_t done = restore(session); done < options_.steps;) {
       train(done++);
-      if (is_chief() && (done % options_.save_every == 0 || done == options_.steps))
+      const bool stops = should_stop(done);
+      if (saves() && (done % options_.save_every == 0 || done == options_.steps || stops))
         save(session, done);
+      if (stops) break;
       if (done <= furthest_) continue;
       furthest_ = done;
       stuck_since_.reset();
@@ -52,7 +57,17 @@ class Supervisor {
     return session;
   }
 
-  bool is_chief() const { return !options_.group || options_.group->rank() == 0; }
+  bool saves() const {
+    return !options_.folder.empty() && (!options_.group || options_.group->rank() == 0);
+  }
+
+  bool should_stop(std::int64_t done) const {
+    constexpr int steps_between_votes = 16;
+    if (!options_.group || options_.group->size() == 1) return options_.stop.stop_requested();
+    return options_.stop.stop_possible() && done % steps_between_votes == 0 &&
+           options_.group->broadcast(Tensor::scalar(int{options_.stop.stop_requested()}))
+               .item<int>();
+  }
 
   void save(const Session& session, std::int64_t step) const {
     sharded_ ? sharded_->save(session, step) : whole_.save(session, step);
@@ -60,7 +75,7 @@ class Supervisor {
 
   std::int64_t restore(const Session& session) const {
     std::optional<std::int64_t> step;
-    if (is_chief()) {
+    if (saves()) {
       step = sharded_ ? sharded_->restore_latest(session) : whole_.restore_latest(session);
       // Shared state outlives a session, so even the start must be something to go back to.
       if (!step) save(session, 0);
@@ -81,7 +96,7 @@ class Supervisor {
 }  // namespace
 
 Session train_supervised(const Graph& graph, SupervisorOptions options, const Preparer& prepare) {
-  require(!options.folder.empty(), "supervised training needs a folder for its checkpoints");
+  require(!options.sharded || !options.folder.empty(), "sharded checkpoints need a folder");
   require(options.save_every > 0, "save_every must be positive, got ", options.save_every);
   require(!options.sharded || !options.group,
           "the ranks of a group each hold every variable, so "

@@ -46,7 +46,7 @@ class VariablePlacer {
       }
     }
     for (Node& node : graph_.main.nodes) {
-      if (!node.is("AssignVariableOp") && !node.is("AssignSubVariableOp")) continue;
+      if (!node.op_name.starts_with("Assign") || !node.op_name.ends_with("VariableOp")) continue;
       for (const std::string& scope : optimizer_scopes_) {
         if (node.name.starts_with(scope)) bring_inputs(node, scope);
       }

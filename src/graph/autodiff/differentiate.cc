@@ -102,6 +102,7 @@ class ReversePass {
     NodeSettings settings = graph_.settings.back();
     settings.prefix = cat(scope_, '/', node.name, '/');
     if (!node.device.empty()) settings.device = node.device;
+    if (const std::int64_t stage = stage_of(node)) settings.stage = stage;
     if (node.where.file) settings.where = node.where;
     const auto guard = GraphAccess::guard(graph_, std::move(settings));
     try {

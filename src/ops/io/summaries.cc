@@ -1,18 +1,13 @@
 // Serialized Summary messages, which TensorBoard reads from event files.
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
 #include <set>
 
+#include "formats/histogram.h"
 #include "ops/op_kit.h"
 #include "ops/strings/elements.h"
-#include "proto/summary.pb.h"
 
 namespace weft {
 namespace {
-
-constexpr double greatest = std::numeric_limits<double>::max();
 
 Tensors serialized(const proto::Summary& summary) {
   return {Tensor::scalar(summary.SerializeAsString())};
@@ -28,39 +23,6 @@ Tensors summarize_scalars(HostCall& op) {
     value.set_simple_value(*number++);
   }
   return serialized(summary);
-}
-
-// TensorFlow's: a tenth apart from 1e-12 to 1e20, on both sides of zero.
-std::vector<double> bucket_limits() {
-  std::vector<double> limits = {-greatest, 0, greatest};
-  for (double limit = 1e-12; limit < 1e20; limit *= 1.1) {
-    limits.push_back(limit);
-    limits.push_back(-limit);
-  }
-  std::ranges::sort(limits);
-  return limits;
-}
-
-void fill_histogram(std::span<const double> numbers, proto::Histogram& histogram) {
-  static const std::vector<double> limits = bucket_limits();
-  std::vector<double> counts(limits.size());
-  histogram.set_min(greatest);
-  histogram.set_max(-greatest);
-  histogram.set_num(static_cast<double>(numbers.size()));
-  for (const double number : numbers) {
-    require(std::isfinite(number), "a histogram's values must be finite, got ", number);
-    ++counts[std::upper_bound(limits.begin(), limits.end() - 1, number) - limits.begin()];
-    histogram.set_min(std::min(histogram.min(), number));
-    histogram.set_max(std::max(histogram.max(), number));
-    histogram.set_sum(histogram.sum() + number);
-    histogram.set_sum_squares(histogram.sum_squares() + number * number);
-  }
-  for (std::size_t i = 0; i < limits.size(); ++i) {
-    // A run of empty buckets is written as one.
-    if (counts[i] == 0 && i + 1 < limits.size() && counts[i + 1] == 0) continue;
-    histogram.add_bucket_limit(limits[i]);
-    histogram.add_bucket(counts[i]);
-  }
 }
 
 Tensors summarize_histogram(HostCall& op) {

@@ -6,6 +6,7 @@
 #include "graph/backward.h"
 #include "graph/builder.h"
 #include "graph/legacy/reference_variables.h"
+#include "weft/placement.h"
 
 namespace weft {
 namespace {
@@ -97,6 +98,10 @@ Variable Graph::variable(std::string_view name, const Tensor& initial, Location 
       name, initial.shape(),
       [&](Graph& graph, DType, const Shape&) { return graph.constant(initial, where); },
       {.dtype = initial.dtype()}, where);
+}
+
+Graph::Guard beside(const Variable& variable) {
+  return variable.graph().device(GraphAccess::output(variable.handle()).node->device);
 }
 
 std::string Variable::name() const {

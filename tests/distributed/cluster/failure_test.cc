@@ -1,7 +1,7 @@
 #include <future>
 
-#include "distributed/cluster/local_cluster.h"
-#include "distributed/cluster/relay.h"
+#include "support/local_cluster.h"
+#include "support/relay.h"
 
 namespace weft::test {
 namespace {

@@ -2,10 +2,10 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
-#include "distributed/cluster/local_cluster.h"
 #include "distributed/connection.h"
 #include "distributed/task_partition.h"
 #include "graph/builder.h"
+#include "support/local_cluster.h"
 
 namespace weft::test {
 namespace {

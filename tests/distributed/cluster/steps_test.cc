@@ -1,7 +1,7 @@
 #include <future>
 #include <numeric>
 
-#include "distributed/cluster/local_cluster.h"
+#include "support/local_cluster.h"
 #include "support/scratch_folder.h"
 
 namespace weft::test {

@@ -1,9 +1,9 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
-#include "distributed/cluster/local_cluster.h"
 #include "distributed/config/certificates.h"
 #include "distributed/config/cluster_file.h"
+#include "support/local_cluster.h"
 #include "support/scratch_folder.h"
 
 namespace weft::test {

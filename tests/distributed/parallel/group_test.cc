@@ -1,4 +1,4 @@
-#include "distributed/cluster/local_cluster.h"
+#include "support/local_cluster.h"
 #include "support/ranks.h"
 
 namespace weft::test {

@@ -1,8 +1,8 @@
 #include "weft/parameter_servers.h"
 
-#include "distributed/cluster/local_cluster.h"
 #include "distributed/training/sharding.h"
 #include "graph/builder.h"
+#include "support/local_cluster.h"
 #include "support/scratch_folder.h"
 
 namespace weft::test {

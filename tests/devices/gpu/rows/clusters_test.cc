@@ -3,7 +3,7 @@
 #include "devices/gpu/communicator.h"
 #include "devices/gpu/gpu_device.h"
 #include "devices/gpu/on_stand_in.h"
-#include "distributed/cluster/local_cluster.h"
+#include "support/local_cluster.h"
 #include "support/ranks.h"
 
 namespace weft::testing {

@@ -15,6 +15,8 @@ class Relay {
 
   const std::string& address() const { return address_; }
   void stall(bool is_stalled = true) { is_stalled_ = is_stalled; }
+  // How many have passed, either way.
+  std::int64_t bytes() const { return bytes_; }
 
  private:
   void serve(int port, const std::stop_token& stop);
@@ -22,6 +24,7 @@ class Relay {
   int listener_;
   std::string address_;
   std::atomic<bool> is_stalled_ = false;
+  std::atomic<std::int64_t> bytes_ = 0;
   std::jthread thread_;
 };
 

@@ -1,75 +1,17 @@
 #include "weft/layers.h"
 
+#include <cmath>
 #include <numeric>
 
-#include "train/settings.h"
+#include "train/layers/layer_call.h"
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"
-#include "weft/ops/random.h"
 
 namespace weft {
 namespace {
 
-using train::expect;
-
-// One call of a layer: its nodes go under the layer's name, and its errors to the caller's line.
-class LayerCall {
- public:
-  // `existing` is one of the layer's variables. Later calls take a scope of another name, so that
-  // they do not change what the next layer's variables are called.
-  LayerCall(const std::string& name, const Variable& existing, const Value& x, Location where)
-      : name_(name),
-        x_(x),
-        where_(where),
-        graph_(x.graph()),
-        blame_(graph_.attribute_to(where)),
-        scope_(graph_.scope(existing ? name + "_shared" : name)) {}
-
-  Graph& graph() { return graph_; }
-
-  void require(bool holds, const std::string& clause) const {
-    expect(holds, "layer \"" + name_ + "\": " + clause, where_);
-  }
-
-  // The size of the last axis of the input, which must be floats of at least `min_rank`.
-  std::int64_t channels(int min_rank) const {
-    const Shape& shape = x_.shape();
-    require(is_float(x_.dtype()) && shape.rank() >= min_rank && shape[-1] != dynamic,
-            "the input must be floats of rank " + std::to_string(min_rank) +
-                " or more whose last size is known, got " + std::string(name_of(x_.dtype())) +
-                to_string(shape));
-    return shape[-1];
-  }
-
-  // Makes `variable` on the first call, and checks that it still fits on later ones.
-  void need(Variable& variable, const char* name, const Dims& dims, const Initializer& initializer,
-            VariableOptions options) {
-    for (const std::int64_t size : dims) {
-      require(size > 0,
-              std::string("the ") + name + " cannot have a size of " + std::to_string(size));
-    }
-    if (!variable) variable = graph_.variable(name, dims, initializer, options);
-    require(variable.graph() == graph_, "its variables are in another graph");
-    require(variable.shape() == Shape(dims),
-            std::string("the ") + name + " was made as " + to_string(variable.shape()) +
-                ", but this input needs " + to_string(Shape(dims)));
-  }
-
- private:
-  const std::string& name_;
-  const Value& x_;
-  Location where_;
-  Graph graph_;
-  Graph::Guard blame_, scope_;
-};
-
-// As one matrix product, whatever the rank of `x`.
-Value multiply_last_axis(const Value& x, const Value& kernel) {
-  const int rank = x.shape().rank();
-  if (rank == 2) return matmul(x, kernel);
-  const std::string rows("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdef", rank - 1);
-  return einsum(rows + "i,io->" + rows + "o", {x, kernel});
-}
+using train::along_with;
+using train::LayerCall;
 
 struct Normalized {
   Value y;
@@ -101,21 +43,15 @@ Normalized normalize_any(const Value& input, const Values& vectors, double epsil
   return {cast(y, input.dtype()), center, unbiased};
 }
 
-// `x`, which no step can compute without running `effects`.
-Value along_with(const Effects& effects, const Value& x) {
-  const auto after = x.graph().after(effects);
-  return identity(x);
-}
-
 }  // namespace
 
 Value Dense::operator()(const Value& x, Location where) {
   LayerCall call(options_.name, kernel_, x, where);
-  call.need(kernel_, "kernel", {call.channels(1), units_}, options_.initializer, {x.dtype()});
-  const Value y = multiply_last_axis(x, kernel_);
+  const Value y = train::multiply_last_axis(
+      x, call.weights(kernel_, "kernel", {call.channels(1), units_}, options_.initializer));
   if (!options_.use_bias) return y;
-  call.need(bias_, "bias", {units_}, init::zeros(), {x.dtype()});
-  return x.shape().rank() == 1 ? y + bias_ : bias_add(y, bias_);
+  const Value bias = call.weights(bias_, "bias", {units_}, init::zeros());
+  return x.shape().rank() == 1 ? y + bias : bias_add(y, bias);
 }
 
 Value Conv2D::operator()(const Value& images, Location where) {
@@ -124,12 +60,31 @@ Value Conv2D::operator()(const Value& images, Location where) {
   call.require(groups > 0 && channels % groups == 0 && filters_ % groups == 0,
                std::to_string(groups) + " groups must divide both " + std::to_string(channels) +
                    " channels and " + std::to_string(filters_) + " filters");
-  call.need(kernel_, "kernel", {window_[0], window_[1], channels / groups, filters_},
-            options_.initializer, {images.dtype()});
-  const Value y = conv2d(images, kernel_, {options_.strides, options_.padding, options_.dilations});
+  const Value kernel =
+      call.weights(kernel_, "kernel", {window_[0], window_[1], channels / groups, filters_},
+                   options_.initializer);
+  const Value y = conv2d(images, kernel, {options_.strides, options_.padding, options_.dilations});
   if (!options_.use_bias) return y;
-  call.need(bias_, "bias", {filters_}, init::zeros(), {images.dtype()});
-  return bias_add(y, bias_);
+  return bias_add(y, call.weights(bias_, "bias", {filters_}, init::zeros()));
+}
+
+Value LocallyConnected::operator()(const Value& images, Location where) {
+  LayerCall call(options_.name, kernel_, images, where);
+  const std::int64_t inputs = call.channels(4) * window_[0] * window_[1];
+  const Value patches = apply("ExtractImagePatches", {images},
+                              {{"ksizes", Dims{1, window_[0], window_[1], 1}},
+                               {"strides", Dims{1, options_.strides[0], options_.strides[1], 1}},
+                               {"rates", Dims{1, 1, 1, 1}},
+                               {"padding", "VALID"}})[0];
+  const std::int64_t height = patches.shape()[1], width = patches.shape()[2];
+  call.require(height != dynamic && width != dynamic, "the images' height and width must be known");
+  // Glorot's, for the fans of one position.
+  const double limit = std::sqrt(6.0 / double(std::max<std::int64_t>(inputs + filters_, 1)));
+  const Value kernel =
+      call.weights(kernel_, "kernel", {height, width, inputs, filters_},
+                   options_.initializer ? options_.initializer : init::uniform(-limit, limit));
+  return einsum("bhwi,hwio->bhwo", {patches, kernel}) +
+         call.weights(bias_, "bias", {height, width, filters_}, init::zeros());
 }
 
 Value BatchNorm::operator()(const Value& x, Mode mode, Location where) {
@@ -174,15 +129,9 @@ Value Dropout::operator()(const Value& x, Mode mode, Location where) const {
   LayerCall call(options_.name, {}, x, where);
   call.require(is_float(x.dtype()),
                "the input must be floats, got " + std::string(name_of(x.dtype())));
-  const auto anywhere = [](Graph& graph, DType dtype, const Shape& shape) {
-    return cast(random_uniform(graph, shape.dims(), {.high = 0x1p52, .dtype = f64}), dtype);
-  };
-  const Variable state = call.graph().variable("seed", {2}, anywhere, {i64, false});
-
-  const Value seed = state;
-  const Value noise = apply("StatelessRandomUniform", {shape_of(x), seed})[0];
-  const Value y = weft::where(noise >= rate_, x * (1 / (1 - rate_)), 0);
-  return along_with({state.assign(seed + 1)}, y);
+  Effect advance;
+  const Value kept = call.noise(shape_of(x), advance) >= rate_;
+  return along_with({advance}, weft::where(kept, x * (1 / (1 - rate_)), 0));
 }
 
 Value Embedding::operator()(const Value& ids, Location where) {

@@ -1,0 +1,55 @@
+#include "train/layers/layer_call.h"
+#include "weft/sequence_layers.h"
+
+namespace weft {
+
+Value scaled_dot_product_attention(const Value& queries, const Value& keys, const Value& values,
+                                   bool causal, const Value& mask, Location where) {
+  const auto blame = queries.graph().attribute_to(where);
+  const Value scale = cast(rsqrt(cast(size_of(queries, 3), f64)), queries.dtype());
+  Value scores = einsum("bqhd,bkhd->bhqk", {queries * scale, keys});
+  Value is_seen = mask;
+  if (causal) {
+    const Value key_count = size_of(keys, 1);
+    const Value is_past =
+        range(0, key_count) <= expand_dims(range(key_count - size_of(queries, 1), key_count), 1);
+    is_seen = mask ? logical_and(mask, is_past) : is_past;
+  }
+  // Finite, so that a query that sees nothing gives no NaN.
+  if (is_seen) scores = weft::where(is_seen, scores, scores.dtype() == f16 ? -6e4 : -1e30);
+  return einsum("bhqk,bkhd->bqhd", {softmax(scores), values});
+}
+
+Value Attention::operator()(const Value& x, const AttentionInputs& inputs, Location where) {
+  train::LayerCall call(options_.name, kernels_[0], x, where);
+  const Value& memory = inputs.memory ? inputs.memory : x;
+  const std::int64_t channels = call.channels(3);
+  call.require(x.shape().rank() == 3 && memory.shape().rank() == 3 && memory.shape()[2] != dynamic,
+               "its sequences must be [batch, time, channels] with known channels, got " +
+                   to_string(x.shape()) + " and " + to_string(memory.shape()));
+  call.require(
+      heads_ > 0 && channels % heads_ == 0,
+      std::to_string(heads_) + " heads cannot share " + std::to_string(channels) + " channels");
+  const auto project = [&](int part, const std::string& name, const Value& from) {
+    const Value kernel = call.weights(kernels_[part], (name + "/kernel").c_str(),
+                                      {from.shape()[2], channels}, options_.initializer);
+    return train::multiply_last_axis(from, kernel) +
+           call.weights(biases_[part], (name + "/bias").c_str(), {channels}, init::zeros());
+  };
+  const auto with_channels = [&](const Value& y, const Dims& last) {
+    const Value sizes = call.graph().constant(Tensor::of(last).cast(i32));
+    Dims dims{y.shape()[0], y.shape()[1]};
+    dims.insert(dims.end(), last.begin(), last.end());
+    const Value reshaped = reshape(y, concat({slice(shape_of(y), {0}, {2}), sizes}, 0));
+    return apply("EnsureShape", {reshaped}, {{"shape", Shape(dims)}})[0];
+  };
+  const Dims by_head{heads_, channels / heads_};
+  const Value queries = with_channels(project(0, "query", x), by_head);
+  const Value keys = with_channels(project(1, "key", memory), by_head);
+  const Value values = with_channels(project(2, "value", memory), by_head);
+  const Value mixed =
+      scaled_dot_product_attention(queries, keys, values, options_.causal, inputs.mask);
+  return project(3, "output", with_channels(mixed, {channels}));
+}
+
+}  // namespace weft

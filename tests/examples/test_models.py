@@ -1,0 +1,94 @@
+"""Each example learns what it should, at a small size."""
+
+import json
+import re
+import signal
+import struct
+import unittest
+
+from harness import BIN, ProcessTest
+
+try:
+    import gpt2_reference
+    import numpy as np
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+except ImportError:
+    np = None
+
+needs_packages = unittest.skipUnless(np, "run `make python` first")
+
+
+class Models(ProcessTest):
+    def numbers(self, pattern, program, *arguments):
+        output = self.output_of(BIN / program, *arguments)
+        self.assertRegex(output, pattern)
+        return [float(number) for number in list(re.finditer(pattern, output))[-1].groups()]
+
+    @needs_packages
+    def test_char_lstm_learns_resumes_exactly_and_logs(self):
+        whole = self.output_of(BIN / "char_lstm", 300)
+        # Counting single characters gives about 4.7.
+        self.assertLess(float(whole.split()[-1]), 3.3)
+
+        for number, awaited in ((signal.SIGINT, "step 100/"), (signal.SIGTERM, "resuming")):
+            run = self.start(BIN / "char_lstm", 300, self.folder)
+            run.expect(awaited)
+            run.signal(number)
+            run.expect("stopped")
+            self.assertEqual(run.status(), 0)
+        resumed = self.output_of(BIN / "char_lstm", 300, self.folder)
+        self.assertEqual(resumed.split("evaluation")[1], whole.split("evaluation")[1])
+
+        logs = EventAccumulator(str(self.folder)).Reload()
+        self.assertEqual([event.step for event in logs.Scalars("training/bits")], [100, 200, 300])
+        self.assertAlmostEqual(
+            logs.Scalars("evaluation/bits")[0].value, float(whole.split()[-1]), 5
+        )
+        self.assertEqual(logs.Histograms("lstm/bias")[0].histogram_value.num, 512)
+        self.assertIn("lstm/kernel", [node.name for node in logs.Graph().node])
+
+    def test_autoencoder(self):
+        error, accuracy = self.numbers(r"test error (\S+) accuracy (\S+)", "autoencoder", 600)
+        # The mean image has an error of 0.087.
+        self.assertLess(error, 0.018)
+        self.assertGreater(accuracy, 0.72)
+
+    def test_gan(self):
+        picture = self.folder / "samples.png"
+        distances = self.numbers(r"image (\S+), .* sample (\S+)", "gan", 2500, picture)
+        # Always giving the mean image scores 0.087 on the second.
+        self.assertLess(max(distances), 0.06)
+        self.assertEqual(struct.unpack(">II", picture.read_bytes()[16:24]), (224, 224))
+
+    def test_cart_pole(self):
+        self.assertGreater(self.numbers(r"up for (\S+)", "cart_pole", 60)[0], 190)
+
+    def test_gaussian_mixture(self):
+        output = self.output_of(BIN / "gaussian_mixture", 15)
+        likelihoods = [float(number) for number in re.findall(r"likelihood (\S+)", output)]
+        self.assertEqual((len(likelihoods), likelihoods), (15, sorted(likelihoods)))
+        self.assertGreater(float(output.split()[-1]), 0.6)
+
+    def test_decision_forest(self):
+        self.assertGreater(self.numbers(r"accuracy (\S+)", "decision_forest", 10)[0], 0.78)
+
+    def test_topic_model(self):
+        topics, without = self.numbers(r"perplexity (\S+), .* (\S+)", "topic_model", 30)
+        self.assertLess(topics, 0.9 * without)
+
+    @needs_packages
+    def test_gpt2(self):
+        config = {"n_layer": 2, "n_head": 3, "n_embd": 24}
+        weights = gpt2_reference.random_weights(config, tokens=259, context=32)
+        gpt2_reference.write_safetensors(weights, self.folder / "model.safetensors")
+        (self.folder / "config.json").write_text(json.dumps(config))
+        (self.folder / "merges.txt").write_text("#version: 0.2\nh e\nĠ t\nĠt he\n")
+        output = self.output_of(BIN / "gpt2", self.folder, "at the!", 12, self.folder / "y.npy")
+
+        tokens = [ord("a") - 33, ord("t") - 33, 258, 0]
+        expected = gpt2_reference.logits(config, weights, tokens)
+        np.testing.assert_allclose(np.load(self.folder / "y.npy"), expected, atol=2e-4)
+        for _ in range(12):
+            tokens.append(gpt2_reference.logits(config, weights, tokens)[-1].argmax())
+        self.assertGreater(len(set(tokens[4:])), 3)
+        self.assertEqual(output, "at the!" + "".join(chr(33 + t) for t in tokens[4:]) + "\n")

@@ -1,0 +1,64 @@
+#include "weft/fit.h"
+
+#include <catch2/catch.hpp>
+
+#include <sstream>
+
+#include "formats/image.h"
+#include "proto/summary.pb.h"
+#include "support/elements.h"
+#include "support/scratch_folder.h"
+#include "weft/summary_writer.h"
+#include "weft/weft.h"
+
+namespace weft::test {
+namespace {
+
+TEST_CASE("a run that is stopped after every step ends as one that never was") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, 1});
+  const Value y = Dense(1)(Dropout(0.3)(Dense(4)(x + random_normal(g, {1})), Mode::training));
+  const Value loss = mean(square(y - 3 * x));
+  const Training training{{x},
+                          Accumulated(Adam({schedule::cosine(0.1, 0, 5)}), 2).minimize(loss),
+                          {{"loss", loss}},
+                          tensor_source({Tensor::of<float>({1, 2, 3, 4, 5}, {5, 1})}),
+                          {.size = 2, .shuffle = 5}};
+  std::ostringstream progress;
+  const FitResult whole =
+      fit(training, {.steps = 9},
+          {.report_every = 4,
+           .evaluation = Evaluation{{x}, {{"x", mean(x)}}, training.data, {.size = 3}},
+           .progress = &progress});
+  CHECK(whole.scores == Scores{{"x", 3}});
+  CHECK_THAT(progress.str(), Catch::Contains("step 8/9  training  loss") &&
+                                 Catch::EndsWith("step 9/9  evaluation  x 3\n"));
+
+  const ScratchFolder folder;
+  std::stop_source stop;
+  stop.request_stop();
+  for (int step = 1; step <= 9; ++step) {
+    const FitResult part =
+        fit(training, {.steps = 9, .folder = folder.path(), .stop = stop.get_token()});
+    REQUIRE(part.is_finished == (step == 9));
+    CHECK((numbers_in(get_variable(part.session, "dense/kernel")) ==
+           numbers_in(get_variable(whole.session, "dense/kernel"))) == (step >= 8));
+  }
+}
+
+TEST_CASE("an image is logged as a PNG") {
+  const ScratchFolder folder;
+  const SummaryWriter logs(folder.path());
+  logs.image("picture", Tensor::of<float>({-1, 0.2, 7}, {1, 3}), 4);
+  CHECK_THROWS_WITH(logs.image("flat", Tensor(f32, {3}), 5), Catch::Contains("flat"));
+  const Tensors records =
+      tfrecord_source({*std::filesystem::directory_iterator(folder.path())}).open()();
+  proto::Event event;
+  REQUIRE(event.ParseFromString(texts_in(records[0]).back()));
+  CHECK(event.step() == 4);
+  CHECK(numbers_in(decode_png(event.summary().value(0).image().png(), 0, u8)) ==
+        Numbers{0, 51, 255});
+}
+
+}  // namespace
+}  // namespace weft::test
