@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 VENV := .venv
 
-.PHONY: all configure test demo bench gpu-bundle python lint format install clean
+.PHONY: all configure test demo bench fpga-report gpu-bundle python lint format install clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -33,6 +33,10 @@ bench: all $(VENV)/tensorflow $(VENV)/peers
 	$(VENV)/bin/python bench/peers.py --weft $(BUILD)/bin/weft $(BENCH_FLAGS)
 	$(VENV)/bin/python bench/overheads.py --weft $(BUILD)/bin/weft
 	$(VENV)/bin/python bench/cold.py --weft $(BUILD)/bin/weft
+
+fpga-report: configure
+	@tools/install-packages fpga python
+	python3 tools/fpga_report/report.py $(BUILD) $(REPORT_FLAGS)
 
 # CASES may name a folder of conformance cases to take along.
 gpu-bundle: configure $(VENV)/tensorflow

@@ -6,3 +6,7 @@ foreach(source ${sources})
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 target_link_libraries(all_reduce PRIVATE weft::gloo)
+
+add_library(slow_link MODULE slow_link/device.c)
+target_include_directories(slow_link PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(slow_link PRIVATE -Wno-unused-parameter)

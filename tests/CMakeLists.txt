@@ -18,6 +18,9 @@ if(NOT TARGET weft_cuda)
 elseif(NOT TARGET weft_nccl)
   list(FILTER test_sources EXCLUDE REGEX /clusters_test.cc$)
 endif()
+if(NOT TARGET weft_fpga)
+  list(FILTER test_sources EXCLUDE REGEX ^devices/fpga/)
+endif()
 foreach(source ${test_sources})
   get_filename_component(folder ${source} DIRECTORY)
   string(REPLACE / _ name ${folder})
@@ -48,9 +51,14 @@ if(TARGET weft_cuda)
   include(devices/gpu/tests.cmake)
 endif()
 
+include(devices/plugin/tests.cmake)
+if(TARGET weft_fpga)
+  include(devices/fpga/tests.cmake)
+endif()
+
 # These tests run the program itself.
 add_dependencies(test_cli weft_cli)
-target_compile_definitions(test_cli PRIVATE WEFT_PROGRAM="$<TARGET_FILE:weft_cli>")
+add_dependencies(test_svm weft_cli)
 
 target_compile_definitions(test_docs PRIVATE WEFT_DOCS="${PROJECT_SOURCE_DIR}/docs")
 

@@ -15,7 +15,7 @@ LAYERS = [
     ["distributed"],
     ["cli"],
 ]
-PUBLIC_API_ONLY = {"train"}
+PUBLIC_API_ONLY = {"train", "svm"}
 
 
 def main() -> int:

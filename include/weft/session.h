@@ -33,8 +33,9 @@ struct SessionOptions {
   // The folders under which the graph's ops may read files, and those where they may also write.
   std::vector<std::filesystem::path> readable_folders;
   std::vector<std::filesystem::path> writable_folders;
-  // "cpu" uses no GPU, and "gpu" fails without one. By default it is $WEFT_DEVICE, and if that is
-  // not set, GPUs are used when present.
+  // "cpu", or the one other kind of device that is to compute all that it can: "gpu", "fpga" or a
+  // plug-in's type. By default it is $WEFT_DEVICE, and if that is not set, nodes go where they are
+  // estimated to be fastest.
   std::string device;
   // The most bytes that the session holds on each GPU; 0 for no limit.
   std::size_t gpu_memory_limit = 0;
@@ -42,6 +43,8 @@ struct SessionOptions {
   bool allow_tf32 = false;
   // Runs the steps on a cluster, whose tasks have their own threads and devices.
   std::optional<Target> target;
+  // Shared libraries that each add a device. Loading one runs its code. See weft/plugin.h.
+  std::vector<std::filesystem::path> plugins;
 };
 
 // What a step takes, returns and does. Only the nodes that these need are run.

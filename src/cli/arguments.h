@@ -29,6 +29,7 @@ struct Arguments {
   std::string out;
 
   std::string device;
+  Names plugins;
   std::size_t gpu_memory_mib = 0;
   bool allow_tf32 = false;
   int threads = 0;
@@ -64,6 +65,7 @@ struct Arguments {
   bool json = false;
   bool dot = false;
   bool prepared = false;
+  bool placement = false;
   bool freeze = false;
 };
 

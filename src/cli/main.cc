@@ -86,10 +86,15 @@ class Command {
            "Let the graph read and write files under DIR");
   }
 
+  void devices() {
+    option("--device cpu|gpu|fpga", arguments_.device,
+           "Or a plug-in's type; by default, whichever is faster");
+    option("--plugin FILE.so", arguments_.plugins, "Add the device in this library");
+  }
+
   void placement() {
     app_.option_defaults()->group("Execution");
-    option("--device cpu|gpu|fpga", arguments_.device,
-           "Where to compute; by default, a GPU if there is one");
+    devices();
     option("--cpu-devices N", arguments_.cpu_devices, "Divide the CPU into N devices")
         ->check(between(1, 256));
     option("--scatter SEED", arguments_.scatter_seed, "Place the nodes on devices at random");
@@ -210,7 +215,10 @@ void add_show(CLI::App& program, Arguments& arguments) {
   command.flag("--dot", arguments.dot, "Draw the graph, in Graphviz's language");
   command.flag("--prepared", arguments.prepared,
                "Show a step as it would run: optimised and placed");
-  command.option("--input NAME", arguments.inputs, "A tensor that the prepared step is fed");
+  command.flag("--placement", arguments.placement,
+               "List each node of that step, its device, and why");
+  command.option("--input NAME[=FILE.npy]", arguments.inputs,
+                 "A tensor that the step is fed, and one of its size");
   command.fetches();
   command.loading();
   command.placement();
@@ -281,6 +289,18 @@ void add_cluster(CLI::App& program, Arguments& arguments) {
   Command(group, arguments, "status", "Ask every task how it is", cluster_status).cluster();
 }
 
+// CLI11 cannot express LIBSVM's flags, such as "-w-1 5".
+constexpr std::tuple<const char*, const char*, void (*)(const Names&)> svm_commands[] = {
+    {"svm-train", "Train a kernel SVM, with LIBSVM's flags and files", svm_train},
+    {"svm-predict", "Use such a model", svm_predict},
+    {"svm-scale", "Scale the features of such data", svm_scale},
+};
+
+int flushed(int status) {
+  if (!std::cout.flush()) fail(Code::data_loss, "cannot write to standard output");
+  return status;
+}
+
 int execute(int argc, char** argv) {
   CLI::App program("Runs, differentiates, times, shows and converts TensorFlow models.", "weft");
   program.set_version_flag("--version", "weft " WEFT_VERSION, "Print the version and exit");
@@ -292,8 +312,19 @@ int execute(int argc, char** argv) {
   for (const auto add : {add_run, add_grad, add_bench, add_show, add_convert}) {
     add(program, arguments);
   }
-  program.add_subcommand("devices", "List the devices, and why a GPU is missing")
-      ->callback(devices);
+  Command(program, arguments, "devices", "List the devices, and why a GPU is missing", devices)
+      .devices();
+  Command(program, arguments, "check-device", "Test a plug-in's primitives against the CPU's",
+          check_device)
+      .option("PLUGIN", arguments.model, "Its shared library, or fpga")
+      ->type_name("")
+      ->required();
+  for (const auto& [name, description, action] : svm_commands) {
+    program.add_subcommand(name, description);
+    if (argc < 2 || argv[1] != std::string_view(name)) continue;
+    action({argv + 2, argv + argc});
+    return flushed(EXIT_SUCCESS);
+  }
   int status = EXIT_SUCCESS;
   add_worker(program, arguments);
   add_launch(program, arguments, status);
@@ -317,8 +348,7 @@ int execute(int argc, char** argv) {
          chosen.empty() ? "" : chosen[0]->get_name() + ' ', "--help\".");
   }
   require(!program.get_subcommands().empty(), "no command was given\n\n", program.help());
-  if (!std::cout.flush()) fail(Code::data_loss, "cannot write to standard output");
-  return status;
+  return flushed(status);
 }
 
 }  // namespace

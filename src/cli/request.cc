@@ -23,11 +23,6 @@ std::optional<Target> target_of(const Arguments& arguments) {
 }
 
 ModelOptions model_options(const Arguments& arguments) {
-  const std::string& device = arguments.device;
-  if (device == "fpga")
-    fail(Code::unimplemented, "this build has no fpga device; use --device cpu");
-  require(device.empty() || device == "cpu" || device == "gpu",
-          "--device must be cpu, gpu or fpga, got ", quote(device));
   const Names& readable = arguments.readable_folders;
   const Names& writable = arguments.writable_folders;
   return {.tags = arguments.tags,
@@ -39,10 +34,11 @@ ModelOptions model_options(const Arguments& arguments) {
                       .scatter_seed = arguments.scatter_seed,
                       .readable_folders = {readable.begin(), readable.end()},
                       .writable_folders = {writable.begin(), writable.end()},
-                      .device = device,
+                      .device = arguments.device,
                       .gpu_memory_limit = arguments.gpu_memory_mib << 20,
                       .allow_tf32 = arguments.allow_tf32,
-                      .target = target_of(arguments)}};
+                      .target = target_of(arguments),
+                      .plugins = {arguments.plugins.begin(), arguments.plugins.end()}}};
 }
 
 Effects nodes_named(const Graph& graph, const Names& names) {

@@ -9,10 +9,10 @@
 #include "cli/table.h"
 #include "core/text.h"
 #include "graph/builder.h"
-
-namespace weft {
-const Function& step_graph(const Step& step);
-}
+#include "runtime/placement/by_cost.h"
+#include "runtime/placement/speeds.h"
+#include "runtime/session_access.h"
+#include "weft/tensor_io.h"
 
 namespace weft::cli {
 namespace {
@@ -130,14 +130,42 @@ StepSpec step_spec(const Request& request) {
   return spec;
 }
 
-void show_prepared(const Request& request, bool as_dot) {
+void print_placement(const Function& step, const Environment& environment) {
+  Table devices, nodes;
+  for (const auto& [name, device] : environment.devices) {
+    const bool is_measured = weighs_costs(environment) &&
+                             chosen_device_type(environment.options).empty() &&
+                             device->info().tolerance == 0;
+    devices.push_back({to_string(name), printable(device->info().description),
+                       is_measured ? to_string(speeds_of(*device, environment.host())) : ""});
+  }
+  for (const Node& node : step.nodes) {
+    if (node.is("Const") || node.op_name.starts_with('_')) continue;
+    const Attr* hint = find_attr(node.attrs, reason_hint);
+    nodes.push_back({printable(node.name), printable(node.op_name), node.device,
+                     !weighs_costs(environment) || !hint ? "there are no costs to weigh"
+                                                         : attr_as<std::string>(*hint)});
+  }
+  print_section("Devices", devices);
+  print_section("Placement", nodes);
+}
+
+void show_prepared(const Request& request, const Arguments& arguments) {
   StepSpec spec = step_spec(request);
   const Selection needed(request.model().graph(), spec.feeds, spec.fetches, spec.effects);
   for (const Output& input : needed.placeholders(false))
     spec.feeds.push_back(GraphAccess::value(input));
   const Step step = request.model().session().prepare(spec);
-  const Selection selection(step_graph(step));
-  as_dot ? write_dot(selection, std::cout) : print_ops(selection);
+  std::vector<Shape> feeds;
+  for (const std::string& input : arguments.inputs) {
+    const std::size_t equals = input.find('=');
+    if (equals == std::string::npos) break;
+    feeds.push_back(read_npy(input.substr(equals + 1)).shape());
+  }
+  const FunctionRef planned = replanned_graph(step, feeds);
+  const Function& graph = *planned;
+  if (arguments.placement) return print_placement(graph, environment_of(request.model().session()));
+  arguments.dot ? write_dot(Selection(graph), std::cout) : print_ops(Selection(graph));
 }
 
 Selection select(const Request& request, const Arguments& arguments) {
@@ -152,7 +180,7 @@ Selection select(const Request& request, const Arguments& arguments) {
 
 void show(const Arguments& arguments) {
   const Request request(arguments);
-  if (arguments.prepared) return show_prepared(request, arguments.dot);
+  if (arguments.prepared || arguments.placement) return show_prepared(request, arguments);
   const Selection selection = select(request, arguments);
   if (arguments.dot) return write_dot(selection, std::cout);
 

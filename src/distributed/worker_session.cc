@@ -10,10 +10,10 @@
 #include "graph/host_call.h"
 #include "graph/variable_state.h"
 #include "runtime/executor.h"
-#include "runtime/gpu_placement.h"
 #include "runtime/host_op.h"
 #include "runtime/model/session_state.h"
-#include "runtime/placement.h"
+#include "runtime/placement/gpu_placement.h"
+#include "runtime/placement/placement.h"
 
 namespace weft {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "program/builder.h"
+#include "program/sparse_products.h"
 
 namespace weft {
 namespace {
@@ -32,7 +33,36 @@ Prim as_matrix(Prim x) { return reshape(x, {product(x.dims(), 0, x.rank() - 1), 
 
 Prim transposed_matrix(Prim x) { return transpose(as_matrix(x), {1, 0}); }
 
+Prims operands_of(const SparsePrim& matrix) {
+  const int64_t rows = matrix.row_starts.count() - 1;
+  return {gather(narrow(matrix.row_starts, 0, 0, rows), matrix.rows),
+          gather(narrow(matrix.row_starts, 0, 1, rows), matrix.rows), matrix.columns,
+          widened(matrix.values)};
+}
+
+Prim emit_sparse(const SparsePrim& a, const Prims& b, int64_t columns) {
+  ProgramBuilder& program = a.values.builder();
+  Prims operands = operands_of(a);
+  operands.insert(operands.end(), b.begin(), b.end());
+  const DType dtype = operands[3].dtype();
+  const Shape shape{a.rows.count(), columns};
+  for (Prim& operand : operands) {
+    if (operand.count() == 0) return full(program, dtype, shape, 0);
+    operand = program.dense(operand);
+  }
+  const double row_length = double(a.values.count()) / double(a.row_starts.count() - 1);
+  return program.emit(SparseMatmul{a.width, row_length}, operands, dtype, shape);
+}
+
 }  // namespace
+
+Prim sparse_matmul(const SparsePrim& a, Prim b) {
+  return emit_sparse(a, {widened(b)}, b.shape()[1]);
+}
+
+Prim sparse_matmul(const SparsePrim& a, const SparsePrim& b) {
+  return emit_sparse(a, operands_of(b), b.rows.count());
+}
 
 Prim matmul(Prim a, Prim b) {
   ProgramBuilder& program = a.builder();

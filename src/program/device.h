@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "program/program.h"
@@ -45,6 +46,14 @@ class DeviceMemory {
   ~DeviceMemory() = default;
 };
 
+struct DeviceInfo {
+  std::string description;
+  std::size_t memory_bytes = SIZE_MAX;
+  // How far its results may be from the CPU's, as a share of the largest, beyond float32's
+  // rounding. Unless it is 0, the device is used only when asked for.
+  double tolerance = 0;
+};
+
 // Something that runs primitives, and knows nothing of ops. Thread-safe.
 class Device {
  public:
@@ -55,6 +64,12 @@ class Device {
   virtual std::unique_ptr<Executable> compile(const Program& program) = 0;
   // Null if it computes in host memory.
   virtual DeviceMemory* memory() { return nullptr; }
+
+  // Devices with the same description are equally fast.
+  virtual DeviceInfo info() const = 0;
+  // Nothing if the instruction is better left to the CPU. Otherwise about how many nanoseconds it
+  // takes, or 0 if that follows from the device's measured speeds.
+  virtual std::optional<double> cost(const Program&, const Instruction&) const { return 0; }
 };
 
 }  // namespace weft

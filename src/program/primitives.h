@@ -93,6 +93,16 @@ struct Check {
 // [batch..., m, k] by [batch..., k, n], with any strides.
 struct Matmul {};
 
+// A sparse matrix by a dense [width, n], or by the transpose of another sparse one. Each is four
+// dense operands: the i64 first and end entry of each row, then each entry's i32 column, and its
+// f32 or f64 value. It fails unless each row's entries exist, and their columns rise within the
+// width.
+struct SparseMatmul {
+  std::int64_t width;
+  // The mean number of entries in the first matrix's rows, for estimates.
+  double row_length;
+};
+
 // Of the input, kernel and output of a convolution, takes two, dense and in that order, and gives
 // the third or its gradient. The dtype is f32, f64 or i64.
 struct Conv {
@@ -122,6 +132,6 @@ struct Native {
 };
 
 using Primitive = std::variant<Map, Copy, Scan, Sort, Gather, Scatter, Iota, RandomBits, Check,
-                               Matmul, Conv, Pool, Native>;
+                               Matmul, SparseMatmul, Conv, Pool, Native>;
 
 }  // namespace weft

@@ -21,4 +21,12 @@ Error index_out_of_range(std::int64_t index, std::int64_t size) {
   return {Code::invalid_argument, cat("the index ", index, " is not in [0, ", size, ')')};
 }
 
+Error malformed_row(const SparseMatmul& product, std::int64_t row, std::int64_t first_rows) {
+  const bool is_first = row < first_rows;
+  return {
+      Code::invalid_argument,
+      cat("row ", is_first ? row : row - first_rows, " taken from ", is_first ? 'a' : 'b',
+          " must lie within its entries, with columns that rise within [0, ", product.width, ')')};
+}
+
 }  // namespace weft

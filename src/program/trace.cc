@@ -7,9 +7,9 @@
 namespace weft {
 namespace {
 
-constexpr const char* names[] = {"map",     "copy", "scan",        "sort",  "gather",
-                                 "scatter", "iota", "random bits", "check", "matmul",
-                                 "conv",    "pool", "native"};
+constexpr const char* names[] = {"map",           "copy", "scan",        "sort",  "gather",
+                                 "scatter",       "iota", "random bits", "check", "matmul",
+                                 "sparse matmul", "conv", "pool",        "native"};
 static_assert(std::size(names) == std::variant_size_v<Primitive>);
 
 double flops_of(const Instruction& instruction) {
@@ -26,6 +26,8 @@ double flops_of(const Instruction& instruction) {
   }
   if (std::holds_alternative<Matmul>(instruction.primitive))
     return 2 * count(in[0]) * double(in[1].dims.back());
+  if (const auto* sparse = std::get_if<SparseMatmul>(&instruction.primitive))
+    return 2 * sparse->row_length * count(instruction.results[0]);
   const auto* conv = std::get_if<Conv>(&instruction.primitive);
   if (!conv) return 0;
   const View& output = conv->gives == Conv::Gives::output ? instruction.results[0] : in[1];

@@ -8,7 +8,7 @@
 #include "graph/builder.h"
 #include "runtime/conditions.h"
 #include "runtime/host_op.h"
-#include "runtime/placement.h"
+#include "runtime/placement/placement.h"
 #include "runtime/unrolling.h"
 
 namespace weft {

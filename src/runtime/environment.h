@@ -5,18 +5,12 @@
 #include <mutex>
 
 #include "core/file_access.h"
-#include "graph/device_name.h"
 #include "graph/resources.h"
-#include "program/device.h"
+#include "runtime/devices.h"
 #include "runtime/remote.h"
 #include "weft/session.h"
 
 namespace weft {
-
-struct NamedDevice {
-  DeviceName name;
-  std::shared_ptr<Device> device;
-};
 
 // What a session's steps share, and keep alive.
 class Environment {

@@ -31,6 +31,7 @@ class NodeLowerer {
 
   // Lowers the outermost nodes, whose inputs must be in `symbols`.
   void lower_all();
+  void lower(const Node& node, int origin);
   // Lowers a loop's condition or body once.
   Symbols call(const Function& function, const Symbols& arguments);
 
@@ -38,7 +39,6 @@ class NodeLowerer {
   std::vector<VariableSymbol> variables;
 
  private:
-  void lower(const Node& node, int origin);
   void lower_op(const Node& node, std::vector<TensorType>& types);
   Symbols unroll(const Node& loop);
   Symbols symbols_of(const std::vector<Output>& values);

@@ -6,9 +6,9 @@
 #include "core/text.h"
 #include "graph/builder.h"
 #include "graph/resolve.h"
-#include "runtime/gpu_placement.h"
 #include "runtime/host_op.h"
-#include "runtime/placement.h"
+#include "runtime/placement/by_cost.h"
+#include "runtime/placement/placement.h"
 #include "runtime/segment.h"
 
 namespace weft {
@@ -27,8 +27,11 @@ Tensors evaluate(const Node& node, Tensors inputs, Environment& environment) {
 
 class Pipeline {
  public:
-  explicit Pipeline(Environment& environment)
-      : environment_(environment), registry_(GraphAccess::state(environment.graph).registry) {}
+  // Without `feeds`, the shapes to expect, it places nothing.
+  Pipeline(Environment& environment, std::optional<std::span<const Shape>> feeds)
+      : environment_(environment),
+        feeds_(feeds),
+        registry_(GraphAccess::state(environment.graph).registry) {}
 
   FunctionRef run(const Cutout& cutout) {
     FunctionRef function = prepare(cutout, nullptr, 0);
@@ -56,15 +59,15 @@ class Pipeline {
       drop_unused_outputs(*function, registry_, node_count_);
       function = prune(std::move(*function));
     }
-    // Each task of a cluster places its own part.
-    if (!environment_.master) {
-      request_gpus(*function, environment_, caller != nullptr);
+    if (feeds_) {
+      request_devices(*function, environment_, caller ? std::span<const Shape>() : *feeds_,
+                      caller != nullptr);
       place(*function, environment_);
     }
     for (Node& node : function->nodes) {
       if (!node.defect && runs_functions(node.op->def.role)) prepare_bodies(node, depth + 1);
     }
-    if (environment_.devices.size() == 1 || environment_.master || first_defect_) return function;
+    if (environment_.devices.size() == 1 || !feeds_ || first_defect_) return function;
     return partition(std::move(*function), registry_);
   }
 
@@ -112,6 +115,7 @@ class Pipeline {
   }
 
   Environment& environment_;
+  std::optional<std::span<const Shape>> feeds_;
   const Registry& registry_;
   std::size_t node_count_ = 0;
   std::optional<Error> first_defect_;
@@ -123,8 +127,13 @@ class Pipeline {
 
 }  // namespace
 
-FunctionRef make_step_graph(const Cutout& cutout, Environment& environment) {
-  return Pipeline(environment).run(cutout);
+FunctionRef make_step_graph(const Cutout& cutout, Environment& environment,
+                            std::span<const Shape> feeds) {
+  return Pipeline(environment, feeds).run(cutout);
+}
+
+FunctionRef make_unplaced_graph(const Cutout& cutout, Environment& environment) {
+  return Pipeline(environment, std::nullopt).run(cutout);
 }
 
 }  // namespace weft

@@ -8,7 +8,7 @@
 #include "graph/function_copy.h"
 #include "graph/function_signature.h"
 #include "runtime/clustering.h"
-#include "runtime/placement.h"
+#include "runtime/placement/placement.h"
 #include "runtime/repeated_loop.h"
 #include "runtime/unrolling.h"
 

@@ -12,19 +12,26 @@
 #include "runtime/direct_step.h"
 #include "runtime/executor.h"
 #include "runtime/pipeline.h"
+#include "runtime/placement/by_cost.h"
 #include "runtime/residence.h"
 #include "runtime/session_access.h"
+#include "runtime/sized_plans.h"
 
 namespace weft {
 
 struct Step::State {
   State(std::shared_ptr<Environment> shared, Cutout step_cutout, bool initializes)
-      : environment(std::move(shared)),
-        cutout(std::move(step_cutout)),
-        function(make_step_graph(cutout, *environment)) {
+      : environment(std::move(shared)), cutout(std::move(step_cutout)) {
+    const auto has_open_size = [](const Output& feed) { return !feed.type().shape.is_static(); };
     if (environment->master) {
+      function = make_unplaced_graph(cutout, *environment);
       on_cluster = environment->master->prepare(*function, initializes);
+    } else if (weighs_costs(*environment) &&
+               std::ranges::any_of(cutout.parameters, has_open_size)) {
+      sized = std::make_unique<SizedPlans>(make_unplaced_graph(cutout, *environment), *environment);
+      function = sized->plan_for({}).function;
     } else {
+      function = make_step_graph(cutout, *environment);
       direct = DirectStep::of(plan.emplace(function, *environment), *environment);
     }
   }
@@ -35,6 +42,7 @@ struct Step::State {
   // One of these runs it.
   std::optional<Plan> plan;
   std::optional<DirectStep> direct;
+  std::unique_ptr<SizedPlans> sized;
   Master::Runner on_cluster;
 };
 
@@ -154,7 +162,8 @@ Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& option
   }
   if (state_->on_cluster) return state_->on_cluster({feeds.begin(), feeds.end()}, options);
   const auto step = [&](Tensors arguments) {
-    return execute(*state_->plan, std::move(arguments), *state_->environment, options);
+    return execute(state_->sized ? state_->sized->plan_for(feeds) : *state_->plan,
+                   std::move(arguments), *state_->environment, options);
   };
   return run_to_completion(step, {feeds.begin(), feeds.end()}, *state_->environment,
                            options.keep_on_device);
@@ -227,6 +236,14 @@ Environment& environment_of(const Session& session) {
   return *state.environment;
 }
 
-const Function& step_graph(const Step& step) { return *SessionAccess::state(step).function; }
+FunctionRef replanned_graph(const Step& step, std::span<const Shape> feeds) {
+  const auto& state = SessionAccess::state(step);
+  return make_step_graph(state.cutout, *state.environment, feeds);
+}
+
+const Function& step_graph(const Step& step, std::span<const Tensor> feeds) {
+  const auto& state = SessionAccess::state(step);
+  return state.sized ? *state.sized->plan_for(feeds).function : *state.function;
+}
 
 }  // namespace weft

@@ -19,6 +19,11 @@ using Catch::Contains;
 using Floats = std::vector<float>;
 using Words = std::vector<std::string>;
 
+// A program or a plug-in that was built beside this one.
+inline std::string built(const std::string& name) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
 // A fixture that runs the weft program as a user would, on files in a folder of its own.
 class Program {
  protected:
@@ -80,7 +85,7 @@ class Program {
 
  private:
   int exit_status(Words arguments) const {
-    arguments.insert(arguments.begin(), WEFT_PROGRAM);
+    arguments.insert(arguments.begin(), built("weft"));
     std::vector<char*> argv;
     for (std::string& argument : arguments) argv.push_back(argument.data());
     argv.push_back(nullptr);

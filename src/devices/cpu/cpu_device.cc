@@ -154,6 +154,8 @@ class CpuDevice final : public Device {
     return std::make_unique<CpuExecutable>(program, pool_, threads_);
   }
 
+  DeviceInfo info() const override { return {cat(threads_, threads_ == 1 ? " core" : " cores")}; }
+
  private:
   int threads_;
   WorkspacePool pool_;

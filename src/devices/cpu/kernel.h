@@ -76,6 +76,7 @@ Kernel compile(const Iota& iota, const Site& site);
 Kernel compile(const RandomBits& bits, const Site& site);
 Kernel compile(const Check& check, const Site& site);
 Kernel compile(const Matmul& matmul, const Site& site);
+Kernel compile(const SparseMatmul& product, const Site& site);
 Kernel compile(const Conv& conv, const Site& site);
 Kernel compile(const Pool& pool, const Site& site);
 Kernel compile(const Native& native, const Site& site);

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "devices/gpu/executable.h"
+#include "program/device_constants.h"
 
 namespace weft::gpu {
 namespace {
@@ -9,33 +10,17 @@ namespace {
 // Turing: the oldest that CUDA 13 compiles for.
 constexpr int oldest_architecture = 75;
 
-// The programs for all of a graph's shapes share one copy of each constant. Thread-safe.
-class Constants {
- public:
-  std::shared_ptr<const GpuBuffer> on(Gpu& gpu, const Tensor& value) {
-    const std::lock_guard lock(mutex_);
-    if (by_host_memory_.size() >= next_sweep_) {
-      std::erase_if(by_host_memory_, [](const auto& entry) { return entry.second.expired(); });
-      next_sweep_ = 2 * by_host_memory_.size() + 64;
-    }
-    auto& known = by_host_memory_[{value.bytes().data(), value.bytes().size()}];
-    std::shared_ptr<const Constant> constant = known.lock();
-    if (!constant)
-      known = constant = std::make_shared<const Constant>(Constant{value, gpu.copy(value)});
-    return {constant, constant->buffer.get()};
-  }
-
- private:
-  struct Constant {
-    // Held, so that no other constant can come to have its address.
-    Tensor value;
-    std::shared_ptr<GpuBuffer> buffer;
-  };
-
-  std::mutex mutex_;
-  std::map<std::pair<const std::byte*, std::size_t>, std::weak_ptr<const Constant>> by_host_memory_;
-  std::size_t next_sweep_ = 0;
-};
+DeviceInfo info_of(int ordinal) {
+  const CUdevice device = device_at(ordinal);
+  std::array<char, 256> name{};
+  std::size_t bytes = 0;
+  WEFT_CUDA(cuDeviceGetName, name.data(), int(name.size()) - 1, device);
+  WEFT_CUDA(cuDeviceTotalMem, &bytes, device);
+  const int architecture = architecture_of(device);
+  return {cat(name.data(), ", ", bytes >> 20, " MiB, compute capability ", architecture / 10, '.',
+              architecture % 10),
+          bytes};
+}
 
 class GpuDevice final : public Device, public DeviceMemory {
  public:
@@ -47,11 +32,22 @@ class GpuDevice final : public Device, public DeviceMemory {
   std::unique_ptr<Executable> compile(const Program& program) override {
     Schedule schedule = schedule_program(program, gpu(), options_.allow_tf32);
     std::vector<std::shared_ptr<const GpuBuffer>> constants;
-    for (const Tensor& value : schedule.constants) constants.push_back(constants_.on(gpu(), value));
+    for (const Tensor& value : schedule.constants) {
+      const std::shared_ptr<const Tensor> copy = constants_.in(*this, value);
+      constants.emplace_back(copy, GpuBuffer::of(*copy));
+    }
     return make_executable(program, std::move(schedule), std::move(constants), gpu_);
   }
 
   DeviceMemory* memory() override { return this; }
+
+  DeviceInfo info() const override {
+    DeviceInfo whole = info_of(ordinal_);
+    if (options_.memory_limit > 0)
+      whole.memory_bytes = std::min(whole.memory_bytes, options_.memory_limit);
+    if (options_.allow_tf32) whole.description += ", TF32";
+    return whole;
+  }
 
   Tensor allocate(DType dtype, const Shape& shape) override {
     if (shape.count() == 0) return {dtype, shape};
@@ -87,19 +83,12 @@ class GpuDevice final : public Device, public DeviceMemory {
   // Tensors that outlive the session share it.
   std::shared_ptr<Gpu> gpu_;
   std::atomic<Gpu*> started_ = nullptr;
-  Constants constants_;
+  DeviceConstants constants_;
 };
 
 void examine(int ordinal, GpuSearch& search) {
-  const CUdevice device = device_at(ordinal);
-  std::array<char, 256> name{};
-  std::size_t bytes = 0;
-  WEFT_CUDA(cuDeviceGetName, name.data(), int(name.size()) - 1, device);
-  WEFT_CUDA(cuDeviceTotalMem, &bytes, device);
-  const int architecture = architecture_of(device);
-  const std::string description = cat(name.data(), ", ", bytes >> 20, " MiB, compute capability ",
-                                      architecture / 10, '.', architecture % 10);
-  if (architecture >= oldest_architecture) {
+  const std::string description = info_of(ordinal).description;
+  if (architecture_of(device_at(ordinal)) >= oldest_architecture) {
     search.usable.push_back({ordinal, description});
   } else {
     search.problems.push_back(cat("GPU:", ordinal, " (", description, ") is older than 7.5"));

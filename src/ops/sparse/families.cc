@@ -2,6 +2,7 @@
 
 namespace weft {
 
+std::span<const OpDef> csr_ops();
 std::span<const OpDef> ragged_ops();
 std::span<const OpDef> set_ops();
 std::span<const OpDef> sparse_cross_ops();
@@ -10,8 +11,8 @@ std::span<const OpDef> sparse_segment_ops();
 std::span<const OpDef> sparse_with_dense_ops();
 
 void add_sparse_ops(Registry& registry) {
-  for (const auto family : {ragged_ops, set_ops, sparse_cross_ops, sparse_rearrangement_ops,
-                            sparse_segment_ops, sparse_with_dense_ops}) {
+  for (const auto family : {csr_ops, ragged_ops, set_ops, sparse_cross_ops,
+                            sparse_rearrangement_ops, sparse_segment_ops, sparse_with_dense_ops}) {
     registry.add(family());
   }
 }

@@ -110,7 +110,7 @@ TEST_CASE_METHOD(OnStandIn, "host ops and shape arithmetic stay on the CPU") {
   const StepSpec spec{{x, sizes}, {sin(places), cos(reshape(x, sizes * 2))}};
   compare_with_cpu(g, spec, {floats({24}), ints({2, 3})});
 
-  const Step step = Session(g, {.threads = 1}).prepare(spec);
+  const Step step = Session(g, on_gpu).prepare(spec);
   for (const char* op : {"Exp", "Sin", "Reshape"})
     CHECK(devices_of(step_graph(step), op) == first_gpu);
   for (const char* op : {"Where", "Mul"}) CHECK(devices_of(step_graph(step), op) == cpu);

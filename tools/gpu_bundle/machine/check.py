@@ -18,6 +18,7 @@ sys.dont_write_bytecode = True
 from benchmarks import Benchmarks
 from cases import check_cases
 from harness import CORES, Harness, Section, quoted
+from svm_sweep import sweep_svm
 from workloads import WORKLOADS
 
 OP_TESTS, KERNEL_TESTS = "test_devices_gpu_rows", "test_devices_gpu_kernels"
@@ -68,7 +69,8 @@ def sections(harness: Harness, names: list[str]) -> Iterator[Section]:
         yield sanitize(harness, "memcheck", 0.58)
         yield sanitize(harness, "racecheck", 0.64)
         yield check_cases(harness, 0.72, 0.77)
-        yield benchmarks.time_all(0.77, 0.98)
+        yield benchmarks.time_all(0.77, 0.9)
+    yield sweep_svm(harness, 0.98)
 
 
 def report(done: list[Section], harness: Harness) -> str:

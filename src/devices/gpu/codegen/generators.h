@@ -16,6 +16,7 @@ void generate(const Iota& iota, Site& site);
 void generate(const RandomBits& bits, Site& site);
 void generate(const Check& check, Site& site);
 void generate(const Matmul& matmul, Site& site);
+void generate(const SparseMatmul& product, Site& site);
 void generate(const Conv& conv, Site& site);
 void generate(const Pool& pool, Site& site);
 

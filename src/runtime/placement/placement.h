@@ -10,6 +10,10 @@ namespace weft {
 // request that no device meets is relaxed, so that a graph made on another machine still runs.
 void place(Function& function, const Environment& environment);
 
+inline constexpr int unplaced = -1;
+// The first device that fits what the node asks for, or `unplaced`.
+int requested_device(const Node& node, const std::vector<NamedDevice>& devices);
+
 // The device of a placed node.
 Device& device_of(const Node& node, const Environment& environment);
 

@@ -1,4 +1,4 @@
-#include "runtime/gpu_placement.h"
+#include "runtime/placement/gpu_placement.h"
 
 #include <algorithm>
 

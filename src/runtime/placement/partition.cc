@@ -1,7 +1,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "core/text.h"
-#include "runtime/placement.h"
+#include "runtime/placement/placement.h"
 
 namespace weft {
 namespace {

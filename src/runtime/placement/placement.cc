@@ -1,48 +1,12 @@
-#include "runtime/placement.h"
+#include "runtime/placement/placement.h"
 
 #include <algorithm>
-#include <numeric>
 #include <random>
 
-#include "core/dtypes.h"
-#include "runtime/colocation_hints.h"
+#include "runtime/placement/colocation.h"
 
 namespace weft {
 namespace {
-
-constexpr int unplaced = -1;
-
-// Sets of nodes that must share a device.
-class Colocation {
- public:
-  explicit Colocation(const Function& function) : parent_(function.nodes.size()) {
-    std::iota(parent_.begin(), parent_.end(), 0);
-    for (const Node& node : function.nodes) {
-      for (const Output& input : node.inputs) {
-        if (is_handle(input.type().dtype)) join(node.id, input.node->id);
-      }
-    }
-    for (const auto& [node, other] : colocation_hints(function)) join(node->id, other->id);
-  }
-
-  int group_of(int id) {
-    while (parent_[id] != id) id = parent_[id] = parent_[parent_[id]];
-    return id;
-  }
-
- private:
-  void join(int a, int b) { parent_[group_of(a)] = group_of(b); }
-
-  std::vector<int> parent_;
-};
-
-int requested_device(const Node& node, const std::vector<NamedDevice>& devices) {
-  const std::optional<DeviceName> wanted = DeviceName::parse(node.device);
-  if (!wanted || (!wanted->type && !wanted->index)) return unplaced;
-  const auto found = std::ranges::find_if(
-      devices, [&](const NamedDevice& device) { return device.name.agrees_with(*wanted); });
-  return found == devices.end() ? unplaced : static_cast<int>(found - devices.begin());
-}
 
 std::vector<int> choose_devices(const Function& function, const Environment& environment) {
   Colocation colocation(function);
@@ -68,6 +32,14 @@ std::vector<int> choose_devices(const Function& function, const Environment& env
 }
 
 }  // namespace
+
+int requested_device(const Node& node, const std::vector<NamedDevice>& devices) {
+  const std::optional<DeviceName> wanted = DeviceName::parse(node.device);
+  if (!wanted || (!wanted->type && !wanted->index)) return unplaced;
+  const auto found = std::ranges::find_if(
+      devices, [&](const NamedDevice& device) { return device.name.agrees_with(*wanted); });
+  return found == devices.end() ? unplaced : static_cast<int>(found - devices.begin());
+}
 
 void place(Function& function, const Environment& environment) {
   std::vector<std::string> names;

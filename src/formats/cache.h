@@ -1,0 +1,15 @@
+#pragma once
+
+// Files that only save time. Trouble with them is no error: their content is made again.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace weft {
+
+// `kind` is a folder of the cache, and `key` is all that decides the content.
+std::optional<std::string> read_cached(std::string_view kind, std::string_view key);
+void write_cached(std::string_view kind, std::string_view key, const std::string& content);
+
+}  // namespace weft
