@@ -57,7 +57,7 @@ lint: $(VENV)/lint
 	tools/lint $(BUILD)/lint $(VENV) $(TIDY_FILES)
 
 format: $(VENV)/lint
-	git ls-files '*.cc' '*.h' | xargs clang-format -i
+	git ls-files '*.c' '*.cc' '*.h' | xargs clang-format -i
 	$(VENV)/bin/ruff format
 
 install: all

@@ -61,6 +61,8 @@ weft_layer(core -O2)
 weft_layer(formats -O1)
 set_source_files_properties(formats/cache.cc PROPERTIES
   COMPILE_DEFINITIONS WEFT_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(formats/libsvm/text.cc formats/csv/rows.cc PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(program -O2)
 weft_layer(graph -O1)
 weft_layer(ops -O1 ops/op_kit.h)

@@ -26,7 +26,8 @@ static void close_device(void* device) {}
 static const char* allocate(void* device, size_t bytes, void** memory) { return *memory = NULL; }
 static void release(void* device, void* memory) {}
 
-static const char* upload(void* device, void* memory, size_t offset, const void* from, size_t bytes) {
+static const char* upload(void* device, void* memory, size_t offset, const void* from,
+                          size_t bytes) {
   return spend(transfer_ns + (double)bytes / link_bytes_per_ns);
 }
 
@@ -35,18 +36,27 @@ static const char* download(void* device, void* memory, size_t offset, void* to,
   return upload(device, memory, offset, to, bytes);
 }
 
-static int64_t take(void* device, const WeftInstruction* const* all, int64_t count, double* nanoseconds) { return 1; }
+static int64_t take(void* device, const WeftInstruction* const* all, int64_t count,
+                    double* nanoseconds) {
+  return 1;
+}
 
 static const char* run(void* device, const WeftInstruction* const* all, int64_t count) {
   const WeftView* result = all[0]->results[0];
   double elements = 1;
   for (int64_t axis = 0; axis < result->rank; ++axis) elements *= (double)result->dims[axis];
-  const double depth = strcmp(all[0]->primitive, "matmul") ? 0 : (double)all[0]->operands[0]->dims[result->rank - 1];
+  const double depth =
+      strcmp(all[0]->primitive, "matmul") ? 0 : (double)all[0]->operands[0]->dims[result->rank - 1];
   return spend(launch_ns + elements / elements_per_ns + 2 * elements * depth / flops_per_ns);
 }
 
 const WeftPlugin* weft_plugin(void) {
-  static const WeftPlugin plugin = {sizeof plugin, WEFT_PLUGIN_VERSION, "SLOWLINK", "an emulated 2 TFLOP/s behind 1 GB/s",
-                                    256 << 20, 0, open_device, close_device, allocate, release, upload, download, take, run};
+  static const WeftPlugin plugin = {sizeof plugin, WEFT_PLUGIN_VERSION,
+                                    "SLOWLINK",    "an emulated 2 TFLOP/s behind 1 GB/s",
+                                    256 << 20,     0,
+                                    open_device,   close_device,
+                                    allocate,      release,
+                                    upload,        download,
+                                    take,          run};
   return &plugin;
 }

@@ -1,5 +1,6 @@
-// A whole device in C. Its memory is the heap, and its kernels are loops for matrix products and for a
-// few elementwise functions of float32. weft runs everything else on the CPU. See docs/devices.md.
+// A whole device in C. Its memory is the heap, and its kernels are loops for matrix products and
+// for a few elementwise functions of float32. weft runs everything else on the CPU. See
+// docs/devices.md.
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,7 +46,8 @@ static void release(void* device, void* memory) {
   free(memory);
 }
 
-static const char* upload(void* device, void* memory, size_t offset, const void* from, size_t bytes) {
+static const char* upload(void* device, void* memory, size_t offset, const void* from,
+                          size_t bytes) {
   (void)device;
   memcpy(((Block*)memory)->elements + offset, from, bytes);
   return NULL;
@@ -82,7 +84,8 @@ static void multiply(const WeftView* a, const WeftView* b, const WeftView* c) {
     for (int64_t column = 0; column < n; ++column) {
       const float* right = element(b, row / m * k * n + column);
       float sum = 0;
-      for (int64_t i = 0; i < k; ++i) sum += left[i * a->strides[last]] * right[i * b->strides[last - 1]];
+      for (int64_t i = 0; i < k; ++i)
+        sum += left[i * a->strides[last]] * right[i * b->strides[last - 1]];
       *element(c, row * n + column) = sum;
     }
   }
@@ -97,23 +100,30 @@ static float greater(float x, float y) { return x > y || isnan(x) ? x : y; }
 static float exponential(float x, float unused) { return (void)unused, expf(x); }
 
 static Function find_function(const char* name) {
-  return is(name, "add") ? add : is(name, "sub") ? subtract : is(name, "mul") ? times
-       : is(name, "max") ? greater : is(name, "exp") ? exponential : NULL;
+  return is(name, "add")   ? add
+         : is(name, "sub") ? subtract
+         : is(name, "mul") ? times
+         : is(name, "max") ? greater
+         : is(name, "exp") ? exponential
+                           : NULL;
 }
 
 // weft has fused a whole expression into one map, so each element is read and written once.
 static void map(const WeftInstruction* instruction) {
   Function functions[max_steps];
-  for (int64_t i = 0; i < instruction->step_count; ++i) functions[i] = find_function(instruction->steps[i]->function);
+  for (int64_t i = 0; i < instruction->step_count; ++i)
+    functions[i] = find_function(instruction->steps[i]->function);
   for (int64_t place = 0; place < instruction->rows * instruction->columns; ++place) {
     float values[max_steps];
     for (int64_t i = 0; i < instruction->step_count; ++i) {
       const WeftStep* step = instruction->steps[i];
       const int32_t first = step->arguments[0], last = step->arguments[step->argument_count - 1];
-      values[i] = functions[i] ? functions[i](values[first], values[last]) : *element(instruction->operands[first], place);
+      values[i] = functions[i] ? functions[i](values[first], values[last])
+                               : *element(instruction->operands[first], place);
     }
     // Only now, since a result may lie over an operand.
-    for (int64_t i = 0; i < instruction->result_count; ++i) *element(instruction->results[i], place) = values[instruction->stored[i]];
+    for (int64_t i = 0; i < instruction->result_count; ++i)
+      *element(instruction->results[i], place) = values[instruction->stored[i]];
   }
 }
 
@@ -123,12 +133,14 @@ static int can_map(const WeftInstruction* instruction) {
   for (int64_t i = 0; i < instruction->step_count; ++i) {
     const WeftStep* step = instruction->steps[i];
     if (!is(step->dtype, "f32") || !is(step->extent, "cell")) return 0;
-    if (!is(step->action, "load") && !(is(step->action, "apply") && find_function(step->function))) return 0;
+    if (!is(step->action, "load") && !(is(step->action, "apply") && find_function(step->function)))
+      return 0;
   }
   return instruction->step_count <= max_steps;
 }
 
-static int64_t take(void* device, const WeftInstruction* const* instructions, int64_t count, double* nanoseconds) {
+static int64_t take(void* device, const WeftInstruction* const* instructions, int64_t count,
+                    double* nanoseconds) {
   (void)device, (void)count;
   const WeftInstruction* first = instructions[0];
   if (is(first->primitive, "map")) return can_map(first);

@@ -302,6 +302,11 @@ int flushed(int status) {
 }
 
 int execute(int argc, char** argv) {
+  for (const auto& [name, description, action] : svm_commands) {
+    if (argc < 2 || argv[1] != std::string_view(name)) continue;
+    action({argv + 2, argv + argc});
+    return flushed(EXIT_SUCCESS);
+  }
   CLI::App program("Runs, differentiates, times, shows and converts TensorFlow models.", "weft");
   program.set_version_flag("--version", "weft " WEFT_VERSION, "Print the version and exit");
   program.get_formatter()->column_width(32);
@@ -319,12 +324,8 @@ int execute(int argc, char** argv) {
       .option("PLUGIN", arguments.model, "Its shared library, or fpga")
       ->type_name("")
       ->required();
-  for (const auto& [name, description, action] : svm_commands) {
+  for (const auto& [name, description, action] : svm_commands)
     program.add_subcommand(name, description);
-    if (argc < 2 || argv[1] != std::string_view(name)) continue;
-    action({argv + 2, argv + argc});
-    return flushed(EXIT_SUCCESS);
-  }
   int status = EXIT_SUCCESS;
   add_worker(program, arguments);
   add_launch(program, arguments, status);

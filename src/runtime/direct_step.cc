@@ -8,8 +8,8 @@ namespace weft {
 
 std::optional<DirectStep> DirectStep::of(const Plan& plan, const Environment& environment) {
   constexpr std::size_t only = Plan::exit + 1;
-  if (plan.units.size() != only + 1 || !plan.units[only].segment || !environment.memories.empty() ||
-      environment.options.check_numerics)
+  if (plan.units.size() != only + 1 || !plan.units[only].segment ||
+      !plan.units[only].segment->is_on_host() || environment.options.check_numerics)
     return std::nullopt;
 
   std::vector<Source> slots(plan.slot_count);

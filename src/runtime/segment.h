@@ -53,6 +53,7 @@ class Segment {
   // it does nothing and returns false.
   bool try_run(std::span<Tensor> inputs, std::span<Tensor> outputs) const;
 
+  bool is_on_host() const { return device_.memory() == nullptr; }
   std::size_t output_count() const { return spec_.outputs.size(); }
   std::span<const Node* const> nodes() const { return spec_.nodes; }
 

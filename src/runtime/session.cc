@@ -9,7 +9,6 @@
 #include "core/device_buffer.h"
 #include "core/tensors.h"
 #include "graph/builder.h"
-#include "runtime/direct_step.h"
 #include "runtime/executor.h"
 #include "runtime/pipeline.h"
 #include "runtime/placement/by_cost.h"
@@ -29,19 +28,31 @@ struct Step::State {
     } else if (weighs_costs(*environment) &&
                std::ranges::any_of(cutout.parameters, has_open_size)) {
       sized = std::make_unique<SizedPlans>(make_unplaced_graph(cutout, *environment), *environment);
-      function = sized->plan_for({}).function;
+      function = sized->plan_for({}).plan.function;
     } else {
       function = make_step_graph(cutout, *environment);
-      direct = DirectStep::of(plan.emplace(function, *environment), *environment);
+      local.emplace(function, *environment);
     }
+  }
+
+  const LocalPlan& plan_for(std::span<const Tensor> feeds) const {
+    return sized ? sized->plan_for(feeds) : *local;
+  }
+
+  // Null if the call needs the executor.
+  const DirectStep* direct(std::span<const Tensor> feeds, const RunOptions& options) const {
+    if (on_cluster || options.timeout || options.stop.stop_possible() || options.profile ||
+        (!environment->memories.empty() && std::ranges::any_of(feeds, device_buffer)))
+      return nullptr;
+    const std::optional<DirectStep>& found = plan_for(feeds).direct;
+    return found ? &*found : nullptr;
   }
 
   std::shared_ptr<Environment> environment;
   Cutout cutout;
   FunctionRef function;
   // One of these runs it.
-  std::optional<Plan> plan;
-  std::optional<DirectStep> direct;
+  std::optional<LocalPlan> local;
   std::unique_ptr<SizedPlans> sized;
   Master::Runner on_cluster;
 };
@@ -146,24 +157,20 @@ void check_outputs(const Cutout& cutout, std::span<const Tensor> outputs) {
   }
 }
 
-bool needs_executor(const RunOptions& options) {
-  return options.timeout || options.stop.stop_possible() || options.profile;
-}
-
 }  // namespace
 
 Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& options) const {
   check_feeds(state_->cutout, feeds);
-  if (state_->direct && !needs_executor(options)) {
-    if (Tensors results(state_->cutout.results.size()); state_->direct->run(feeds, results)) {
+  if (const DirectStep* direct = state_->direct(feeds, options)) {
+    if (Tensors results(state_->cutout.results.size()); direct->run(feeds, results)) {
       for (Tensor& result : results) result = unshared(std::move(result));
       return results;
     }
   }
   if (state_->on_cluster) return state_->on_cluster({feeds.begin(), feeds.end()}, options);
   const auto step = [&](Tensors arguments) {
-    return execute(state_->sized ? state_->sized->plan_for(feeds) : *state_->plan,
-                   std::move(arguments), *state_->environment, options);
+    return execute(state_->plan_for(feeds).plan, std::move(arguments), *state_->environment,
+                   options);
   };
   return run_to_completion(step, {feeds.begin(), feeds.end()}, *state_->environment,
                            options.keep_on_device);
@@ -174,11 +181,12 @@ void Step::into(std::span<const Tensor> feeds, std::span<const Tensor> outputs,
   check_feeds(state_->cutout, feeds);
   check_outputs(state_->cutout, outputs);
   const auto is_fed = [&](const Tensor& output) { return overlaps_any(output, feeds); };
-  if (state_->direct && !needs_executor(options) && std::ranges::none_of(outputs, is_fed)) {
+  if (const DirectStep* direct = state_->direct(feeds, options);
+      direct && std::ranges::none_of(outputs, is_fed)) {
     thread_local Tensors destinations;
     const absl::Cleanup release = [] { destinations.clear(); };
     destinations.assign(outputs.begin(), outputs.end());
-    if (state_->direct->run(feeds, destinations)) return;
+    if (direct->run(feeds, destinations)) return;
   }
   const Tensors results = (*this)(feeds, options);
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -243,7 +251,7 @@ FunctionRef replanned_graph(const Step& step, std::span<const Shape> feeds) {
 
 const Function& step_graph(const Step& step, std::span<const Tensor> feeds) {
   const auto& state = SessionAccess::state(step);
-  return state.sized ? *state.sized->plan_for(feeds).function : *state.function;
+  return state.sized ? *state.sized->plan_for(feeds).plan.function : *state.function;
 }
 
 }  // namespace weft

@@ -9,14 +9,15 @@
 namespace weft::svm {
 namespace {
 
-constexpr std::size_t tile_rows = 256, tile_columns = 2048;
+constexpr std::size_t tile_rows = 256, tile_columns = 512;
 
-// Runs of them, each padded to a multiple of `unit`, so that few shapes need compiling.
-std::vector<std::pair<std::size_t, Tensor>> tiles_of(const Ids& ids, std::size_t most,
-                                                     std::size_t unit) {
+// Runs of them, each padded to a round size, so that few shapes need compiling.
+std::vector<std::pair<std::size_t, Tensor>> tiles_of(const Ids& ids, std::size_t most) {
   std::vector<std::pair<std::size_t, Tensor>> tiles;
   for (std::size_t first = 0; first < ids.size(); first += most) {
-    const std::size_t count = std::min(most, ids.size() - first);
+    const std::size_t count = std::min(most, ids.size() - first), unit = count <= 64    ? 16
+                                                                         : count <= 320 ? 32
+                                                                                        : 64;
     const Tensor tile(i32, {int64_t((count + unit - 1) / unit * unit)});
     std::copy_n(&ids[first], count, tile.data<int>().begin());
     tiles.emplace_back(count, tile);
@@ -34,7 +35,9 @@ SessionOptions suited_to(double multiplications, SessionOptions options) {
 
 KernelMatrix::KernelMatrix(const Rows& rows, const Kernel& kernel, double error,
                            SessionOptions options) {
-  const Features features(rows, kernel, error);
+  Features features(rows, kernel, error);
+  cost_ = features.cost();
+  if (is_cheap(rows.size())) features = Features(rows, kernel, 0);
   Graph graph;
   const Values parts = features.constants(graph, rows);
   const Value few = graph.input("rows", i32, {dynamic}),
@@ -47,9 +50,8 @@ KernelMatrix::KernelMatrix(const Rows& rows, const Kernel& kernel, double error,
 }
 
 void KernelMatrix::compute(const Ids& rows, const Ids& columns, const Sink& sink) const {
-  const auto column_tiles = tiles_of(columns, tile_columns, columns.size() < 256 ? 32 : 256);
-  for (std::size_t row = 0;
-       const auto& [height, few] : tiles_of(rows, tile_rows, rows.size() <= 64 ? 16 : 64)) {
+  const auto column_tiles = tiles_of(columns, tile_columns);
+  for (std::size_t row = 0; const auto& [height, few] : tiles_of(rows, tile_rows)) {
     for (std::size_t column = 0; const auto& [width, many] : column_tiles) {
       const Tensor block = (*step_)({few, many})[0];
       const std::span<const float> values = block.data<float>();

@@ -23,7 +23,11 @@ class KernelMatrix {
   std::vector<double> weighted_sums(const Ids& rows, const std::vector<double>& weights,
                                     const Ids& columns) const;
 
+  // Whether the whole kernel of so many rows takes only milliseconds.
+  bool is_cheap(std::size_t rows) const { return double(rows * rows) * (cost_ + 30) <= 6e8; }
+
  private:
+  double cost_;
   std::optional<Step> step_;
 };
 

@@ -23,22 +23,23 @@ int64_t optimize(Subproblem& problem, double tolerance, int64_t max_steps) {
 
   for (int64_t steps = 0; steps < max_steps; ++steps) {
     int i = 0, j = 0;
-    double gain = 0;
+    double gain = 0, violation = 0;
     for (const int group : {0, 1}) {
       const int first = bounds[group], size = bounds[group + 1] - first;
       if (size == 0) continue;
       const Extremes found = find_extremes(&slopes[first], &rise[first], &fall[first], size);
-      if (!(found.greatest - found.least >= tolerance)) continue;
+      if (!(found.greatest > found.least)) continue;
+      violation = std::max(violation, found.greatest - found.least);
       const int riser = first + found.riser;
       const Partner partner = find_partner(&slopes[first], &fall[first], &diagonal[first],
                                            &kernel[riser * count + first], found.least,
                                            diagonal[riser], gains.data(), size);
-      if (partner.gain <= gain) continue;
+      if (partner.gain < gain) continue;
       i = riser;
       j = first + partner.index;
       gain = partner.gain;
     }
-    if (gain == 0) return steps;
+    if (gain == 0 || violation < tolerance) return steps;
 
     Unknown &up = unknowns[i], &down = unknowns[j];
     const double curvature =

@@ -145,6 +145,10 @@ class Solver {
 
   // The worst violators each way, and then as many of the last set as fit, the free ones first.
   void choose_working_set(int round) {
+    if (is_small_) {
+      working_set_ = active_;
+      return;
+    }
     const std::size_t size = std::min(max_working_set, cache_.capacity());
     // The first violators are far from the last, so their rows would be wasted.
     const std::size_t each_way =
@@ -196,8 +200,9 @@ class Solver {
     for (float* next = part_.kernel.data(); const float* line : lines) {
       for (const int place : rows) *next++ = line[place];
     }
-    report_.iterations +=
-        optimize(part_, std::max(options_.tolerance / 2, violation / 10), 100 * std::ssize(rows));
+    report_.iterations += optimize(
+        part_, is_small_ ? options_.tolerance : std::max(options_.tolerance / 2, violation / 10),
+        100 * std::ssize(rows));
 
     std::vector<double> added(cache_.columns().size());
     bool has_moved = false;
@@ -238,6 +243,9 @@ class Solver {
   RowCache& cache_;
   const Ids all_columns_ = cache_.columns();
   const Options& options_;
+  // Then one working set holds all the variables.
+  const bool is_small_ = unknowns_.size() <= 2048 && cache_.kernel().is_cheap(rows_.size()) &&
+                         cache_.capacity() >= 2 * unknowns_.size();
   // The kernel times the weights. Only the active rows' are up to date.
   std::vector<double> sums_;
   // As they were when all last were.

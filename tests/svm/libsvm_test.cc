@@ -61,7 +61,8 @@ TEST_CASE_METHOD(BothTools, "each type and kernel agrees, on dense and sparse ro
   for (const std::string kernel : {"-t 0", "-t 1 -g 0.5 -r 1", "-t 2 -g 0.5", "-t 3 -g 0.01"}) {
     save(clouds(600, 3, features));
     check_agreement(kernel + " -e 1e-5 -s 0 -w2 3");
-    check_agreement(kernel + " -e 1e-6 -s 1 -n 0.8");
+    // If nu made a whole number of vectors, the margin might not be unique.
+    check_agreement(kernel + " -e 1e-6 -s 1 -n 0.803");
     save(clouds(300, 0, features));
     check_agreement(kernel + " -s 3", 0.01);
     check_agreement(kernel + " -s 4", 0.01);

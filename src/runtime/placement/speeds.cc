@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <functional>
@@ -23,7 +24,7 @@ constexpr double long_nanoseconds = 3e6;
 double least_nanoseconds(const std::function<void()>& work) {
   work();
   double least = 1e300, total = 0;
-  for (int run = 0; run < 2 || (run < 20 && total < 5 * long_nanoseconds); ++run) {
+  for (int run = 0; run < 2 || (run < 50 && total < 20 * long_nanoseconds); ++run) {
     const auto start = std::chrono::steady_clock::now();
     work();
     const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
@@ -50,6 +51,13 @@ class Calibration {
     DeviceSpeeds speeds{.per_launch = add(1)};
     speeds.per_byte =
         time_per_unit(add, speeds.per_launch, [](double side) { return 12 * side * side; });
+    // Reading alone, as a single row reads its weights, can be much faster.
+    const auto read = [&](int64_t side) {
+      return time_program(side, [](Prim x) { return matmul(narrow(x, 0, 0, 1), x); });
+    };
+    speeds.per_byte = std::min(
+        speeds.per_byte,
+        time_per_unit(read, speeds.per_launch, [](double side) { return 4 * side * side; }));
     speeds.per_flop = time_per_unit(multiply, speeds.per_launch,
                                     [](double side) { return 2 * side * side * side; });
     if (!memory_) return speeds;
@@ -78,6 +86,8 @@ class Calibration {
     const std::unique_ptr<Executable> executable = device_.compile(std::move(builder).finish(true));
     Tensors arguments{Tensor(f32, {side, side}), Tensor(f32, {side, side})};
     for (Tensor& argument : arguments) {
+      // Pages that were never written would all be one.
+      std::ranges::fill(argument.data<float>(), 1);
       if (memory_) argument = memory_->copy(argument);
     }
     return least_nanoseconds([&] {

@@ -52,7 +52,8 @@ TEST_CASE("it is used only when asked for, and refuses what fixed point cannot h
   Graph g;
   const Value x = g.input("x", f32, {1, 3, 2, 1}), free = avg_pool(x);
   const auto on = g.device("/device:FPGA:0");
-  const Step step = Session(g).prepare({{x}, {free, max_pool(x)}});
+  const Value asking = max_pool(x);
+  const Step step = Session(g).prepare({{x}, {free, asking}});
   CHECK(places_of(step, "AvgPool") == Places{"CPU:0"});
   CHECK(places_of(step, "MaxPool") == Places{"FPGA:0"});
   const float scale = GENERATE(0.0f, 1e-30f, 1.0f, 1e30f);

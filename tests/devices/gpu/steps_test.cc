@@ -117,6 +117,15 @@ TEST_CASE_METHOD(OnStandIn, "host ops and shape arithmetic stay on the CPU") {
   CHECK(devices_of(step_graph(step), "_Recv").size() == 2);
 }
 
+TEST_CASE_METHOD(OnStandIn, "left to choose, a session weighs the GPU's costs and stays right") {
+  const Training training;
+  compare_with_cpu(training.graph, training.spec, training.feeds, 3, {.threads = 1});
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic});
+  const Step step = Session(g, {.threads = 1}).prepare({{x}, {exp(x)}});
+  CHECK(devices_of(step_graph(step, Tensors{floats({2})}), "Exp") == cpu);
+}
+
 TEST_CASE_METHOD(OnStandIn, "a loop counts on the host, and does not wait for its body") {
   Graph g;
   const Value x = g.input("x", f32, {64, 64}), w = g.input("w", f32, {64, 64});
