@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 VENV := .venv
 
-.PHONY: all configure test demo bench fpga-report gpu-bundle python lint format install clean
+.PHONY: all configure test demo bench fpga-report gpu-bundle python lint format install package clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -62,6 +62,9 @@ format: $(VENV)/lint
 
 install: all
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
+
+package: all
+	cd $(BUILD) && cpack
 
 clean:
 	rm -rf $(BUILD)

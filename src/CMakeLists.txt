@@ -19,12 +19,26 @@ target_link_libraries(weft_internal INTERFACE
 # Integer ops wrap on overflow, as TensorFlow's do.
 target_compile_options(weft_internal INTERFACE -fwrapv -fno-math-errno)
 
-add_library(weft)
+# Two libraries of the same objects.
+add_library(weft STATIC)
+add_library(weft_shared SHARED)
 add_library(weft::weft ALIAS weft)
-target_compile_features(weft PUBLIC cxx_std_20)
-target_include_directories(weft PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(weft PRIVATE ${dependencies})
+add_library(weft::shared ALIAS weft_shared)
+foreach(library weft weft_shared)
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE ${dependencies} ${CMAKE_DL_LIBS})
+endforeach()
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(weft_shared PROPERTIES OUTPUT_NAME weft EXPORT_NAME shared
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
+target_link_options(weft_shared PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections)
+
+function(weft_add_objects target)
+  target_sources(weft PRIVATE $<TARGET_OBJECTS:${target}>)
+  target_sources(weft_shared PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
 
 file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/*.proto)
 foreach(proto ${protos})
@@ -39,7 +53,7 @@ add_library(weft_proto OBJECT ${proto_sources})
 add_dependencies(weft_proto weft_proto_sources)
 target_link_libraries(weft_proto PRIVATE weft_internal)
 target_compile_options(weft_proto PRIVATE -w $<$<CONFIG:Release>:-O1>)
-target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_proto>)
+weft_add_objects(weft_proto)
 
 # One folder of the library. Code that runs once for each graph or shape, not for each element,
 # takes a lower optimisation level, which halves the build. Further arguments are headers to
@@ -54,13 +68,11 @@ function(weft_layer folder level)
   if(NOT folder MATCHES ^devices)
     weft_precompile(${target} ${ARGN})
   endif()
-  target_sources(weft PRIVATE $<TARGET_OBJECTS:${target}>)
+  weft_add_objects(${target})
 endfunction()
 
 weft_layer(core -O2)
 weft_layer(formats -O1)
-set_source_files_properties(formats/cache.cc PROPERTIES
-  COMPILE_DEFINITIONS WEFT_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(formats/libsvm/text.cc formats/csv/rows.cc PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(program -O2)
@@ -91,7 +103,6 @@ set_source_files_properties(devices/cpu/simd/vector_tiles.cc PROPERTIES
 weft_layer(devices/plugin -O1)
 set_source_files_properties(devices/plugin/plugin_device.cc PROPERTIES COMPILE_DEFINITIONS
   "WEFT_PREFIX=\"${CMAKE_INSTALL_PREFIX}\";WEFT_LIBRARY_FOLDER=\"${CMAKE_INSTALL_LIBDIR}\"")
-target_link_libraries(weft PRIVATE ${CMAKE_DL_LIBS})
 weft_layer(runtime -O1)
 weft_layer(distributed -O1)
 weft_layer(train -O1)
@@ -105,4 +116,3 @@ set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
 weft_precompile(weft_cli)
 target_link_libraries(weft_cli PRIVATE weft weft_internal CLI11::CLI11)
 target_compile_options(weft_cli PRIVATE $<$<CONFIG:Release>:-O0>)
-target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")

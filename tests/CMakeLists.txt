@@ -42,6 +42,7 @@ foreach(source ${test_sources})
 endforeach()
 
 # The coverage test sees the rows and scenarios of all the op families.
+target_sources(test_ops_coverage PRIVATE ops/coverage/misuses.cc)
 list(FILTER programs INCLUDE REGEX ^test_ops)
 foreach(program ${programs})
   target_sources(test_ops_coverage PRIVATE $<TARGET_OBJECTS:${program}>)
@@ -104,5 +105,7 @@ add_test(NAME package
     --build-generator ${CMAKE_GENERATOR}
     --build-options -DCMAKE_PREFIX_PATH=${CMAKE_CURRENT_BINARY_DIR}/installed
     --test-command fit_line)
+add_test(NAME shared_library COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check_shared.sh
+  ${CMAKE_CXX_COMPILER} ${CMAKE_CURRENT_BINARY_DIR}/installed/${CMAKE_INSTALL_LIBDIR})
 set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
-set_tests_properties(package PROPERTIES FIXTURES_REQUIRED installed)
+set_tests_properties(package shared_library PROPERTIES FIXTURES_REQUIRED installed)

@@ -17,4 +17,5 @@
 #include "weft/session.h"
 #include "weft/tensor.h"
 #include "weft/tensor_io.h"
+#include "weft/version.h"
 #include "weft/weights.h"

@@ -11,6 +11,7 @@
 #include "cli/cluster_commands.h"
 #include "cli/commands.h"
 #include "core/text.h"
+#include "weft/version.h"
 
 namespace weft::cli {
 namespace {

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "formats/files.h"
+#include "weft/version.h"
 
 namespace weft {
 namespace {

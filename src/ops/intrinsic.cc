@@ -7,6 +7,14 @@ namespace {
 
 Shapes declared_shape(Inference& op) { return {op.attr<Shape>("shape")}; }
 
+// A feed may replace the default, so the output is no more precise than what was declared.
+Shapes default_shape(Inference& op) {
+  const auto& declared = op.attr<Shape>("shape");
+  require(op.shape(0).compatible_with(declared), "declares the shape ", declared,
+          ", but its default has ", op.shape(0));
+  return {declared};
+}
+
 Shapes forward_inputs(Inference& op) {
   Shapes shapes;
   for (int i = 0; i < op.input_count(); ++i) {
@@ -65,8 +73,8 @@ constexpr OpDef table[] = {
     {
         .schema = "PlaceholderWithDefault(input: dtype) -> (output: dtype); dtype: any; "
                   "shape: shape",
-        .shape = declared_shape,
-        .partial_shape = declared_shape,
+        .shape = default_shape,
+        .partial_shape = default_shape,
         .gradient = forward_gradients,
         .lower = lower_forward,
         .host = host_forward,

@@ -7,6 +7,7 @@
 #include "core/huge_pages.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "devices/cpu/denormals.h"
 #include "devices/cpu/operation.h"
 #include "program/repeatable.h"
 #include "program/trace.h"

@@ -9,9 +9,7 @@
 #include <optional>
 #include <vector>
 
-#ifdef __SSE2__
-#include <xmmintrin.h>
-#endif
+#include "devices/cpu/denormals.h"
 
 namespace weft::cpu {
 namespace {
@@ -55,6 +53,7 @@ void share_in_pieces(int threads, std::int64_t count, Share share, std::int64_t 
   if (std::ssize(kept) < threads) kept = std::vector<Backlog>(threads);
   Backlog* const backlogs = kept.data();
   for (int i = 0; i < threads; ++i) backlogs[i].reset(static_cast<std::uint32_t>(pieces));
+  const HostMode host;
 #pragma omp parallel num_threads(threads)
   {
     const FlushDenormals flush;
@@ -76,17 +75,6 @@ int usable_cores() {
   return quota > 0 ? std::min(quota, omp_get_num_procs()) : omp_get_num_procs();
 }
 
-#ifdef __SSE2__
-FlushDenormals::FlushDenormals() : previous_(_mm_getcsr()) {
-  constexpr unsigned flush_results = 0x8000, flush_operands = 0x40;
-  _mm_setcsr(previous_ | flush_results | flush_operands);
-}
-FlushDenormals::~FlushDenormals() { _mm_setcsr(previous_); }
-#else
-FlushDenormals::FlushDenormals() = default;
-FlushDenormals::~FlushDenormals() = default;
-#endif
-
 int threads_for(double nanoseconds, int available) {
   return static_cast<int>(std::clamp<double>(nanoseconds / nanoseconds_per_thread, 1, available));
 }
@@ -100,6 +88,7 @@ void parallel_for(int threads, std::int64_t count, Share share, std::int64_t pie
   if (threads == 1 || count == 1) return share(0, count, 0);
   pieces = std::min({pieces, count / threads, std::int64_t{1024}});
   if (pieces > 1) return share_in_pieces(threads, count, share, pieces);
+  const HostMode host;
 #pragma omp parallel num_threads(std::min <std::int64_t>(threads, count))
   {
     const FlushDenormals flush;

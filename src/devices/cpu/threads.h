@@ -9,18 +9,6 @@ namespace weft::cpu {
 // The cores that the process's CPU set and its cgroup's quota allow.
 int usable_cores();
 
-// While it lives, this thread treats denormal floats as zero, as TensorFlow does: on many CPUs
-// each would cost a hundred cycles.
-class FlushDenormals {
- public:
-  FlushDenormals();
-  FlushDenormals(const FlushDenormals&) = delete;
-  ~FlushDenormals();
-
- private:
-  unsigned previous_ = 0;
-};
-
 // How many threads a job repays, given about how many nanoseconds it takes on one.
 int threads_for(double nanoseconds, int available);
 

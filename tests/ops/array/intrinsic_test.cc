@@ -24,7 +24,8 @@ const OpCases cases([] {
       {.op = "PlaceholderWithDefault",
        .dtypes = movable,
        .reference = unchanged,
-       .samples = {{{x}, {{"shape", Shape{dynamic, 3}}}}, {{x}, {{"shape", Shape::unknown()}}}}},
+       .samples = {{{x}, {{"shape", Shape{dynamic, 3}}}}, {{x}, {{"shape", Shape::unknown()}}}},
+       .rejects = {{{x}, {{"shape", Shape{dynamic}}}, "declares the shape [?]"}}},
       {.op = "PreventGradient",
        .samples = {{.inputs = {x}, .expected = {x}, .differentiate = false}}},
   };

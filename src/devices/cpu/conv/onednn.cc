@@ -7,6 +7,7 @@
 
 #include "core/tensors.h"
 #include "devices/cpu/conv/convolution.h"
+#include "devices/cpu/denormals.h"
 
 namespace weft::cpu {
 namespace {
@@ -111,7 +112,9 @@ class Primitive {
   std::size_t scratch_bytes() const { return packed_bytes() + scratchpad_.get_size(); }
 
   void operator()(const Frame& frame) const {
-    const TeamSize team(std::min(conv_.threads, frame.threads));
+    const int threads = std::min(conv_.threads, frame.threads);
+    const TeamSize team(threads);
+    const FlushTeam flush(threads);
     dnnl::stream stream(engine());
     const dnnl::memory input(input_, engine(), frame.at(conv_.input_at));
     const dnnl::memory output(output_, engine(), frame.at(conv_.output_at));
@@ -166,9 +169,13 @@ class Primitive {
 bool is_ordinary(const Convolution& conv) {
   const auto meets_input = [](const Slide& axis) {
     return axis.position(0, axis.size - 1) >= 0 && axis.position(axis.output - 1, 0) < axis.input &&
-           axis.dilation <= axis.input && axis.stride < INT16_MAX;
+           axis.dilation <= axis.input && axis.stride < INT16_MAX && axis.size < INT16_MAX;
   };
-  return conv.input.dtype == f32 && std::ranges::all_of(conv.geometry.axes, meets_input);
+  const Geometry& sizes = conv.geometry;
+  const int64_t largest = std::max({conv.kernel.count(), sizes.input_positions() * sizes.channels,
+                                    sizes.output_positions() * sizes.filters});
+  return conv.input.dtype == f32 && largest <= INT32_MAX &&
+         std::ranges::all_of(conv.geometry.axes, meets_input);
 }
 
 }  // namespace
