@@ -6,6 +6,7 @@ project(weft VERSION ${version} DESCRIPTION "A dataflow-graph tensor runtime" LA
 
 option(WEFT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_DISTRIBUTED "Build clusters, which need gRPC, Gloo and OpenSSL" ON)
 option(WEFT_FPGA "Build the FPGA plug-in, if Verilator is installed" ON)
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 
@@ -23,6 +24,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(GNUInstallDirs)
 include(cmake/precompiled.cmake)
+include(cmake/sanitizers.cmake)
 include(third_party/dependencies.cmake)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WEFT_WERROR}>:-Werror>)

@@ -5,7 +5,10 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 VENV := .venv
 
-.PHONY: all configure test demo bench fpga-report gpu-bundle python lint format install package clean
+FUZZ_SECONDS ?= 300
+
+.PHONY: all configure test asan tsan fuzz aarch64 demo bench fpga-report gpu-bundle python lint format \
+  install package check-packages clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -16,13 +19,44 @@ configure:
 
 # The tests that need TensorFlow run if `make python` has installed it.
 # They run side by side, where threads that spin would starve each other.
-test: export OMP_WAIT_POLICY = passive
+test asan tsan fuzz aarch64: export OMP_WAIT_POLICY = passive
 test: configure
 	@tools/install-packages test
 	cmake -B $(BUILD) -DWEFT_TESTS=ON
 	cmake --build $(BUILD) -j $(JOBS) --target all tests
 	$(if $(wildcard $(VENV)/tensorflow),WEFT_PYTHON=$(abspath $(VENV))/bin/python) \
 	  ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 1800
+
+$(BUILD)/address/build.ninja $(BUILD)/thread/build.ninja:
+	@tools/install-packages build test sanitize
+	cmake -S . -B $(@D) -G Ninja -DWEFT_SANITIZE=$(notdir $(@D)) -DCMAKE_C_COMPILER=clang-19 \
+	  -DCMAKE_CXX_COMPILER=clang++-19 -DWEFT_EXAMPLES=OFF -DWEFT_CUDA=OFF -DWEFT_FPGA=OFF $(CMAKE_FLAGS)
+
+asan: $(BUILD)/address/build.ninja
+	cmake --build $(<D) -j $(JOBS) --target all tests
+	ctest --test-dir $(<D) -j $(JOBS) --output-on-failure --timeout 3600
+
+TSAN_TESTS = runtime ops_state ops_control train_data
+tsan: $(BUILD)/thread/build.ninja
+	cmake --build $(<D) -j $(JOBS) --target $(TSAN_TESTS:%=test_%)
+	for name in $(TSAN_TESTS); do $(<D)/bin/test_$$name || exit 1; done
+
+fuzz: $(BUILD)/address/build.ninja
+	cmake --build $(<D) -j $(JOBS) --target fuzzer test_fuzz
+	tests/fuzz/run.sh $(<D) $(FUZZ_SECONDS) $(FUZZ)
+
+$(BUILD)/sysroot:
+	@tools/install-packages build test aarch64
+	mkdir -p $(BUILD) && tools/aarch64-sysroot $@
+
+# Not the tests that start other programs, which qemu does not follow.
+AARCH64_TESTS = compatibility core devices_cpu transforms ops_math ops_nn ops_array
+aarch64: $(BUILD)/sysroot
+	cmake -S . -B $(BUILD)/aarch64 -G Ninja --toolchain cmake/aarch64.cmake \
+	  -DWEFT_SYSROOT=$(abspath $<) -DWEFT_EXAMPLES=OFF -DWEFT_CUDA=OFF -DWEFT_FPGA=OFF
+	cmake --build $(BUILD)/aarch64 -j $(JOBS) --target all $(AARCH64_TESTS:%=test_%)
+	ctest --test-dir $(BUILD)/aarch64 -j $(JOBS) --output-on-failure \
+	  -R "^($$(echo $(AARCH64_TESTS) | tr ' ' '|'))$$"
 
 demo: configure
 	@tools/install-packages demo
@@ -65,6 +99,9 @@ install: all
 
 package: all
 	cd $(BUILD) && cpack
+
+check-packages: package
+	tests/package/check_packages.sh $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

@@ -8,7 +8,8 @@ install(TARGETS weft_cli)
 install(DIRECTORY include/weft TYPE INCLUDE)
 install(EXPORT weft_targets NAMESPACE weft:: FILE weft-targets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/weft-config.cmake third_party/dependencies.cmake
+configure_file(cmake/weft-config.cmake.in weft-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/weft-config.cmake third_party/dependencies.cmake
   ${PROJECT_BINARY_DIR}/weft-config-version.cmake DESTINATION ${package_folder})
 
 # Its paths are relative to itself, so that a tarball works wherever it is unpacked.

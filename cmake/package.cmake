@@ -9,6 +9,9 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 # The static library needs the development packages, which bring the shared libraries.
 file(STRINGS third_party/debian-packages.txt lines REGEX ^build:)
 string(REGEX MATCHALL "[^ ;]+-dev" packages "${lines}")
+if(NOT WEFT_DISTRIBUTED)
+  list(FILTER packages EXCLUDE REGEX "gloo|grpc|ssl")
+endif()
 list(JOIN packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 
 include(CPack)

@@ -6,8 +6,10 @@ find_package(nlohmann_json REQUIRED)
 set(dependencies
   absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::str_format
   hwy::hwy JPEG::JPEG OpenMP::OpenMP_CXX PNG::PNG protobuf::libprotobuf Threads::Threads ZLIB::ZLIB
-  OpenSSL::Crypto absl::synchronization weft::grpc++ weft::grpc weft::gpr
-  weft::dnnl weft::farmhash weft::gloo weft::isal weft::leveldb weft::re2 weft::zip)
+  absl::synchronization weft::dnnl weft::farmhash weft::isal weft::leveldb weft::re2 weft::zip)
+if(WEFT_DISTRIBUTED)
+  list(APPEND dependencies OpenSSL::Crypto weft::grpc++ weft::grpc weft::gpr weft::gloo)
+endif()
 
 # What weft's own code, and its tests, compile with.
 add_library(weft_internal INTERFACE)
@@ -18,6 +20,10 @@ target_link_libraries(weft_internal INTERFACE
   ${dependencies} Eigen3::Eigen nlohmann_json::nlohmann_json)
 # Integer ops wrap on overflow, as TensorFlow's do.
 target_compile_options(weft_internal INTERFACE -fwrapv -fno-math-errno)
+
+# A project that takes weft in and chooses no build type still wants it fast.
+set(optimized $<OR:$<CONFIG:Release>,$<CONFIG:>>)
+add_compile_definitions($<$<CONFIG:>:NDEBUG>)
 
 # Two libraries of the same objects.
 add_library(weft STATIC)
@@ -52,18 +58,25 @@ add_custom_target(weft_proto_sources DEPENDS ${proto_sources})
 add_library(weft_proto OBJECT ${proto_sources})
 add_dependencies(weft_proto weft_proto_sources)
 target_link_libraries(weft_proto PRIVATE weft_internal)
-target_compile_options(weft_proto PRIVATE -w $<$<CONFIG:Release>:-O1>)
+target_compile_options(weft_proto PRIVATE -w $<${optimized}:-O1>)
 weft_add_objects(weft_proto)
+
+if(WEFT_DISTRIBUTED)
+  set(unused_network no_network)
+else()
+  set(unused_network network)
+endif()
 
 # One folder of the library. Code that runs once for each graph or shape, not for each element,
 # takes a lower optimisation level, which halves the build. Further arguments are headers to
 # precompile.
 function(weft_layer folder level)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/src/distributed/${unused_network}/")
   string(REPLACE / _ target weft_${folder})
   add_library(${target} OBJECT ${sources})
   target_link_libraries(${target} PRIVATE weft_internal)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
+  target_compile_options(${target} PRIVATE $<${optimized}:${level}>)
   add_dependencies(${target} weft_proto_sources)
   if(NOT folder MATCHES ^devices)
     weft_precompile(${target} ${ARGN})
@@ -74,7 +87,7 @@ endfunction()
 weft_layer(core -O2)
 weft_layer(formats -O1)
 set_source_files_properties(formats/libsvm/text.cc formats/csv/rows.cc PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_OPTIONS $<${optimized}:-O2> SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(program -O2)
 weft_layer(graph -O1)
 weft_layer(ops -O1 ops/op_kit.h)
@@ -115,4 +128,4 @@ add_executable(weft_cli ${cli_sources})
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
 weft_precompile(weft_cli)
 target_link_libraries(weft_cli PRIVATE weft weft_internal CLI11::CLI11)
-target_compile_options(weft_cli PRIVATE $<$<CONFIG:Release>:-O0>)
+target_compile_options(weft_cli PRIVATE $<${optimized}:-O0>)

@@ -1,10 +1,15 @@
 find_package(Catch2 REQUIRED)
+find_program(WEFT_PYTHON3 python3 REQUIRED)
 
 # What every test program shares: Catch2's main, the op table's driver and other support.
 file(GLOB support CONFIGURE_DEPENDS main.cc support/*.cc ops/driver/*.cc)
 add_library(weft_test_support OBJECT EXCLUDE_FROM_ALL ${support})
 target_include_directories(weft_test_support PUBLIC .)
 target_link_libraries(weft_test_support PUBLIC weft weft_internal Catch2::Catch2)
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_include_directories(weft_test_support PUBLIC catch3)
+  target_link_libraries(weft_test_support PUBLIC Catch2::Catch2WithMain)
+endif()
 target_compile_options(weft_test_support PUBLIC -O0)
 target_compile_definitions(weft_test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
 weft_precompile(weft_test_support <catch2/catch.hpp> <weft/weft.h>)
@@ -17,6 +22,9 @@ if(NOT TARGET weft_cuda)
   list(FILTER test_sources EXCLUDE REGEX ^devices/gpu/)
 elseif(NOT TARGET weft_nccl)
   list(FILTER test_sources EXCLUDE REGEX /clusters_test.cc$)
+endif()
+if(NOT WEFT_DISTRIBUTED)
+  list(FILTER test_sources EXCLUDE REGEX "^distributed/|^train/replicas/|/clusters_test.cc$")
 endif()
 if(NOT TARGET weft_fpga)
   list(FILTER test_sources EXCLUDE REGEX ^devices/fpga/)
@@ -31,6 +39,8 @@ foreach(source ${test_sources})
     add_dependencies(tests test_${name})
     if(name STREQUAL ops_coverage)
       add_test(NAME ${name} COMMAND test_${name} [coverage])
+    elseif(name STREQUAL fuzz)
+      add_test(NAME ${name} COMMAND test_${name} [fuzz])
     elseif(name STREQUAL devices_gpu_rows)
       add_test(NAME ${name} COMMAND test_${name} [gpu])
     else()
@@ -41,12 +51,14 @@ foreach(source ${test_sources})
   target_sources(test_${name} PRIVATE ${source})
 endforeach()
 
-# The coverage test sees the rows and scenarios of all the op families.
+# The coverage test and the fuzzers' seeds see the rows and scenarios of all the op families.
 target_sources(test_ops_coverage PRIVATE ops/coverage/misuses.cc)
 list(FILTER programs INCLUDE REGEX ^test_ops)
 foreach(program ${programs})
   target_sources(test_ops_coverage PRIVATE $<TARGET_OBJECTS:${program}>)
+  target_sources(test_fuzz PRIVATE $<TARGET_OBJECTS:${program}>)
 endforeach()
+include(fuzz/tests.cmake)
 
 if(TARGET weft_cuda)
   include(devices/gpu/tests.cmake)
@@ -61,7 +73,9 @@ endif()
 add_dependencies(test_cli weft_cli)
 add_dependencies(test_svm weft_cli)
 
-target_compile_definitions(test_docs PRIVATE WEFT_DOCS="${PROJECT_SOURCE_DIR}/docs")
+include(docs/tests.cmake)
+target_compile_definitions(test_compatibility PRIVATE
+  WEFT_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/compatibility/1.0")
 
 # These run TensorFlow, if the environment variable WEFT_PYTHON names a Python that has it.
 target_compile_definitions(test_tensorflow PRIVATE WEFT_SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}/tensorflow")
@@ -74,8 +88,7 @@ if(TARGET fine_tune)
 endif()
 
 # Real processes, driven from Python's standard library.
-find_program(WEFT_PYTHON3 python3)
-if(WEFT_PYTHON3 AND TARGET distributed_mnist)
+if(WEFT_EXAMPLES AND WEFT_DISTRIBUTED)
   foreach(name starting recovery network)
     add_test(NAME distributed_${name} COMMAND ${WEFT_PYTHON3} -B -m unittest test_${name}
       WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/distributed/processes)
@@ -84,7 +97,7 @@ if(WEFT_PYTHON3 AND TARGET distributed_mnist)
   endforeach()
 endif()
 
-if(WEFT_PYTHON3 AND TARGET downpour)
+if(WEFT_EXAMPLES AND WEFT_DISTRIBUTED)
   # Some of these need NumPy, SciPy or TensorBoard, which WEFT_PYTHON has.
   foreach(name models replicas)
     add_test(NAME examples_${name}
@@ -95,8 +108,15 @@ if(WEFT_PYTHON3 AND TARGET downpour)
   endforeach()
   set_property(TEST examples_replicas APPEND PROPERTY LABELS training)
 endif()
-set_tests_properties(train train_data train_replicas PROPERTIES LABELS training)
+set_tests_properties(train train_data PROPERTIES LABELS training)
+if(WEFT_DISTRIBUTED)
+  set_tests_properties(train_replicas PROPERTIES LABELS training)
+endif()
 
+# Outside projects are built without the sanitizers' runtime.
+if(WEFT_SANITIZE)
+  return()
+endif()
 add_test(NAME install
   COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${CMAKE_CURRENT_BINARY_DIR}/installed)
 add_test(NAME package

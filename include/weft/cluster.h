@@ -26,9 +26,10 @@ struct ServerOptions {
   // A session's ops may use only the folders that both these and its own options allow.
   std::vector<std::filesystem::path> readable_folders;
   std::vector<std::filesystem::path> writable_folders;
-  // As in SessionOptions.
+  // As in SessionOptions. All the task's sessions share the memory.
   int threads = 0;
   std::string device;
+  std::size_t memory_limit = 0;
   // A client or task that has been silent for this long is taken for dead.
   std::chrono::milliseconds failure_timeout{10'000};
   // Sessions may use the custom ops that were defined in this graph.

@@ -19,7 +19,8 @@ struct Training {
   Values feeds;
   Effect update;
   Metrics metrics;
-  // Batch n feeds step n, so `batches.first` and `batches.epochs` are ignored.
+  // Batch n feeds step n, so `batches.first` and `batches.epochs` are ignored. In a group,
+  // `batches.shard` and `batches.shards` give each rank its own examples.
   Source data;
   BatchOptions batches;
 };
@@ -54,6 +55,7 @@ struct FitResult {
   Scores scores;
 };
 
+// Runs `run.steps` steps, or those that are left after the last checkpoint in `run.folder`.
 FitResult fit(const Training& training, SupervisorOptions run, const FitOptions& options = {});
 
 // The mean of each metric over all the examples.

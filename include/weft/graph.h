@@ -47,7 +47,7 @@ class Graph {
 
   explicit Graph(GraphOptions options = {});
 
-  // A value that each step must feed.
+  // A value that each step that needs it must feed.
   Value input(std::string_view name, DType dtype, Shape shape, Location where = here());
   // Holds a copy of `value`.
   Value constant(const Tensor& value, Location where = here());
@@ -121,5 +121,8 @@ class Variable {
 };
 
 using Variables = std::vector<Variable>;
+
+// Like Graph::device, with the device that the variable asked for, if any.
+Graph::Guard beside(const Variable& variable);
 
 }  // namespace weft

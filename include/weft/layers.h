@@ -48,6 +48,7 @@ struct Conv2DOptions {
   Initializer initializer = init::glorot_uniform();
 };
 
+// conv2d of [batch, height, width, channels] with a kernel, plus a bias.
 class Conv2D {
  public:
   Conv2D(std::int64_t filters, Size2 window, Conv2DOptions options = {})

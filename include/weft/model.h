@@ -20,6 +20,8 @@ struct ModelOptions {
   SessionOptions session;
   // An empty graph to load into, such as one that has ops of your own.
   std::optional<Graph> graph;
+  // For each of the file's own steps that opening it runs, such as the one that fills its tables.
+  RunOptions loading;
 };
 
 // A session, and the signatures by which it is called. Copies share the session. Its graph may go

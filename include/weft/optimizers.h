@@ -142,6 +142,7 @@ struct AdamOptions {
   double weight_decay = 0;
 };
 
+// Keeps two moments for each variable, and updates every row of an embedding.
 class Adam final : public UpdateRule {
  public:
   explicit Adam(AdamOptions options = {}, Location where = here());
@@ -178,6 +179,7 @@ struct RMSPropOptions {
   double epsilon = 1e-7;
 };
 
+// Divides each gradient by the root of its moving mean square.
 class RMSProp final : public UpdateRule {
  public:
   explicit RMSProp(RMSPropOptions options = {}, Location where = here());
@@ -211,6 +213,7 @@ struct ClipOptions {
   std::optional<double> norm;
 };
 
+// Limits the gradients before `inner` sees them.
 class Clipped final : public OptimizerWrapper {
  public:
   template <class Inner>

@@ -37,6 +37,9 @@ struct SessionOptions {
   // plug-in's type. By default it is $WEFT_DEVICE, and if that is not set, nodes go where they are
   // estimated to be fastest.
   std::string device;
+  // The most bytes that the session's tensors and working memory take on the host; 0 for all that
+  // the machine has. A step that needs more fails with RESOURCE_EXHAUSTED. See docs/limits.md.
+  std::size_t memory_limit = 0;
   // The most bytes that the session holds on each GPU; 0 for no limit.
   std::size_t gpu_memory_limit = 0;
   // Lets a GPU round the operands of float32 products and convolutions to 11 significant bits.
@@ -102,6 +105,7 @@ struct RunSpec {
 // Copies are handles to the same session.
 class Session {
  public:
+  // Throws if an option is out of range, or its device or plug-in cannot be used.
   explicit Session(Graph graph, SessionOptions options = {});
 
   // Optimises, places and partitions once, for a step that will be called many times.

@@ -69,6 +69,7 @@ std::string serialize_example(const NamedTensors& features);
 class TfRecordWriter {
  public:
   explicit TfRecordWriter(const std::filesystem::path& file);
+  // Without `close`, the records are dropped.
   ~TfRecordWriter();
 
   void write(std::string_view record);

@@ -21,6 +21,7 @@ class Tensor {
   // Filled with zeros, or empty strings.
   Tensor(DType dtype, Shape shape);
 
+  // Of rank 0.
   template <Element T>
   static Tensor scalar(const T& value) {
     Tensor result(dtype_of<T>, {});
@@ -37,6 +38,7 @@ class Tensor {
     return result;
   }
 
+  // Throws unless `shape` has that many elements.
   template <Element T>
   static Tensor of(const std::vector<T>& values, Shape shape) {
     return of(values).reshaped(std::move(shape));
@@ -55,6 +57,7 @@ class Tensor {
   DType dtype() const;
   const Shape& shape() const;
   std::int64_t count() const { return shape().count(); }
+  // The elements in row-major order. Those of strings are std::string objects, not their text.
   std::span<std::byte> bytes() const;
 
   // The elements. Throws unless `T` is the dtype's own type.

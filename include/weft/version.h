@@ -1,9 +1,9 @@
 #pragma once
 
-// The version is semantic: within one major version from 1 on, programs and files keep working.
+// The version is semantic: within one major version, programs and files keep working.
 // The build reads it from here.
-#define WEFT_VERSION_MAJOR 0
-#define WEFT_VERSION_MINOR 1
+#define WEFT_VERSION_MAJOR 1
+#define WEFT_VERSION_MINOR 0
 #define WEFT_VERSION_PATCH 0
 
 #define WEFT_QUOTE_VERSION_(major, minor, patch) #major "." #minor "." #patch

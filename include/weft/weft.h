@@ -1,5 +1,8 @@
 #pragma once
 
+// Building, training, running and saving graphs. Input pipelines, the training loop, clusters and
+// SVMs have headers of their own.
+
 #include "weft/control_flow.h"
 #include "weft/custom_op.h"
 #include "weft/gradients.h"

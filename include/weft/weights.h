@@ -41,6 +41,7 @@ struct RestoreReport {
   std::vector<std::string> unused;
 };
 
+// Writes what `get_variables` gives.
 void save_weights(Session session, const std::filesystem::path& path);
 // Dtypes and shapes must match. If it throws, no variable has changed.
 RestoreReport restore_weights(Session session, const std::filesystem::path& path,

@@ -30,6 +30,7 @@ struct Arguments {
 
   std::string device;
   Names plugins;
+  std::size_t memory_mib = 0;
   std::size_t gpu_memory_mib = 0;
   bool allow_tf32 = false;
   int threads = 0;

@@ -70,6 +70,7 @@ void worker(const Arguments& arguments) {
                        .writable_folders = {writable.begin(), writable.end()},
                        .threads = arguments.threads,
                        .device = arguments.device,
+                       .memory_limit = arguments.memory_mib << 20,
                        .failure_timeout = config.target.failure_timeout});
   std::cout << task_name(job, task) << " listens on " << server.address() << std::endl;
   int signal = 0;

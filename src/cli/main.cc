@@ -106,6 +106,7 @@ class Command {
     placement();
     option("--threads N", arguments_.threads, "Threads for arithmetic; by default, one a core")
         ->check(between(0, 1024));
+    memory();
     option("--gpu-memory MIB", arguments_.gpu_memory_mib, "The most to hold on each GPU")
         ->check(between(1, 1e9));
     flag("--tf32", arguments_.allow_tf32, "Let a GPU multiply float32 with fewer bits");
@@ -115,6 +116,11 @@ class Command {
         ->check(between(1e-6, max_seconds));
     cluster();
     app_.preparse_callback([&given = arguments_](std::size_t) { given.runs_steps = true; });
+  }
+
+  void memory() {
+    option("--memory MIB", arguments_.memory_mib, "The most for tensors on the host")
+        ->check(between(1, 1e9));
   }
 
   void profiling() {
@@ -146,6 +152,7 @@ class Command {
            "Let graphs read and write files under DIR");
     option("--threads N", arguments_.threads, "A task's threads for arithmetic")
         ->check(between(0, 1024));
+    memory();
   }
 
   void footer(const char* text) { app_.footer(text); }

@@ -22,6 +22,12 @@ std::optional<Target> target_of(const Arguments& arguments) {
   return target;
 }
 
+RunOptions run_options(const Arguments& arguments) {
+  if (!arguments.timeout_seconds) return {};
+  return {.timeout = std::chrono::duration_cast<std::chrono::steady_clock::duration>(
+              std::chrono::duration<double>(*arguments.timeout_seconds))};
+}
+
 ModelOptions model_options(const Arguments& arguments) {
   const Names& readable = arguments.readable_folders;
   const Names& writable = arguments.writable_folders;
@@ -35,10 +41,12 @@ ModelOptions model_options(const Arguments& arguments) {
                       .readable_folders = {readable.begin(), readable.end()},
                       .writable_folders = {writable.begin(), writable.end()},
                       .device = arguments.device,
+                      .memory_limit = arguments.memory_mib << 20,
                       .gpu_memory_limit = arguments.gpu_memory_mib << 20,
                       .allow_tf32 = arguments.allow_tf32,
                       .target = target_of(arguments),
-                      .plugins = {arguments.plugins.begin(), arguments.plugins.end()}}};
+                      .plugins = {arguments.plugins.begin(), arguments.plugins.end()}},
+          .loading = run_options(arguments)};
 }
 
 Effects nodes_named(const Graph& graph, const Names& names) {
@@ -116,10 +124,7 @@ Runner::Runner(const Request& request, const Arguments& arguments)
     const bool is_bf16 = feeds_.back().dtype() == bf16 && tensor.dtype() == f32;
     tensors_.push_back(is_bf16 ? tensor.cast(bf16) : tensor);
   }
-  if (arguments.timeout_seconds) {
-    options_.timeout = std::chrono::duration_cast<std::chrono::steady_clock::duration>(
-        std::chrono::duration<double>(*arguments.timeout_seconds));
-  }
+  options_ = run_options(arguments);
 }
 
 Step Runner::prepare(const Values& fetches, const Effects& effects) const {

@@ -1,7 +1,5 @@
 #include "weft/tensor.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -12,6 +10,7 @@
 #include "core/dtypes.h"
 #include "core/huge_pages.h"
 #include "core/large_blocks.h"
+#include "core/memory_budget.h"
 #include "core/object.h"
 #include "core/tensors.h"
 
@@ -67,24 +66,16 @@ struct TensorAccess {
 
 namespace {
 
-// The kernel may promise more than it has, and then kill the process that touches it.
-void require_memory(std::size_t bytes) {
-  static const auto physical = std::size_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  if (bytes > physical) {
-    fail(Code::resource_exhausted, "needs ", bytes, " bytes, and the machine has ", physical);
-  }
-}
-
 template <class T>
 std::shared_ptr<void> construct_array(std::size_t count) {
-  require_memory(count * sizeof(T));
-  return std::shared_ptr<T[]>(new T[count]);
+  MemoryCharge charge(count * sizeof(T));
+  return std::move(charge).tied_to(std::shared_ptr<T[]>(new T[count]));
 }
 
 }  // namespace
 
 std::shared_ptr<void> allocate_bytes(std::size_t bytes) {
-  require_memory(bytes);
+  MemoryCharge charge(bytes);
   const std::size_t lines = std::max<std::size_t>(ceil_div(int64_t(bytes), memory_alignment), 1);
   std::shared_ptr<void> memory =
       bytes >= min_large_block_bytes
@@ -92,7 +83,7 @@ std::shared_ptr<void> allocate_bytes(std::size_t bytes) {
           : std::shared_ptr<void>(std::aligned_alloc(memory_alignment, lines * memory_alignment),
                                   std::free);
   if (!memory) fail(Code::resource_exhausted, "could not allocate ", bytes, " bytes");
-  return memory;
+  return std::move(charge).tied_to(std::move(memory));
 }
 
 Tensor uninitialized(DType dtype, Shape shape) {
@@ -251,6 +242,14 @@ bool identical(const Tensor& a, const Tensor& b) {
   }
   return a.count() == 0 || a.bytes().data() == b.bytes().data() ||
          std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0;
+}
+
+std::size_t text_bytes(const Tensor& tensor) {
+  std::size_t bytes = 0;
+  if (tensor.dtype() == DType::string) {
+    for (const std::string& text : tensor.data<std::string>()) bytes += text.size();
+  }
+  return bytes;
 }
 
 std::string type_text(const Tensor& tensor) { return cat(tensor.dtype(), tensor.shape()); }

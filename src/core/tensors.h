@@ -38,6 +38,9 @@ Dims to_ints(const Tensor& tensor);
 // The same dtype, shape and bits.
 bool identical(const Tensor& a, const Tensor& b);
 
+// The length of all its strings together; 0 for any other dtype.
+std::size_t text_bytes(const Tensor& tensor);
+
 // Such as "f32[2,3]".
 std::string type_text(const Tensor& tensor);
 

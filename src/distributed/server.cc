@@ -53,7 +53,8 @@ struct Server::State {
                     {.threads = options.threads,
                      .readable_folders = options.readable_folders,
                      .writable_folders = options.writable_folders,
-                     .device = options.device}),
+                     .device = options.device,
+                     .memory_limit = options.memory_limit}),
         transport({name, options.credentials, options.failure_timeout}) {
     if (!options.cluster.empty()) known_tasks.emplace(options.cluster);
     address = transport.listen(own_address(options), [this](const std::shared_ptr<Link>& link) {

@@ -189,6 +189,7 @@ void WorkerSession::add_to(proto::TaskStatus& status) {
 }
 
 Message WorkerSession::register_graph(const Message& request) {
+  const MemoryBudget::Scope counted(environment_.budget.get());
   const auto localize = [&](Function&& function, bool is_body) -> FunctionRef {
     request_gpus(function, environment_, is_body);
     place(function, environment_);
@@ -204,6 +205,7 @@ Message WorkerSession::register_graph(const Message& request) {
 }
 
 Message WorkerSession::access_state(Message request) {
+  const MemoryBudget::Scope counted(environment_.budget.get());
   const auto unplaced = [&](Function&& function, bool) {
     return partition(std::move(function), registry_);
   };

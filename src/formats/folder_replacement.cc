@@ -47,8 +47,11 @@ FolderReplacement::FolderReplacement(const fs::path& path) {
 }
 
 FolderReplacement::~FolderReplacement() {
-  std::error_code ignored;
-  if (!staging_.empty()) fs::remove_all(staging_, ignored);
+  try {
+    if (!staging_.empty()) fs::remove_all(staging_);
+  } catch (const std::exception&) {
+    // What is left takes room, and does no other harm.
+  }
 }
 
 void FolderReplacement::commit() {

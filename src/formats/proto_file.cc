@@ -73,6 +73,10 @@ void parse_proto(std::string_view bytes, std::string_view what, pb::Message& mes
   bytes = without_bom(bytes);
   const int size = static_cast<int>(bytes.size());
   if (!is_text(bytes)) {
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+    // Or it prints a line for a name that is not UTF-8.
+    const pb::LogSilencer silencer;
+#endif
     require(message.ParseFromArray(bytes.data(), size), "is not a ", what,
             ", or is damaged or cut short");
     return;

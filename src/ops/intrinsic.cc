@@ -77,7 +77,11 @@ constexpr OpDef table[] = {
         .partial_shape = default_shape,
         .gradient = forward_gradients,
         .lower = lower_forward,
-        .host = host_forward,
+        .host =
+            [](HostCall& op) {
+              default_shape(op);
+              return host_forward(op);
+            },
     },
     {
         .schema = "NoOp() -> ()",

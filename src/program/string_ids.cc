@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/memory_budget.h"
 #include "core/tensors.h"
 
 namespace weft {
@@ -19,6 +20,9 @@ Tensor StringIds::ids_of(const Tensor& strings) {
 }
 
 Tensor StringIds::strings_of(const Tensor& ids) const {
+  std::size_t bytes = 0;
+  for (const std::int64_t id : ids.data<std::int64_t>()) bytes += id == 0 ? 0 : at(id).size();
+  require_room(bytes);
   Tensor strings(DType::string, ids.shape());
   std::string* next = strings.data<std::string>().data();
   for (const std::int64_t id : ids.data<std::int64_t>()) {

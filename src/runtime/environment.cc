@@ -19,6 +19,9 @@ Environment::Environment(Graph session_graph, SessionOptions session_options)
     : graph(std::move(session_graph)),
       options(std::move(session_options)),
       files(options.readable_folders, options.writable_folders),
+      budget(options.memory_limit == 0
+                 ? nullptr
+                 : std::make_shared<MemoryBudget>(options.memory_limit, "the memory limit")),
       devices(find_devices(options, graph)),
       memories(memories_of(devices)),
       master(options.target ? make_master(options, GraphAccess::state(graph).registry) : nullptr) {}
@@ -28,6 +31,7 @@ Environment::Environment(const Environment& task, SessionOptions session_options
     : graph(task.graph),
       options(std::move(session_options)),
       files(options.readable_folders, options.writable_folders),
+      budget(task.budget),
       devices(task.devices),
       memories(task.memories),
       resources(std::move(state)) {}

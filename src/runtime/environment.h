@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/file_access.h"
+#include "core/memory_budget.h"
 #include "graph/resources.h"
 #include "runtime/devices.h"
 #include "runtime/remote.h"
@@ -33,6 +34,8 @@ class Environment {
   const Graph graph;
   const SessionOptions options;
   const FileAccess files;
+  // Null without a limit.
+  const std::shared_ptr<MemoryBudget> budget;
   const std::vector<NamedDevice> devices;
   // Of the devices that have their own.
   const std::vector<DeviceMemory*> memories;

@@ -341,6 +341,7 @@ class Executor {
 
 Tensors execute(const Plan& plan, Tensors arguments, Environment& environment,
                 const RunOptions& options, Exchange* exchange) {
+  const MemoryBudget::Scope counted(environment.budget.get());
   return Executor(environment, options, exchange).run(plan, std::move(arguments));
 }
 

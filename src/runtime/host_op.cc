@@ -1,5 +1,6 @@
 #include "runtime/host_op.h"
 
+#include "core/tensors.h"
 #include "graph/host_call.h"
 #include "graph/registry.h"
 #include "graph/variable_state.h"
@@ -58,6 +59,7 @@ Tensors run_on_host(const Node& node, std::span<Tensor> inputs, Environment& env
     if (!node.op->def.host) fail(Code::unimplemented, "cannot be run");
     Tensors outputs = node.op->def.host(call);
     check_outputs(node, outputs);
+    for (const Tensor& output : outputs) require_room(text_bytes(output));
     return outputs;
   });
 }

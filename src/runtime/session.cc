@@ -21,6 +21,7 @@ namespace weft {
 struct Step::State {
   State(std::shared_ptr<Environment> shared, Cutout step_cutout, bool initializes)
       : environment(std::move(shared)), cutout(std::move(step_cutout)) {
+    const MemoryBudget::Scope counted(environment->budget.get());
     const auto has_open_size = [](const Output& feed) { return !feed.type().shape.is_static(); };
     if (environment->master) {
       function = make_unplaced_graph(cutout, *environment);
@@ -161,6 +162,7 @@ void check_outputs(const Cutout& cutout, std::span<const Tensor> outputs) {
 
 Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& options) const {
   check_feeds(state_->cutout, feeds);
+  const MemoryBudget::Scope counted(state_->environment->budget.get());
   if (const DirectStep* direct = state_->direct(feeds, options)) {
     if (Tensors results(state_->cutout.results.size()); direct->run(feeds, results)) {
       for (Tensor& result : results) result = unshared(std::move(result));
@@ -179,6 +181,7 @@ Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& option
 void Step::into(std::span<const Tensor> feeds, std::span<const Tensor> outputs,
                 const RunOptions& options) const {
   check_feeds(state_->cutout, feeds);
+  const MemoryBudget::Scope counted(state_->environment->budget.get());
   check_outputs(state_->cutout, outputs);
   const auto is_fed = [&](const Tensor& output) { return overlaps_any(output, feeds); };
   if (const DirectStep* direct = state_->direct(feeds, options);

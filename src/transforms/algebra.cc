@@ -25,8 +25,10 @@ bool is_scalar(Output value, double number) {
 
 std::optional<Output> equivalent_input(const Node& node) {
   const std::vector<Output>& in = node.inputs;
-  if (is_any(node,
-             {"Identity", "Snapshot", "StopGradient", "PreventGradient", "PlaceholderWithDefault"}))
+  if (is_any(node, {"Identity", "Snapshot", "StopGradient", "PreventGradient"})) return in[0];
+  // Otherwise it has yet to check its default's shape.
+  if (node.is("PlaceholderWithDefault") &&
+      (in[0].type().shape.is_static() || in[0].type().shape == node.outputs[0].shape))
     return in[0];
   if (node.is("Cast") && in[0].type().dtype == node.outputs[0].dtype) return in[0];
   if (node.is("AddN") && in.size() == 1) return in[0];

@@ -21,7 +21,7 @@ std::string checked_profile(const Graph& graph, const Values& feeds, const Tenso
   const Tensors got = Session(graph, {.threads = 1}).prepare(spec)(point, {.profile = profile});
   const Tensors expected = Session(graph, {.optimize = false}).prepare(spec)(point);
   for (std::size_t i = 0; i < got.size(); ++i)
-    CHECK_THAT(numbers_in(got[i]), Catch::Approx(numbers_in(expected[i])).margin(1e-9));
+    CHECK_THAT(numbers_in(got[i]), Catch::Matchers::Approx(numbers_in(expected[i])).margin(1e-9));
   return profile.table();
 }
 

@@ -53,7 +53,9 @@ Built differentiated(Built built) {
   return built;
 }
 
-auto near(const Numbers& expected) { return Catch::Approx(expected).epsilon(1e-9).margin(1e-11); }
+auto near(const Numbers& expected) {
+  return Catch::Matchers::Approx(expected).epsilon(1e-9).margin(1e-11);
+}
 
 }  // namespace
 

@@ -83,8 +83,9 @@ TEST_CASE("a SavedModel predicts as the model does") {
       saved.session().run({{{names.input("features"), matrix}},
                            {names.output("predictions"), names.output("probabilities")}});
   CHECK(numbers_in(results[0]) == Numbers{2, 3});
-  CHECK_THAT(numbers_in(results[1]),
-             Catch::Approx(svm::predict(model, svm::rows_of(matrix), {true}).probabilities));
+  CHECK_THAT(
+      numbers_in(results[1]),
+      Catch::Matchers::Approx(svm::predict(model, svm::rows_of(matrix), {true}).probabilities));
 }
 
 TEST_CASE("data with one class, or with no features, still gives a model") {

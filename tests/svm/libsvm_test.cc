@@ -47,7 +47,7 @@ struct BothTools : Program {
     CAPTURE(flags);
     CHECK(objective(true, flags) == Approx(objective(false, flags)).epsilon(1e-3));
     const Numbers expected = predictions(false, "theirs");
-    CHECK_THAT(predictions(true, "theirs"), Catch::Approx(expected).margin(1e-9));
+    CHECK_THAT(predictions(true, "theirs"), Catch::Matchers::Approx(expected).margin(1e-9));
     const Numbers actual = predictions(false, "ours");
     std::size_t same = 0;
     for (std::size_t i = 0; i < expected.size(); ++i)

@@ -12,7 +12,7 @@ inline Numbers fetch(Session& session, const Value& x) {
 }
 
 inline auto near(const Numbers& expected, double margin = 1e-5) {
-  auto matcher = Catch::Approx(expected);
+  auto matcher = Catch::Matchers::Approx(expected);
   matcher.margin(margin);
   return matcher;
 }

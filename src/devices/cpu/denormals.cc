@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include <cstdint>
 #include <optional>
 
 #ifdef __SSE2__
@@ -16,6 +17,14 @@ namespace {
 constexpr unsigned flush_bits = 0x8000 | 0x40;
 unsigned mode() { return _mm_getcsr(); }
 void set_mode(unsigned bits) { _mm_setcsr(bits); }
+#elif defined(__aarch64__)
+constexpr unsigned flush_bits = 1 << 24;
+unsigned mode() {
+  std::uint64_t bits;
+  asm volatile("mrs %0, fpcr" : "=r"(bits));
+  return bits;
+}
+void set_mode(unsigned bits) { asm volatile("msr fpcr, %0" : : "r"(std::uint64_t{bits})); }
 #else
 constexpr unsigned flush_bits = 0;
 unsigned mode() { return 0; }

@@ -95,29 +95,37 @@ void merge_entry(const std::string& key, const proto::BundleEntryProto& entry,
   first.mutable_slices()->MergeFrom(entry.slices());
 }
 
+// `put_data` gets a count of shards, puts the data under the names that go with it, and gives the
+// index. Several files cannot be replaced at once, so if the old index has those names too, the new
+// data first goes by others.
+void replace_bundle(const std::string& prefix, int shards, const FileGuard& guard,
+                    const std::function<BundleIndex(int)>& put_data) {
+  const fs::path index_path = guard(prefix + ".index");
+  create_parent(index_path);
+  int old_shards = shard_count(index_path);
+  BundleIndex index;
+  if (old_shards == shards) {
+    index = put_data(++old_shards);
+    write_bundle_index(index_path, {.shards = old_shards, .entries = index.entries});
+    for (int i = 0; i < shards; ++i) {
+      add_second_name(guard(shard_name(prefix, i, old_shards)),
+                      guard(shard_name(prefix, i, shards)));
+    }
+  } else {
+    index = put_data(shards);
+  }
+  write_bundle_index(index_path, index);
+  remove_shards(prefix, old_shards, guard);
+}
+
 }  // namespace
 
 void write_bundle(const std::string& prefix, std::span<const TensorToSave> tensors,
                   const FileGuard& guard) {
   check_savable(tensors);
-  const fs::path index_path = guard(prefix + ".index");
-  const fs::path shard_path = guard(shard_name(prefix, 0, 1));
-  create_parent(index_path);
-  int old_shards = shard_count(index_path);
-  BundleIndex index;
-  if (old_shards == 1) {
-    // Two files cannot be replaced at once. The index decides its shards' names by their count, so
-    // the new data first goes by a name that the old index does not use.
-    old_shards = 2;
-    const fs::path interim = guard(shard_name(prefix, 0, old_shards));
-    index = write_shard(interim, tensors);
-    write_bundle_index(index_path, {.shards = old_shards, .entries = index.entries});
-    add_second_name(interim, shard_path);
-  } else {
-    index = write_shard(shard_path, tensors);
-  }
-  write_bundle_index(index_path, index);
-  remove_shards(prefix, old_shards, guard);
+  replace_bundle(prefix, 1, guard, [&](int count) {
+    return write_shard(guard(shard_name(prefix, 0, count)), tensors);
+  });
 }
 
 void merge_bundles(std::span<const std::string> sources, const std::string& prefix,
@@ -136,18 +144,17 @@ void merge_bundles(std::span<const std::string> sources, const std::string& pref
     merged.shards += index.shards;
   }
 
-  const fs::path index_path = guard(prefix + ".index");
-  create_parent(index_path);
-  const int old_shards = shard_count(index_path);
-  std::error_code error;
-  for (int i = 0; i < merged.shards; ++i) {
-    fs::rename(shards[i], guard(shard_name(prefix, i, merged.shards)), error);
-    if (error) fail_on_file("move", shards[i], error.value());
-  }
-  write_bundle_index(index_path, merged);
-  if (old_shards != merged.shards) remove_shards(prefix, old_shards, guard);
+  replace_bundle(prefix, merged.shards, guard, [&](int count) {
+    for (int i = 0; i < merged.shards; ++i)
+      add_second_name(shards[i], guard(shard_name(prefix, i, count)));
+    return merged;
+  });
   for (const std::string& source : sources) {
-    if (const fs::path path = guard(source + ".index"); path != index_path) fs::remove(path, error);
+    const fs::path index = guard(source + ".index");
+    if (std::error_code ignored; !fs::equivalent(index, guard(prefix + ".index"), ignored)) {
+      remove_shards(source, shard_count(index), guard);
+      fs::remove(index, ignored);
+    }
   }
 }
 

@@ -102,7 +102,13 @@ void write_table(const std::filesystem::path& path,
   options.compression = leveldb::kNoCompression;
   StringSink sink;
   leveldb::TableBuilder builder(options, &sink);
-  for (const auto& [key, value] : rows) builder.Add(key, value);
+  try {
+    for (const auto& [key, value] : rows) builder.Add(key, value);
+  } catch (...) {
+    // Or its destructor aborts.
+    builder.Abandon();
+    throw;
+  }
   check(path, [&] { return builder.Finish(); });
   replace_file(path, sink.bytes);
 }

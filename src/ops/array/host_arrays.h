@@ -3,9 +3,13 @@
 // What host ops do with tensors of any dtype.
 
 #include "core/dims.h"
+#include "core/memory_budget.h"
 #include "weft/tensor.h"
 
 namespace weft {
+
+// Slices of no elements take no memory, so a tensor's size does not bound that of their indices.
+inline void require_room_for_indices(int64_t count) { require_room(multiply_sizes(count, 8)); }
 
 // Integers as a tensor of `dtype`: a vector, unless there is a shape. Throws if one does not fit.
 Tensor index_tensor(const Dims& values, DType dtype);

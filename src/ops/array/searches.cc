@@ -79,6 +79,7 @@ Dims label_slices(const Tensor& x, int axis) {
 
   const int64_t outer = product(dims, 0, axis);
   const int64_t inner = product(dims, axis + 1);
+  require_room_for_indices(dims[axis]);
   Labeller labeller;
   Dims slices(elements.size());
   Dims labels;

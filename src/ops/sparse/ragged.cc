@@ -57,6 +57,7 @@ struct Partition {
   }
 
   static Partition of_splits(const Dims& splits) {
+    require_room_for_indices(splits.back());
     Dims ids(splits.back());
     for (int64_t row = 0; row + 1 < std::ssize(splits); ++row) {
       std::fill(ids.begin() + splits[row], ids.begin() + splits[row + 1], row);
@@ -207,6 +208,7 @@ Tensors gather_rows(HostCall& op) {
   Tensors outputs;
   const Dims& layout = op.shape(values + 1).dims();
   for (std::size_t axis = 1; axis < layout.size(); ++axis) {
+    require_room_for_indices(product(layout, 0, axis));
     Dims splits{0};
     while (std::ssize(splits) <= product(layout, 0, axis))
       splits.push_back(splits.back() + layout[axis]);
@@ -214,10 +216,12 @@ Tensors gather_rows(HostCall& op) {
   }
   for (const Dims& splits : nested) {
     Dims new_splits{0};
+    for (const int64_t row : picked)
+      new_splits.push_back(add_sizes(new_splits.back(), splits[row + 1] - splits[row]));
+    require_room_for_indices(new_splits.back());
     Dims items;
     for (const int64_t row : picked) {
       for (int64_t item = splits[row]; item < splits[row + 1]; ++item) items.push_back(item);
-      new_splits.push_back(std::ssize(items));
     }
     outputs.push_back(index_tensor(new_splits, op.dtype(0)));
     picked = std::move(items);

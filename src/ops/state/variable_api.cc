@@ -6,7 +6,6 @@
 #include "graph/backward.h"
 #include "graph/builder.h"
 #include "graph/legacy/reference_variables.h"
-#include "weft/placement.h"
 
 namespace weft {
 namespace {

@@ -89,7 +89,8 @@ void restore_by_names(const Session& session, const fs::path& path) {
        quote(report.missing[0]));
 }
 
-void restore(const proto::MetaGraphDef& meta_graph, const fs::path& path, const Model& model) {
+void restore(const proto::MetaGraphDef& meta_graph, const fs::path& path, const Model& model,
+             const RunOptions& options) {
   const Graph graph = model.graph();
   Node* const op = is_weight_file(path) ? nullptr : restore_op_of(meta_graph, graph);
   const RestorePlan plan = op ? plan_restore(*op) : RestorePlan{.is_complete = false};
@@ -101,8 +102,8 @@ void restore(const proto::MetaGraphDef& meta_graph, const fs::path& path, const 
     carry_out(plan, checkpoint, model.session());
   } else {
     model.session().prepare({.feeds = {graph.value(meta_graph.saver_def().filename_tensor_name())},
-                             .effects = {GraphAccess::effect(op)}})(
-        {Tensor::scalar(path.string())});
+                             .effects = {GraphAccess::effect(op)}})({Tensor::scalar(path.string())},
+                                                                    options);
   }
   note_checkpoint_keys(plan);
   if (meta_graph.has_object_graph_def())
@@ -111,11 +112,11 @@ void restore(const proto::MetaGraphDef& meta_graph, const fs::path& path, const 
 }
 
 // A SavedModel without variables need not have their files.
-void restore_own_variables(const ModelFile& file, const Model& model) {
+void restore_own_variables(const ModelFile& file, const Model& model, const RunOptions& options) {
   const fs::path prefix = file.folder / variables_prefix;
   if (std::error_code ignored;
       fs::exists(prefix.native() + ".index", ignored) || fs::exists(prefix, ignored))
-    return restore(file.meta_graph, prefix, model);
+    return restore(file.meta_graph, prefix, model, options);
   Node* const op =
       file.meta_graph.has_saver_def() ? restore_op_of(file.meta_graph, model.graph()) : nullptr;
   if (!op || plan_restore(*op).targets.empty()) return;
@@ -136,9 +137,9 @@ std::vector<std::string> init_ops_of(const proto::MetaGraphDef& meta_graph) {
   return {};
 }
 
-void initialize(const ModelFile& file, const Model& model) {
+void initialize(const ModelFile& file, const Model& model, const RunOptions& options) {
   const auto run = [&](const std::string& name) {
-    model.session().prepare({.effects = {model.graph().node(node_name(name))}})();
+    model.session().prepare({.effects = {model.graph().node(node_name(name))}})({}, options);
   };
   const auto init_ops =
       file.is_saved_model ? init_ops_of(file.meta_graph) : std::vector<std::string>();
@@ -148,7 +149,8 @@ void initialize(const ModelFile& file, const Model& model) {
        collection(file.meta_graph, "table_initializer").node_list().value()) {
     try {
       run(name);
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (error.code() == Code::deadline_exceeded || error.code() == Code::cancelled) throw;
       // Nothing promised that this can run now: it may need a feed, or a file of the machine that
       // trained the model. A step that needs the table says that it is not initialised.
     }
@@ -175,9 +177,9 @@ Model load(const fs::path& path, const ModelOptions& options) {
   const Model model(Session(graph, std::move(session)), std::move(signatures));
 
   if (file.is_saved_model && (checkpoint.empty() || is_weight_file(checkpoint)))
-    restore_own_variables(file, model);
-  if (!checkpoint.empty()) restore(file.meta_graph, checkpoint, model);
-  initialize(file, model);
+    restore_own_variables(file, model, options.loading);
+  if (!checkpoint.empty()) restore(file.meta_graph, checkpoint, model, options.loading);
+  initialize(file, model, options.loading);
   return model;
 }
 

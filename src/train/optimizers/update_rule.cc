@@ -4,7 +4,6 @@
 #include "train/settings.h"
 #include "weft/ops/math.h"
 #include "weft/optimizers.h"
-#include "weft/placement.h"
 
 namespace weft {
 

@@ -3,7 +3,6 @@
 #include "weft/control_flow.h"
 #include "weft/ops/math.h"
 #include "weft/optimizers.h"
-#include "weft/placement.h"
 
 namespace weft {
 namespace {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "weft/placement.h"
 #include "weft/session.h"
 
 namespace weft::train {

@@ -109,7 +109,8 @@ TEST_CASE("scattering a differentiated loop over tasks changes no result") {
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
     const Tensors got = cluster.session(g, {.scatter_seed = seed}).run(spec);
     for (int i = 0; i < 2; ++i)
-      CHECK_THAT(numbers_in(got[i]), Catch::Approx(numbers_in(expected[i])).epsilon(1e-4));
+      CHECK_THAT(numbers_in(got[i]),
+                 Catch::Matchers::Approx(numbers_in(expected[i])).epsilon(1e-4));
   }
 }
 

@@ -80,7 +80,7 @@ TEST_CASE(
   };
   const std::int64_t bucket_bytes = GENERATE(16, 1 << 20);
   const std::vector<Numbers> trained = on_ranks(3, {.bucket_bytes = bucket_bytes}, train);
-  CHECK_THAT(trained[0], Catch::Approx(on_ranks(1, {}, train)[0]).margin(1e-5));
+  CHECK_THAT(trained[0], Catch::Matchers::Approx(on_ranks(1, {}, train)[0]).margin(1e-5));
   CHECK(trained[1] == trained[0]);
   CHECK(trained[2] == trained[0]);
 }

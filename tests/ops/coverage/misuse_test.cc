@@ -1,7 +1,6 @@
 // Whatever an op is given, it gives a result or an error. `[misuse] -c Conv2D` tries one op.
 
 #include <catch2/catch.hpp>
-#include <sys/resource.h>
 
 #include "core/text.h"
 #include "ops/coverage/misuses.h"
@@ -10,20 +9,6 @@
 
 namespace weft::testing {
 namespace {
-
-// So that a valid request for gigabytes is refused, and not carried out.
-class MemoryCap {
- public:
-  MemoryCap() {
-    getrlimit(RLIMIT_DATA, &before_);
-    const rlimit capped = {std::min<rlim_t>(1 << 30, before_.rlim_max), before_.rlim_max};
-    setrlimit(RLIMIT_DATA, &capped);
-  }
-  ~MemoryCap() { setrlimit(RLIMIT_DATA, &before_); }
-
- private:
-  rlimit before_{};
-};
 
 // What is wrong with the outcome, or nothing.
 std::string fault_in(const Call& call, const Mode& mode) {
@@ -50,15 +35,16 @@ void misuse(const OpCase& row, const Sample& sample) {
   Call valid = Trial(row, sample, dtypes_of(row, sample).front()).call;
   valid.prepare = valid.observe = nullptr;
   for (const Misuse& misuse : misuses_of(valid)) {
-    for (const Mode* mode : {&constants_mode, &fed_mode}) {
-      INFO(row.op << ": " << misuse.what << "; " << mode->name);
-      CHECK(fault_in(misuse.call, *mode) == "");
+    for (Mode mode : {constants_mode, fed_mode}) {
+      // So that a valid request for gigabytes is refused, and not carried out.
+      mode.options.memory_limit = 256 << 20;
+      INFO(row.op << ": " << misuse.what << "; " << mode.name);
+      CHECK(fault_in(misuse.call, mode) == "");
     }
   }
 }
 
 TEST_CASE("no input or attribute crashes an op", "[coverage][misuse]") {
-  const MemoryCap cap;
   for (const auto& entry : rows_by_op()) {
     DYNAMIC_SECTION(entry.first) {
       for (const OpCase& row : entry.second) {

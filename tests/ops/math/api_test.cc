@@ -11,7 +11,7 @@
 namespace weft::testing {
 namespace {
 
-using Catch::Matchers::Contains;
+using Catch::Contains;
 
 void require_result(const Value& value, const Tensor& expected) {
   const Tensor result = Session(value.graph(), {.threads = 1}).run({.fetches = {value}})[0];

@@ -59,7 +59,7 @@ TEST_CASE("the distributions have their moments and their bounds") {
     return std::vector(found.data<double>().begin(), found.data<double>().end());
   };
   const auto flat = moments(random_uniform(g, {100'001}, {-1, 3, dtype}));
-  CHECK_THAT(flat, Catch::Approx<double>({1, 4 / std::sqrt(12.0), -1, 3}).margin(0.02));
+  CHECK_THAT(flat, Catch::Matchers::Approx<double>({1, 4 / std::sqrt(12.0), -1, 3}).margin(0.02));
 
   const auto normal = moments(random_normal(g, {100'001}, {5, 2, dtype}));
   CHECK(normal[0] == Approx(5).margin(0.03));
@@ -67,7 +67,7 @@ TEST_CASE("the distributions have their moments and their bounds") {
   CHECK(normal[3] > 12);
 
   const auto truncated = moments(random_truncated_normal(g, {100'001}, {5, 2, dtype}));
-  CHECK_THAT(truncated, Catch::Approx<double>({5, 2 * 0.8796, 1, 9}).margin(0.03));
+  CHECK_THAT(truncated, Catch::Matchers::Approx<double>({5, 2 * 0.8796, 1, 9}).margin(0.03));
 }
 
 TEST_CASE("a shuffle moves whole rows, into every order equally often") {

@@ -12,7 +12,7 @@ std::atomic<long> allocations;
 }
 
 // A sanitizer has its own malloc.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef WEFT_SANITIZED
 extern "C" {
 void* __libc_malloc(std::size_t bytes);
 void* __libc_memalign(std::size_t alignment, std::size_t bytes);

@@ -17,7 +17,8 @@ void check_same_gradients(const Value& split, const Value& whole, const WithResp
   const Tensors results = LocalCluster().session(split.graph()).run({.fetches = fetches});
   for (std::size_t i = 0; i < results.size(); i += 2) {
     CHECK(results[i].shape() == results[i + 1].shape());
-    CHECK_THAT(numbers_in(results[i]), Catch::Approx(numbers_in(results[i + 1])).margin(1e-9));
+    CHECK_THAT(numbers_in(results[i]),
+               Catch::Matchers::Approx(numbers_in(results[i + 1])).margin(1e-9));
   }
 }
 

@@ -1,0 +1,235 @@
+#include "distributed/network/stream.h"
+
+#include "core/text.h"
+#include "distributed/network/channels.h"
+
+namespace weft {
+namespace {
+
+constexpr char link_method[] = "/weft.Task/Link";
+constexpr char health_method[] = "/grpc.health.v1.Health/Check";
+// A HealthCheckResponse whose status is SERVING.
+constexpr char serving_response[] = "\x08\x01";
+
+// Takes one gRPC message's worth from the front of the queue, without copying.
+grpc::ByteBuffer take_chunk(std::deque<SharedBytes>& queue) {
+  using Owner = std::shared_ptr<const void>;
+  std::vector<grpc::Slice> slices;
+  for (std::size_t room = chunk_bytes; room > 0 && !queue.empty();) {
+    SharedBytes& piece = queue.front();
+    const std::size_t size = std::min(room, piece.bytes.size());
+    slices.emplace_back(
+        const_cast<std::byte*>(piece.bytes.data()), size,
+        [](void* owner) { delete static_cast<Owner*>(owner); }, new Owner(piece.owner));
+    room -= size;
+    piece.bytes = piece.bytes.subspan(size);
+    if (piece.bytes.empty()) queue.pop_front();
+  }
+  return {slices.data(), slices.size()};
+}
+
+}  // namespace
+
+void Transport::Stream::dial(const std::string& address, const std::string& peer,
+                             Handlers handlers) {
+  const std::lock_guard lock(mutex_);
+  handlers_ = std::move(handlers);
+  expected_name_ = peer;
+  calling_ = std::make_unique<Calling>();
+  calling_->stream = grpc::GenericStub(open_channel(address, core_.options.credentials))
+                         .PrepareCall(&calling_->context, link_method, &core_.queue());
+  greet();
+  calling_->stream->StartCall(begin(opened_));
+  if (reason_) calling_->context.TryCancel();
+}
+
+void Transport::Stream::await_caller(grpc::AsyncGenericService& service,
+                                     grpc::ServerCompletionQueue& queue) {
+  const std::lock_guard lock(mutex_);
+  called_ = std::make_unique<Called>();
+  service.RequestCall(&called_->context, &called_->stream, &queue, &queue, begin(opened_));
+}
+
+bool Transport::Stream::send(Message message) {
+  std::vector<SharedBytes> pieces = encode(std::move(message));
+  const std::lock_guard lock(mutex_);
+  if (reason_) return false;
+  enqueue(std::move(pieces));
+  return true;
+}
+
+void Transport::Stream::close(const Error& reason) {
+  const std::lock_guard lock(mutex_);
+  if (reason_) return;
+  reason_ = reason;
+  outbox_.clear();
+  if (calling_) calling_->context.TryCancel();
+  write_next();
+}
+
+void Transport::Stream::tick(Clock::time_point now, Clock::duration pause) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!calling_ && !is_open_) return;
+    if (!reason_ && !is_writing_ && now - last_written_ >= heartbeat_) enqueue(encode({}));
+  }
+  last_heard_ += pause;
+  const auto limit = core_.options.failure_timeout * 4 / 5;
+  if (now - last_heard_ < limit) return;
+  close({Code::unavailable, cat("it has been silent for ", double(limit.count()) / 1000, " s")});
+  if (called_) called_->context.TryCancel();
+  report_closing();
+}
+
+RpcOperation Transport::Stream::operation(void (Stream::*on_end)(bool ok)) {
+  return {[this, on_end](bool ok) {
+    const std::shared_ptr<Stream> alive = shared_from_this();
+    (this->*on_end)(ok);
+    std::unique_lock lock(mutex_);
+    if (--operations_ > 0) return;
+    // A link that is held longer must not hold gRPC's objects, which need the queue.
+    calling_.reset();
+    called_.reset();
+    is_open_ = false;
+    lock.unlock();
+    report_closing();
+    core_.remove(this);
+  }};
+}
+
+void* Transport::Stream::begin(RpcOperation& started) {
+  ++operations_;
+  return &started;
+}
+
+void Transport::Stream::greet() {
+  Message message;
+  proto::Hello& hello = *message.envelope.mutable_hello();
+  hello.set_protocol(core_.options.protocol);
+  hello.set_name(core_.options.name);
+  hello.set_failure_timeout_ms(core_.options.failure_timeout.count());
+  enqueue(encode(std::move(message)));
+}
+
+void Transport::Stream::enqueue(std::vector<SharedBytes> pieces) {
+  for (SharedBytes& piece : pieces) outbox_.push_back(std::move(piece));
+  write_next();
+}
+
+void Transport::Stream::write_next() {
+  if (!is_open_ || is_writing_) return;
+  if (reason_ && called_) {
+    const auto code = static_cast<grpc::StatusCode>(reason_->code());
+    called_->stream.Finish({code, reason_->message()}, begin(finished_));
+  } else if (!outbox_.empty()) {
+    const grpc::ByteBuffer chunk = take_chunk(outbox_);
+    called_ ? called_->stream.Write(chunk, begin(written_))
+            : calling_->stream->Write(chunk, begin(written_));
+  } else {
+    return;
+  }
+  is_writing_ = true;
+  last_written_ = Clock::now();
+}
+
+void Transport::Stream::read_next() {
+  called_ ? called_->stream.Read(&inbox_, begin(read_))
+          : calling_->stream->Read(&inbox_, begin(read_));
+}
+
+void Transport::Stream::on_opened(bool ok) {
+  if (!ok) return on_read(false);
+  if (called_) {
+    core_.await_caller();
+    last_heard_ = Clock::now();
+    if (called_->context.method() != link_method) return answer_other_method();
+    if (!core_.is_muted) handlers_ = core_.acceptor(shared_from_this());
+  }
+  const std::lock_guard lock(mutex_);
+  is_open_ = true;
+  if (called_) greet();
+  write_next();
+  read_next();
+}
+
+void Transport::Stream::answer_other_method() {
+  const std::lock_guard lock(mutex_);
+  if (called_->context.method() == health_method) {
+    const grpc::Slice response{std::string(serving_response)};
+    called_->stream.WriteAndFinish({&response, 1}, {}, grpc::Status::OK, begin(finished_));
+  } else {
+    called_->stream.Finish({grpc::UNIMPLEMENTED, "this is a weft task"}, begin(finished_));
+  }
+}
+
+void Transport::Stream::on_written(bool ok) {
+  const std::lock_guard lock(mutex_);
+  // If not, the read fails too, and finds out why.
+  is_writing_ = !ok;
+  write_next();
+}
+
+void Transport::Stream::on_read(bool ok) {
+  if (!ok && called_) {
+    close({Code::unavailable, "the connection was closed"});
+    return report_closing();
+  }
+  std::vector<grpc::Slice> slices;
+  if (ok) (void)inbox_.Dump(&slices);
+  inbox_.Clear();
+  {
+    const std::lock_guard lock(mutex_);
+    if (!ok) return calling_->stream->Finish(&calling_->status, begin(finished_));
+    if (reason_) return;
+    read_next();
+  }
+  last_heard_ = Clock::now();
+  try {
+    for (const grpc::Slice& slice : slices) {
+      decoder_.feed(std::as_bytes(std::span(slice.begin(), slice.size())),
+                    [this](Message message) { deliver(std::move(message)); });
+    }
+  } catch (...) {
+    close(current_error());
+    report_closing();
+  }
+}
+
+void Transport::Stream::on_finished(bool) {
+  if (!calling_) return;
+  const Code code = code_numbered(calling_->status.error_code());
+  const std::string& message = calling_->status.error_message();
+  // gRPC has several codes for a connection that breaks.
+  const bool is_refusal = code != Code::cancelled && code != Code::internal;
+  close({is_refusal ? code : Code::unavailable,
+         message.empty() ? "the connection was closed" : message});
+  report_closing();
+}
+
+void Transport::Stream::deliver(Message message) {
+  const proto::Envelope& envelope = message.envelope;
+  require(envelope.has_hello() != has_met_, "a link must open with one Hello");
+  if (!std::exchange(has_met_, true)) meet(envelope.hello());
+  const bool is_heartbeat = envelope.body_case() == 0 && envelope.request() == 0;
+  if (!is_heartbeat && !core_.is_muted && handlers_.on_message)
+    handlers_.on_message(std::move(message));
+}
+
+void Transport::Stream::meet(const proto::Hello& hello) {
+  const TransportOptions& own = core_.options;
+  if (hello.protocol() != own.protocol) {
+    fail(Code::failed_precondition, hello.name(), " speaks version ", hello.protocol(),
+         " of weft's protocol, and ", own.name, " version ", own.protocol);
+  }
+  if (!expected_name_.empty() && hello.name() != expected_name_)
+    fail(Code::failed_precondition, "the task at that address is ", hello.name());
+  const std::chrono::milliseconds timeout(hello.failure_timeout_ms());
+  heartbeat_ = std::clamp(timeout, min_failure_timeout, own.failure_timeout) / 5;
+}
+
+void Transport::Stream::report_closing() {
+  const Handlers handlers = std::exchange(handlers_, {});
+  if (handlers.on_close && !core_.is_muted) handlers.on_close(*reason_);
+}
+
+}  // namespace weft

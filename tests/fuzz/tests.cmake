@@ -1,0 +1,13 @@
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*target*.cc fuzz/mutator.cc)
+add_library(weft_fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_targets})
+target_include_directories(weft_fuzz_targets PUBLIC .)
+target_link_libraries(weft_fuzz_targets PUBLIC weft weft_internal)
+target_compile_options(weft_fuzz_targets PRIVATE -O0)
+target_sources(test_fuzz PRIVATE fuzz/seeds.cc)
+target_link_libraries(test_fuzz PRIVATE weft_fuzz_targets)
+
+if(WEFT_SANITIZE STREQUAL address)
+  add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cc)
+  target_link_libraries(fuzzer PRIVATE weft_fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
