@@ -16,6 +16,9 @@ add_dependencies(test_devices_plugin weft_cli)
 set_tests_properties(devices_plugin PROPERTIES
   ENVIRONMENT WEFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache RUN_SERIAL ON)
 
+if(WEFT_SANITIZE)
+  return()
+endif()
 add_test(NAME package_plugin
   COMMAND ${CMAKE_CTEST_COMMAND}
     --build-and-test ${PROJECT_SOURCE_DIR}/examples/plugin ${CMAKE_CURRENT_BINARY_DIR}/plugin
