@@ -2,6 +2,12 @@
 
 #include <grpcpp/generic/generic_stub.h>
 
+#include <chrono>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+
 #include "distributed/network/transport_core.h"
 
 namespace weft {
