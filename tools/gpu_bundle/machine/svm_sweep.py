@@ -9,6 +9,8 @@ from harness import Harness, Section
 # The features, and how many of them each row has.
 FORMS = {"dense": (200, 200), "sparse": (5000, 40)}
 SIZES = [500, 2000, 8000, 24_000]
+# The best counts: one timing is too noisy, and the first also calibrates and compiles.
+ROUNDS = 4
 
 
 def write_rows(harness: Harness, form: str, rows: int) -> str:
@@ -54,15 +56,12 @@ def sweep_svm(harness: Harness, until: float) -> Section:
         if harness.left(until) == 0:
             break
         data = write_rows(harness, form, rows)
-        # The first run measures the devices and compiles the kernels.
-        runs = [
-            train(harness, data, flags, until)
-            for flags in ([], ["--device", "cpu"], ["--device", harness.device], [])
-        ]
-        done = [run for run in runs[1:] if run]
-        if len(done) < 3:
+        contenders = [["--device", "cpu"], ["--device", harness.device], []]
+        runs = [train(harness, data, flags, until) for flags in contenders * ROUNDS]
+        if None in runs:
             break
-        (cpu, device, placed), objectives = zip(*done, strict=True)
+        seconds, objectives = np.array(runs).T
+        cpu, device, placed = seconds.reshape(ROUNDS, -1).min(axis=0)
         agree = np.allclose(objectives, objectives[0], 1e-3, 0)
         verdicts.append(agree and placed <= 1.2 * min(cpu, device) + 0.03)
         lines.append(
