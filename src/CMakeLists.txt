@@ -46,10 +46,11 @@ function(weft_add_objects target)
   target_sources(weft_shared PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/*.proto)
+# Protobuf ends a process in which two files have one path, so ours have "weft" in theirs.
+file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/weft/*.proto)
 foreach(proto ${protos})
   get_filename_component(name ${proto} NAME_WE)
-  set(stem ${CMAKE_CURRENT_BINARY_DIR}/proto/${name}.pb)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/proto/weft/${name}.pb)
   add_custom_command(OUTPUT ${stem}.cc ${stem}.h DEPENDS ${proto}
     COMMAND protobuf::protoc --cpp_out ${CMAKE_CURRENT_BINARY_DIR} -I ${PROJECT_SOURCE_DIR} ${proto})
   list(APPEND proto_sources ${stem}.cc)

@@ -126,6 +126,7 @@ add_test(NAME package
     --build-options -DCMAKE_PREFIX_PATH=${CMAKE_CURRENT_BINARY_DIR}/installed
     --test-command fit_line)
 add_test(NAME shared_library COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check_shared.sh
-  ${CMAKE_CXX_COMPILER} ${CMAKE_CURRENT_BINARY_DIR}/installed/${CMAKE_INSTALL_LIBDIR})
+  ${CMAKE_CXX_COMPILER} $<TARGET_FILE:protobuf::protoc>
+  ${CMAKE_CURRENT_BINARY_DIR}/installed/${CMAKE_INSTALL_LIBDIR})
 set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 set_tests_properties(package shared_library PROPERTIES FIXTURES_REQUIRED installed)

@@ -2,7 +2,7 @@
 
 // A task's part of a profile, on its way to the client.
 
-#include "proto/cluster.pb.h"
+#include "proto/weft/cluster.pb.h"
 #include "runtime/profiler.h"
 
 namespace weft {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-#include "proto/cluster.pb.h"
+#include "proto/weft/cluster.pb.h"
 #include "weft/error.h"
 #include "weft/tensor.h"
 

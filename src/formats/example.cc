@@ -1,7 +1,7 @@
 #include "core/dtypes.h"
 #include "core/tensors.h"
 #include "core/text.h"
-#include "proto/example.pb.h"
+#include "proto/weft/example.pb.h"
 #include "weft/sources.h"
 
 namespace weft {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "proto/summary.pb.h"
+#include "proto/weft/summary.pb.h"
 
 namespace weft {
 

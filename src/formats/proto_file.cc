@@ -11,7 +11,7 @@
 #include <limits>
 
 #include "formats/files.h"
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft {
 namespace {

@@ -8,7 +8,7 @@
 #include "core/dtypes.h"
 #include "core/tensors.h"
 #include "formats/bytes.h"
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "formats/tensor_proto.h"
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft {
 namespace {

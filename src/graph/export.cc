@@ -14,7 +14,7 @@
 #include "formats/tensor_proto.h"
 #include "graph/attr_proto.h"
 #include "graph/builder.h"
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 #include "weft/graph_io.h"
 
 namespace weft {

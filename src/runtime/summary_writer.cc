@@ -17,7 +17,7 @@
 #include "formats/tfrecord.h"
 #include "graph/builder.h"
 #include "graph/export.h"
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft {
 namespace {

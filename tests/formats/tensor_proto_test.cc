@@ -4,7 +4,7 @@
 
 #include "core/tensors.h"
 #include "formats/proto_file.h"
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft::test {
 namespace {

@@ -6,9 +6,9 @@
 #include <fstream>
 
 #include "core/text.h"
-#include "proto/checkpoint.pb.h"
-#include "proto/cluster.pb.h"
-#include "proto/saved_model.pb.h"
+#include "proto/weft/checkpoint.pb.h"
+#include "proto/weft/cluster.pb.h"
+#include "proto/weft/saved_model.pb.h"
 #include "support/scratch_folder.h"
 
 namespace weft::fuzz {

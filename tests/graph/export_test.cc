@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "graph/imported.h"
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft::test {
 namespace {

@@ -12,5 +12,6 @@ int main() {
 
   Session session(g);
   for (int i = 0; i < 20; ++i) session.run({.effects = {update}});
-  return std::abs(session.run({.fetches = {slope}})[0].item<float>() - 2) < 1e-4 ? 0 : 1;
+  session.save("line", {.outputs = {{"slope", slope}}});
+  return std::abs(Model("line")({})["slope"].item<float>() - 2) < 1e-4 ? 0 : 1;
 }

@@ -6,22 +6,26 @@
 namespace weft::cpu {
 namespace {
 
-using Quad = std::uint32_t __attribute__((vector_size(16), aligned(4), may_alias));
+using Quad = std::uint32_t __attribute__((vector_size(16)));
 
 // `from` holds four columns and `to` four rows.
 void transpose_quad(const std::uint32_t* from, int64_t from_stride, std::uint32_t* to,
                     int64_t to_stride) {
-  const auto in = [&](int i) { return *reinterpret_cast<const Quad*>(from + i * from_stride); };
-  const auto out = [&](int i) -> Quad& { return *reinterpret_cast<Quad*>(to + i * to_stride); };
+  const auto in = [&](int i) {
+    Quad quad;
+    std::memcpy(&quad, from + i * from_stride, sizeof quad);
+    return quad;
+  };
+  const auto out = [&](int i, Quad quad) { std::memcpy(to + i * to_stride, &quad, sizeof quad); };
   const Quad a = in(0), b = in(1), c = in(2), d = in(3);
   const Quad low_ab = __builtin_shufflevector(a, b, 0, 4, 1, 5);
   const Quad low_cd = __builtin_shufflevector(c, d, 0, 4, 1, 5);
   const Quad high_ab = __builtin_shufflevector(a, b, 2, 6, 3, 7);
   const Quad high_cd = __builtin_shufflevector(c, d, 2, 6, 3, 7);
-  out(0) = __builtin_shufflevector(low_ab, low_cd, 0, 1, 4, 5);
-  out(1) = __builtin_shufflevector(low_ab, low_cd, 2, 3, 6, 7);
-  out(2) = __builtin_shufflevector(high_ab, high_cd, 0, 1, 4, 5);
-  out(3) = __builtin_shufflevector(high_ab, high_cd, 2, 3, 6, 7);
+  out(0, __builtin_shufflevector(low_ab, low_cd, 0, 1, 4, 5));
+  out(1, __builtin_shufflevector(low_ab, low_cd, 2, 3, 6, 7));
+  out(2, __builtin_shufflevector(high_ab, high_cd, 0, 1, 4, 5));
+  out(3, __builtin_shufflevector(high_ab, high_cd, 2, 3, 6, 7));
 }
 
 template <class T>

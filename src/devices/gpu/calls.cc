@@ -41,6 +41,11 @@ const char* text_of(const Calls& calls, CUresult status) {
   return text ? text : "unknown error";
 }
 
+void load_driver(Calls& calls) {
+  void* const library = open_library("the NVIDIA driver", {"libcuda.so.1"});
+  WEFT_DRIVER_CALLS(WEFT_FIND)
+}
+
 std::variant<Calls, Error> load() {
   try {
     Calls calls;
@@ -65,11 +70,6 @@ std::variant<Calls, Error> load() {
 }
 
 }  // namespace
-
-void load_driver(Calls& calls) {
-  void* const library = open_library("the NVIDIA driver", {"libcuda.so.1"});
-  WEFT_DRIVER_CALLS(WEFT_FIND)
-}
 
 void load_libraries(Calls& calls) {
   void* library = open_library("cuBLASLt", {"libcublasLt.so.13", "libcublasLt.so.12"});

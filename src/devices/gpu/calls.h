@@ -66,8 +66,7 @@ const Calls& cuda();
 // For tests, before the first use. The table must last.
 void substitute_calls(const Calls& calls);
 
-// These two fill their part of a table, or throw UNAVAILABLE.
-void load_driver(Calls& calls);
+// Fills in the calls of cuBLASLt and cuDNN, or throws UNAVAILABLE.
 void load_libraries(Calls& calls);
 
 // These throw RESOURCE_EXHAUSTED for a lack of memory, and INTERNAL for any other failure.

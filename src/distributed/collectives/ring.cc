@@ -8,7 +8,8 @@ namespace weft {
 namespace {
 
 template <class T>
-[[gnu::optimize("O3")]] void add(void* sum, const void* a, const void* b, std::size_t count) {
+void add(void* sum, const void* a, const void* b, std::size_t count) {
+#pragma omp simd
   for (std::size_t i = 0; i < count; ++i)
     static_cast<T*>(sum)[i] = static_cast<const T*>(a)[i] + static_cast<const T*>(b)[i];
 }

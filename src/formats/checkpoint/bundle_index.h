@@ -6,7 +6,7 @@
 
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/checksum.h"
-#include "proto/checkpoint.pb.h"
+#include "proto/weft/checkpoint.pb.h"
 
 namespace weft {
 

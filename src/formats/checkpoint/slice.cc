@@ -9,7 +9,7 @@
 #include "core/dims.h"
 #include "core/tensors.h"
 #include "core/text.h"
-#include "proto/checkpoint.pb.h"
+#include "proto/weft/checkpoint.pb.h"
 
 namespace weft {
 namespace {

@@ -6,7 +6,7 @@
 #include "formats/checkpoint/table_file.h"
 #include "formats/files.h"
 #include "formats/tensor_proto.h"
-#include "proto/checkpoint.pb.h"
+#include "proto/weft/checkpoint.pb.h"
 
 namespace weft {
 namespace {

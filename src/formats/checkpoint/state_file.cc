@@ -2,7 +2,7 @@
 
 #include "formats/files.h"
 #include "formats/proto_file.h"
-#include "proto/checkpoint.pb.h"
+#include "proto/weft/checkpoint.pb.h"
 
 namespace weft {
 namespace {

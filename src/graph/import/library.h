@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "graph/builder.h"
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft {
 

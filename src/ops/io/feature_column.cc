@@ -3,7 +3,7 @@
 #include <map>
 
 #include "ops/strings/elements.h"
-#include "proto/example.pb.h"
+#include "proto/weft/example.pb.h"
 
 namespace weft {
 namespace {

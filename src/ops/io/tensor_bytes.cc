@@ -7,7 +7,7 @@
 #include "formats/tensor_proto.h"
 #include "ops/op_kit.h"
 #include "ops/strings/elements.h"
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft {
 namespace {

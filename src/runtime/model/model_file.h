@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/saved_model.pb.h"
+#include "proto/weft/saved_model.pb.h"
 
 namespace weft {
 

@@ -2,7 +2,7 @@
 
 // Signatures to and from the form that they have in a MetaGraph.
 
-#include "proto/saved_model.pb.h"
+#include "proto/weft/saved_model.pb.h"
 #include "weft/graph.h"
 #include "weft/signature.h"
 

@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "core/dtypes.h"
-#include "proto/checkpoint.pb.h"
+#include "proto/weft/checkpoint.pb.h"
 #include "runtime/model/hints.h"
 
 namespace weft {

@@ -5,7 +5,7 @@
 #include "graph/builder.h"
 #include "graph/export.h"
 #include "graph/import.h"
-#include "proto/graph.pb.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft::testing {
 

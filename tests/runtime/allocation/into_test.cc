@@ -7,12 +7,12 @@
 #include "support/elements.h"
 #include "weft/weft.h"
 
+// A sanitizer has its own malloc.
+#ifndef WEFT_SANITIZED
 namespace {
 std::atomic<long> allocations;
 }
 
-// A sanitizer has its own malloc.
-#ifndef WEFT_SANITIZED
 extern "C" {
 void* __libc_malloc(std::size_t bytes);
 void* __libc_memalign(std::size_t alignment, std::size_t bytes);

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "formats/image.h"
-#include "proto/summary.pb.h"
+#include "proto/weft/summary.pb.h"
 #include "support/elements.h"
 #include "support/scratch_folder.h"
 #include "weft/summary_writer.h"
@@ -29,10 +29,12 @@ TEST_CASE("a run that is stopped after every step ends as one that never was") {
       fit(training, {.steps = 9},
           {.report_every = 4,
            .evaluation = Evaluation{{x}, {{"x", mean(x)}}, training.data, {.size = 3}},
+           .evaluate_every = 6,
            .progress = &progress});
   CHECK(whole.scores == Scores{{"x", 3}});
-  CHECK_THAT(progress.str(), Catch::Contains("step 8/9  training  loss") &&
-                                 Catch::EndsWith("step 9/9  evaluation  x 3\n"));
+  CHECK_THAT(progress.str(),
+             Catch::Contains("step 6/9  evaluation  x 3\nstep 8/9  training  loss") &&
+                 Catch::EndsWith("step 9/9  evaluation  x 3\n"));
 
   const ScratchFolder folder;
   std::stop_source stop;

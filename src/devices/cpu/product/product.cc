@@ -30,6 +30,17 @@ struct Range {
   int64_t first, last;
 };
 
+// The offset of each position along the axes [first, last) of a view.
+Dims offsets_along(const View& view, std::size_t first, std::size_t last) {
+  Dims offsets(product(view.dims, first, last));
+  int64_t filled = 1;
+  for (std::size_t axis = last; axis-- > first; filled *= view.dims[axis]) {
+    const int64_t stride = view.strides[axis], end = filled * view.dims[axis];
+    for (int64_t i = filled; i < end; ++i) offsets[i] = offsets[i - filled] + stride;
+  }
+  return offsets;
+}
+
 class ProductKernel {
  public:
   ProductKernel(const Product& product, const Site& site, const EpiloguePlan& epilogue)
@@ -262,16 +273,6 @@ class ProductKernel {
 };
 
 }  // namespace
-
-Dims offsets_along(const View& view, std::size_t first, std::size_t last) {
-  Dims offsets(product(view.dims, first, last));
-  int64_t filled = 1;
-  for (std::size_t axis = last; axis-- > first; filled *= view.dims[axis]) {
-    const int64_t stride = view.strides[axis], end = filled * view.dims[axis];
-    for (int64_t i = filled; i < end; ++i) offsets[i] = offsets[i - filled] + stride;
-  }
-  return offsets;
-}
 
 Kernel compile_product(const Product& product, const Site& site, const EpiloguePlan& epilogue) {
   return ProductKernel(product, site, epilogue).kernel();

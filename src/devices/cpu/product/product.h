@@ -21,7 +21,4 @@ Kernel compile_product(const Product& product, const Site& site, const EpilogueP
 Kernel compile_packing(const Site& site);
 int64_t packed_count(const View& matrix);
 
-// The offset of each position along the axes [first, last) of a view.
-Dims offsets_along(const View& view, std::size_t first, std::size_t last);
-
 }  // namespace weft::cpu
