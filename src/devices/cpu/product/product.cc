@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/memory_budget.h"
 #include "devices/cpu/map/tiles.h"
 #include "devices/cpu/simd/gemm.h"
 
@@ -32,7 +33,9 @@ struct Range {
 
 // The offset of each position along the axes [first, last) of a view.
 Dims offsets_along(const View& view, std::size_t first, std::size_t last) {
-  Dims offsets(product(view.dims, first, last));
+  const int64_t count = product(view.dims, first, last);
+  require_room(count * sizeof(int64_t));
+  Dims offsets(count);
   int64_t filled = 1;
   for (std::size_t axis = last; axis-- > first; filled *= view.dims[axis]) {
     const int64_t stride = view.strides[axis], end = filled * view.dims[axis];
