@@ -132,6 +132,8 @@ bool Decoder::finish_part() {
   } else if (part_ == Part::strings) {
     const Shape shape = shape_in(headers[static_cast<int>(tensors.size())]);
     tensors.push_back(unpacked_strings(buffer_.bytes(), shape));
+  } else if (tensors.back() && tensors.back().dtype() == boolean) {
+    for (std::byte& byte : tensors.back().bytes()) byte = std::byte{byte != std::byte{0}};
   }
   buffer_ = {};
 

@@ -129,6 +129,15 @@ TEST_CASE("a damaged checkpoint is an error, and never a wrong value") {
   }
 }
 
+TEST_CASE("an index whose footer asks for terabytes is refused before they are allocated") {
+  const ScratchFolder folder;
+  write_bundle(folder / "c", {{"a", Tensor::scalar(1)}});
+  std::string bytes = read_file(folder / "c.index");
+  bytes.replace(bytes.size() - 48, 9, "\1\1\1\xff\xff\xff\xff\xff\x7f");
+  folder.write("c.index", bytes);
+  CHECK_THROWS_WITH(CheckpointReader(folder / "c"), Contains("it ends in no footer"));
+}
+
 TEST_CASE("a checkpoint is whole at every moment of being replaced") {
   const ScratchFolder folder;
   const std::string prefix = folder / "c";

@@ -1,5 +1,6 @@
 #include "formats/checkpoint/table_file.h"
 
+#include <google/protobuf/io/coded_stream.h>
 #include <leveldb/env.h>
 #include <leveldb/table.h>
 #include <leveldb/table_builder.h>
@@ -13,12 +14,26 @@ using leveldb::Status;
 
 // Each block ends in its kind of compression and its checksum.
 constexpr std::size_t block_trailer_bytes = 5;
+constexpr int footer_bytes = 48;
 
 class MappedSource final : public leveldb::RandomAccessFile {
  public:
   explicit MappedSource(const std::filesystem::path& path) : file_(map_file(path)) {}
 
   std::size_t size() const { return file_.bytes.size(); }
+
+  // The footer gives the places and sizes of two blocks, and alone has no checksum.
+  bool has_sound_footer() const {
+    if (size() < footer_bytes) return false;
+    const char* const start = file_.bytes.data() + size() - footer_bytes;
+    google::protobuf::io::CodedInputStream footer(reinterpret_cast<const std::uint8_t*>(start),
+                                                  footer_bytes);
+    for (int i = 0; i < 4; ++i) {
+      std::uint64_t number = 0;
+      if (!footer.ReadVarint64(&number) || number > size()) return false;
+    }
+    return true;
+  }
 
   Status Read(std::uint64_t offset, std::size_t count, leveldb::Slice* result,
               char*) const override {
@@ -73,6 +88,7 @@ TableFile::TableFile(const std::filesystem::path& path) : state_(new State{path}
   options.paranoid_checks = true;
   leveldb::Table* table = nullptr;
   check(path, [&] {
+    if (!state_->source.has_sound_footer()) return Status::Corruption("it ends in no footer");
     return leveldb::Table::Open(options, &state_->source, state_->source.size(), &table);
   });
   state_->table.reset(table);

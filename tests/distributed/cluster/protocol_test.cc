@@ -60,6 +60,12 @@ TEST_CASE("a tensor of more than 2 GiB is sent from where it lies") {
   CHECK(pieces[1].bytes.size() == huge.bytes().size());
 }
 
+TEST_CASE("any byte but zero arrives as true") {
+  const std::string bytes =
+      bytes_of(message_of("tensors { dtype: DT_BOOL dims: 2 }")) + '\5' + '\0';
+  CHECK(identical(decoded(bytes, 1).at(0).tensors.at(0), Tensor::of<bool>({true, false})));
+}
+
 TEST_CASE("a malformed stream is an error") {
   const auto [envelope, expected] = GENERATE(table<const char*, const char*>({
       {"tensors { dtype: DT_FLOAT dims: -1 }", "needs every size"},
