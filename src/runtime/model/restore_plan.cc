@@ -46,7 +46,7 @@ class Tracer {
     for (std::size_t i = 0; i < arguments.size(); ++i)
       outputs[function.parameters[i]->id] = {arguments[i]};
     for (const Node& node : function.nodes) {
-      if (!is_needed[node.id] || node.is("_Arg")) continue;
+      if (!is_needed[node.id] || (node.is("_Arg") && !node.defect)) continue;
       Origins inputs;
       for (const Output& input : node.inputs)
         inputs.push_back(outputs[input.node->id][input.index]);

@@ -106,6 +106,13 @@ TEST_CASE("a graph is restored as its own saver would") {
   CHECK_THROWS_WITH(restored(folder / "model.meta", ""), Contains("\"v\"") && Contains("restore"));
 }
 
+TEST_CASE("a saver that holds one of the runtime's own ops is an error") {
+  const ScratchFolder folder;
+  const std::string op = GENERATE("_Arg", "_Send", "_Recv");
+  write_weights(folder / "c", {{"stored", Tensor::of(Floats{1, 2})}});
+  CHECK_THROWS_WITH(Model(meta_graph(folder, op), {.checkpoint = folder / "c"}), Contains(op));
+}
+
 TEST_CASE("a variable that never had a value does not stop training from resuming") {
   const ScratchFolder folder;
   const Model model(meta_graph(folder, "Identity"));
