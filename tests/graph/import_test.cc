@@ -2,6 +2,7 @@
 
 #include "core/tensors.h"
 #include "graph/imported.h"
+#include "weft/gradients.h"
 
 namespace weft::test {
 namespace {
@@ -121,6 +122,15 @@ TEST_CASE("a huge constant of one value takes no memory at import") {
   CHECK(graph.value("c").shape() == Shape{1000000000000});
   CHECK(identical(*constant_value(node.inputs[1]), Tensor::scalar(7.0f)));
   CHECK(node_of(graph, "c/value").is("NoOp"));
+}
+
+TEST_CASE("a node whose shapes do not fit is imported, but has no gradient") {
+  const Graph graph =
+      imported(const_text("v", "tensor_shape { dim { size: 3 } } float_val: 1") +
+               node_text("norm", "FusedBatchNormGrad", {"v", "v", "v", "v", "v"},
+                         attr_text("T", "type: DT_FLOAT") + attr_text("data_format", "s: 'NCHW'")));
+  CHECK_THROWS_WITH(gradients(graph.value("norm"), Values{graph.value("v")}),
+                    Contains("\"norm\"") && Contains("must have rank 4 or 5"));
 }
 
 TEST_CASE("import records each variable once") {

@@ -9,6 +9,8 @@
 #include "graph/autodiff/paths.h"
 #include "graph/builder.h"
 #include "graph/function_copy.h"
+#include "graph/function_signature.h"
+#include "graph/resolve.h"
 
 namespace weft {
 namespace {
@@ -56,12 +58,21 @@ Values apply_custom_gradient(const Function& gradient, const Backward& op) {
   return gradients;
 }
 
+// A file may hold a node whose inputs break its shape rule, which gradient rules rely on.
+void require_fitting_shapes(const Node& node) {
+  const auto is_inferred = [](const TensorType& type) { return type.shape.has_rank(); };
+  if (runs_functions(node) || std::ranges::any_of(node.outputs, is_inferred)) return;
+  Node copy = node;
+  infer_static_shapes(copy);
+}
+
 Values input_gradients(const Backward& op) {
   const Node& node = op.node();
   if (node.defect) throw Error(*node.defect);
   if (node.op->def.role == Role::parameter) return {op.dy()};
   if (const Function* custom = custom_gradient_of(node)) return apply_custom_gradient(*custom, op);
   if (!node.op->def.gradient) fail(Code::unimplemented, "has no gradient");
+  require_fitting_shapes(node);
   Values gradients = node.op->def.gradient(op);
   require(gradients.size() <= node.inputs.size(), "has ", node.inputs.size(), " inputs, but gave ",
           gradients.size(), " gradients");

@@ -58,7 +58,8 @@ Graph through_graph_def(const Graph& graph) {
 Subject::Subject(const Call& call, const Mode& mode) : options(mode.options) {
   const std::vector<Entry> entries = entries_of(call, mode);
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    inputs.push_back(add_input(call.inputs[i], entries[i]));
+    const bool is_unknown = i < 32 && (mode.unknown_inputs >> i & 1) != 0;
+    inputs.push_back(add_input(call.inputs[i], is_unknown ? Entry::unknown_rank : entries[i]));
   }
   if (call.prepare) inputs = call.prepare(inputs);
   Node* added = add_node(GraphAccess::state(graph), call.op, inputs, call.attrs, {}, "subject");

@@ -20,6 +20,8 @@ struct Mode {
   Entry parameters;
   SessionOptions options = {.threads = 1};
   bool through_file = false;
+  // A bit for each input that has an unknown rank, whatever the above say.
+  std::uint32_t unknown_inputs = 0;
 };
 
 extern const Mode constants_mode;
