@@ -73,7 +73,8 @@ std::vector<SharedBytes> encode(Message message) {
 
   const auto length = static_cast<std::uint32_t>(size);
   std::string small(reinterpret_cast<const char*>(&length), sizeof length);
-  message.envelope.AppendToString(&small);
+  // It fails only for a size that was refused above.
+  std::ignore = message.envelope.AppendToString(&small);
   std::vector<SharedBytes> pieces;
   const auto flush = [&] {
     if (small.empty()) return;

@@ -114,7 +114,8 @@ void write_proto(const std::filesystem::path& path, const pb::Message& message) 
       pb::TextFormat::Printer printer;
       // They would be printed by number, which no parser reads.
       printer.SetHideUnknownFields(true);
-      printer.Print(message, &stream);
+      // It fails only if the sink does.
+      std::ignore = printer.Print(message, &stream);
     } else {
       pb::io::CodedOutputStream coded(&stream);
       coded.SetSerializationDeterministic(true);

@@ -66,7 +66,7 @@ std::uint64_t fingerprint(const proto::FunctionDef& definition) {
     google::protobuf::io::StringOutputStream stream(&bytes);
     google::protobuf::io::CodedOutputStream coded(&stream);
     coded.SetSerializationDeterministic(true);
-    definition.SerializeToCodedStream(&coded);
+    require(definition.SerializeToCodedStream(&coded), "a function is too large for a GraphDef");
   }
   return util::Fingerprint64(bytes.data(), bytes.size());
 }

@@ -103,6 +103,7 @@ Prim scan(Fn combine, Prim x, int axis) {
 
 Prim argsort(Prim x, Order order, int64_t count) {
   Dims dims = x.dims();
+  if (dims.empty()) fail(Code::internal, "a lowering sorted a scalar");
   const int64_t size = std::exchange(dims.back(), count), rows = product(dims, 0, dims.size() - 1);
   if (count > size) fail(Code::internal, "a lowering sorted ", count, " of ", size, " elements");
   const Prim operand =

@@ -145,7 +145,7 @@ class FieldMutator {
       case Field::CPPTYPE_STRING: WEFT_STORE(String, new_text(slot));
       case Field::CPPTYPE_MESSAGE: {
         const std::string copy = child(relative_of(slot))->SerializePartialAsString();
-        child(slot)->ParsePartialFromString(copy);
+        std::ignore = child(slot)->ParsePartialFromString(copy);
       }
     }
 #undef WEFT_STORE

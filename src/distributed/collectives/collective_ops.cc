@@ -106,7 +106,8 @@ Value add_collective(const std::shared_ptr<Membership>& membership, Collective::
   const auto refuse_unless = [&](bool holds, const auto&... message) {
     if (!holds) throw Error(Code::invalid_argument, cat(message...), {}, where);
   };
-  const Binding& binding = define_ops(x.graph(), membership);
+  const Graph graph = x.graph();
+  const Binding& binding = define_ops(graph, membership);
   refuse_unless(binding.membership == membership, "the graph has another group's collectives");
   const int size = membership->ranks().size();
   refuse_unless(root >= 0 && root < size, "the root must be from 0 to ", size - 1, ", got ", root);

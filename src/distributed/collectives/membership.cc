@@ -116,7 +116,8 @@ Membership::Membership(GroupOptions options) : options_(std::move(options)) {
   require(options_.timeout.count() > 0 && options_.bucket_bytes > 0,
           "a group's timeout and bucket_bytes must be positive");
   const std::optional<ClusterConfig> config = options_.cluster ? options_.cluster : find_cluster();
-  ranks_ = config ? ranks_in(*config) : Ranks{.tasks = {{.job = "worker"}}};
+  const Ranks alone{.tasks = {{.job = "worker"}}};
+  ranks_ = config ? ranks_in(*config) : alone;
   if (ranks_.size() == 1) return;
   const Target& target = config->target;
   offers_gloo_ = !options_.always_encrypt &&

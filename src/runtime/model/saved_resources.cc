@@ -51,7 +51,6 @@ std::vector<SavedResource> find_resources(const std::vector<Node*>& nodes, Graph
 
 std::vector<SavedResource> resources_of(const Excerpt& excerpt, const Session& session) {
   GraphState& graph = GraphAccess::state(excerpt.graph);
-  const GraphState& source = GraphAccess::state(session.graph());
   const std::vector<Node*> nodes = all_nodes(graph.main);
   std::vector<SavedResource> resources = find_resources(nodes, graph);
   std::vector<Node*> handle_nodes;
@@ -59,7 +58,9 @@ std::vector<SavedResource> resources_of(const Excerpt& excerpt, const Session& s
   const Tensors handles = handles_of(session, handle_nodes);
 
   std::map<ResourceKey, const VariableRecord*> records;
-  for (const VariableRecord& record : source.variables) records[key_of(*record.handle)] = &record;
+  const Graph source = session.graph();
+  for (const VariableRecord& record : GraphAccess::state(source).variables)
+    records[key_of(*record.handle)] = &record;
   Tensors variables;
   for (std::size_t i = 0; i < resources.size(); ++i) {
     SavedResource& resource = resources[i];
