@@ -131,7 +131,7 @@ TEST_CASE("a damaged checkpoint is an error, and never a wrong value") {
 
 TEST_CASE("an index whose footer asks for terabytes is refused before they are allocated") {
   const ScratchFolder folder;
-  write_bundle(folder / "c", {{"a", Tensor::scalar(1)}});
+  write_bundle(folder / "c", Saved{{"a", Tensor::scalar(1)}});
   std::string bytes = read_file(folder / "c.index");
   bytes.replace(bytes.size() - 48, 9, "\1\1\1\xff\xff\xff\xff\xff\x7f");
   folder.write("c.index", bytes);
