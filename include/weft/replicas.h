@@ -98,7 +98,7 @@ struct SandblasterOptions {
   std::int64_t portions = 1;
   // How many pairs of steps and changes of the gradient it keeps.
   int history = 10;
-  // It has converged once an iteration lowers the loss by less than this share.
+  // It has converged once three iterations in a row each lower the loss by less than this share.
   double tolerance = 1e-8;
   // Without a target, it all runs in this process.
   SessionOptions session;

@@ -318,6 +318,10 @@ int execute(int argc, char** argv) {
   CLI::App program("Runs, differentiates, times, shows and converts TensorFlow models.", "weft");
   program.set_version_flag("--version", "weft " WEFT_VERSION, "Print the version and exit");
   program.get_formatter()->column_width(32);
+#if CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 206
+  // It would break the examples' lines.
+  program.get_formatter()->enable_footer_formatting(false);
+#endif
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
   program.group("Commands");
   program.require_subcommand(0, 1);

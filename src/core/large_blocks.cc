@@ -39,7 +39,8 @@ class Shelf {
     freed_sizes_[frees_++ % capacity] = block.bytes;
     if (block.recurs && kept_.size() < capacity) {
       madvise(block.start, block.bytes, MADV_FREE);
-      kept_.push_back(block);
+      // The newest is taken first, as the likeliest to have its pages still.
+      kept_.insert(kept_.begin(), block);
     } else {
       munmap(block.start, block.bytes);
     }

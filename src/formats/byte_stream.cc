@@ -25,11 +25,12 @@ std::size_t ByteStream::read(std::span<std::byte> into) {
   int status = Z_OK;
   const std::size_t count = gzip_ ? gzfread(into.data(), 1, into.size(), gzip_.get())
                                   : std::fread(into.data(), 1, into.size(), plain_.get());
-  if (count == into.size()) return count;
   if (gzip_) gzerror(gzip_.get(), &status);
+  is_cut_short_ |= status == Z_BUF_ERROR;
+  if (count == into.size()) return count;
   if (status == Z_ERRNO || (plain_ && std::ferror(plain_.get())))
     fail(Code::invalid_argument, std::generic_category().message(errno));
-  if (status == Z_BUF_ERROR) fail(Code::data_loss, "is cut short");
+  if (is_cut_short_) fail(Code::data_loss, "is cut short");
   if (status != Z_OK) fail(Code::data_loss, "has damaged gzip data");
   return count;
 }

@@ -32,6 +32,8 @@ class ByteStream {
  private:
   std::shared_ptr<gzFile_s> gzip_;
   std::shared_ptr<std::FILE> plain_;
+  // Since 1.3.2, zlib forgets at the next read that it has met an early end.
+  bool is_cut_short_ = false;
 };
 
 }  // namespace weft

@@ -35,6 +35,7 @@ struct Sandblaster::State {
     train::expect(std::isfinite(first), "the loss at the first weights is not finite", {});
     vectors.reset();
     pairs.clear();
+    idle_steps = 0;
     advance(0);
     loss = first;
   }
@@ -107,9 +108,11 @@ struct Sandblaster::State {
     advance(slot);
     // Rounding can undo what Wolfe's conditions promise.
     if (products[slot][change_of(slot)] > 0) pairs.push_back(slot);
-    const double decrease = *loss - *found;
+    // Rounding can hide one step's gain while the minimum is still far.
+    constexpr int patience = 3;
+    idle_steps = *loss - *found > options.tolerance * std::abs(*found) ? 0 : idle_steps + 1;
     loss = found;
-    return decrease > options.tolerance * std::abs(*found);
+    return idle_steps < patience;
   }
 
   const SandblasterOptions options;
@@ -121,6 +124,7 @@ struct Sandblaster::State {
   // The slots in use, the oldest first.
   std::deque<int> pairs;
   std::optional<double> loss;
+  int idle_steps = 0;
   std::int64_t evaluations = 0;
 };
 
