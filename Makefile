@@ -49,8 +49,9 @@ $(BUILD)/sysroot:
 	@tools/install-packages build test aarch64
 	mkdir -p $(BUILD) && tools/aarch64-sysroot $@
 
-# Not the tests that start other programs, which qemu does not follow.
-AARCH64_TESTS = compatibility core devices_cpu transforms ops_math ops_nn ops_array
+# Not the tests that start other programs, which qemu does not follow, nor the long sweeps.
+AARCH64_TESTS = compatibility core devices_cpu formats graph train train_data transforms \
+  $(patsubst tests/ops/%/,ops_%,$(filter-out %/coverage/ %/driver/,$(wildcard tests/ops/*/)))
 aarch64: $(BUILD)/sysroot
 	cmake -S . -B $(BUILD)/aarch64 -G Ninja --toolchain cmake/aarch64.cmake \
 	  -DWEFT_SYSROOT=$(abspath $<) -DWEFT_EXAMPLES=OFF -DWEFT_CUDA=OFF -DWEFT_FPGA=OFF
