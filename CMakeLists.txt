@@ -29,7 +29,7 @@ include(third_party/dependencies.cmake)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WEFT_WERROR}>:-Werror>)
 # Clang reports `omp simd` loops that stay scalar, and deprecations inside libstdc++ 12's own sorts.
-if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND WEFT_WERROR)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   add_compile_options(-Wno-pass-failed -Wno-deprecated-declarations)
 endif()
 
