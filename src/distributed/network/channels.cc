@@ -1,8 +1,13 @@
 #include "distributed/network/channels.h"
 
+#include <grpc/grpc.h>
+#include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/security/server_credentials.h>
+#include <grpcpp/version_info.h>
+
+#include <cstdlib>
 
 #include "core/text.h"
 
@@ -43,6 +48,15 @@ void check_credentials(const Credentials& given) {
   require_pem(given.authority, "authority");
   require_pem(given.certificate, "certificate");
   require_pem(given.private_key, "private key");
+}
+
+void quieten_grpc() {
+  // Later versions write to Abseil's log, where any threshold would hide the program's own lines.
+#if GRPC_CPP_VERSION_MAJOR == 1 && GRPC_CPP_VERSION_MINOR < 64
+  // A program that was using gRPC already keeps its log.
+  if (!grpc_is_initialized() && !std::getenv("GRPC_VERBOSITY"))
+    gpr_set_log_verbosity(static_cast<gpr_log_severity>(GPR_LOG_SEVERITY_ERROR + 1));
+#endif
 }
 
 std::shared_ptr<grpc::Channel> open_channel(const std::string& address, const Credentials& given) {

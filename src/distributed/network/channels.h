@@ -14,6 +14,9 @@ constexpr std::size_t chunk_bytes = 1 << 20;
 
 void check_credentials(const Credentials& given);
 
+// Call before any use of gRPC, which prints failures that we report as errors.
+void quieten_grpc();
+
 std::shared_ptr<grpc::Channel> open_channel(const std::string& address, const Credentials& given);
 
 // `port` is set when the server is built.

@@ -113,6 +113,7 @@ Transport::Transport(TransportOptions options) {
           "the failure timeout must be from 0.1 s to a day, got ",
           std::int64_t{options.failure_timeout.count()}, " ms");
   check_credentials(options.credentials);
+  quieten_grpc();
   core_ = std::make_shared<Core>(std::move(options));
   core_->start();
 }

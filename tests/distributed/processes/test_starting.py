@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import time
 import unittest
@@ -58,6 +59,22 @@ class Starting(ProcessTest):
             while any(map(is_running, family)) and time.monotonic() < deadline:
                 time.sleep(0.01)
             self.assertFalse(any(map(is_running, family)))
+
+    def test_grpc_prints_only_when_asked(self):
+        if subprocess.call(["pkg-config", "--atleast-version=1.64", "grpc++"]) == 0:
+            self.skipTest("this gRPC writes to the program's Abseil log")
+        addresses = free_addresses(1)
+        task = self.start_task(self.new_cluster(addresses), "worker", 0)
+        other = self.new_cluster(addresses, name="other", timeout=1)
+        graph = self.folder / "graph.pbtxt"
+        graph.write_text(GRAPH)
+        run = [WEFT, "run", graph, "--output=a", f"--cluster={other}"]
+        for flags in [], ["--insecure"]:
+            self.assertRegex(self.output_of(*run, *flags, status=1), r"\Aweft: UNAVAILABLE.*\n\Z")
+        self.assertIn("Handshake failed", self.output_of(*run, status=1, GRPC_VERBOSITY="ERROR"))
+        task.signal(signal.SIGTERM)
+        self.assertEqual(task.status(), 0)
+        self.assertNotIn("Handshake failed", task.output)
 
     def test_workers_serve_their_own_cluster_alone_and_stop_cleanly(self):
         addresses = free_addresses(2)
