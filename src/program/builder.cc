@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
-#include <tuple>
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
@@ -24,10 +23,16 @@ DType stored_dtype(DType dtype) {
 }  // namespace
 
 struct ProgramBuilder::Memo {
+  struct Application {
+    Fn fn;
+    Prims operands;
+    Prim result;
+  };
+
   absl::flat_hash_map<std::pair<DType, std::uint64_t>, int> scalar_buffers;
   // The table holds only positions, by hash. Freeing keys in its order would leave the heap
   // shuffled, and so slow all that a large program allocates afterwards.
-  std::deque<std::pair<std::tuple<Fn, DType, std::vector<View>>, Prim>> applications;
+  std::deque<Application> applications;
   absl::flat_hash_map<std::size_t, std::size_t> application_by_hash;
 };
 
@@ -177,32 +182,33 @@ Prim ProgramBuilder::emit(Primitive primitive, const Prims& operands, DType dtyp
                           const Shape& shape) {
   if (shape.count() == 0) return add_constant(Tensor(dtype, shape));
   std::vector<View> views;
+  views.reserve(operands.size());
   for (const Prim operand : operands) views.push_back(view(operand));
-  const View result = add_temporary(dtype, shape);
-  emit(std::move(primitive), std::move(views), {result});
-  return add_view(result, dtype);
+  View result = add_temporary(dtype, shape);
+  emit(std::move(primitive), std::move(views), std::vector(1, result));
+  return add_view(std::move(result), dtype);
 }
 
 Prim ProgramBuilder::apply(Fn fn, const Prims& operands, DType dtype) {
-  const Shape& shape = operands[0].shape();
-  Map map{.columns = shape.count()};
-  std::vector<View> views;
-  for (const Prim operand : operands) {
-    map.steps.push_back({.dtype = view(operand).dtype, .arguments = {int(views.size())}});
-    views.push_back(view(operand));
-  }
-  auto key = std::tuple(fn, dtype, std::move(views));
-  const std::size_t hash = absl::HashOf(key);
+  const auto view_of = [&](Prim operand) -> const View& { return view(operand); };
+  std::size_t hash = absl::HashOf(fn, dtype);
+  for (const Prim operand : operands) hash = absl::HashOf(hash, view(operand));
   const auto found = memo_->application_by_hash.find(hash);
   if (found != memo_->application_by_hash.end()) {
-    const auto& [earlier, result] = memo_->applications[found->second];
-    if (earlier == key) return result;
+    const Memo::Application& earlier = memo_->applications[found->second];
+    if (earlier.fn == fn && earlier.result.dtype() == dtype &&
+        std::ranges::equal(earlier.operands, operands, {}, view_of, view_of))
+      return earlier.result;
   }
-  map.stored = {static_cast<int>(map.steps.size())};
+  const Shape& shape = operands[0].shape();
+  Map map{.columns = shape.count(), .stored = {int(operands.size())}};
+  map.steps.reserve(operands.size() + 1);
+  for (const Prim operand : operands)
+    map.steps.push_back({.dtype = view(operand).dtype, .arguments = {int(map.steps.size())}});
   map.steps.push_back({Map::Action::apply, Map::Extent::cell, stored_dtype(dtype), fn, {0, 1, 2}});
   const Prim result = emit(std::move(map), operands, dtype, shape);
   memo_->application_by_hash[hash] = memo_->applications.size();
-  memo_->applications.emplace_back(std::move(key), result);
+  memo_->applications.push_back({fn, operands, result});
   return result;
 }
 

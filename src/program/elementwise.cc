@@ -29,6 +29,7 @@ DType common_dtype(const Term& x, const Term& y) {
 
 // The part of `x` that its broadcast repeats.
 Prim unrepeated(Prim x) {
+  if (std::ranges::count(x.builder().view(x).strides, 0) == 0) return x;
   View view = x.builder().view(x);
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (view.strides[axis] == 0) view.dims[axis] = std::min<int64_t>(view.dims[axis], 1);
@@ -40,9 +41,9 @@ Prim unrepeated(Prim x) {
 Prim apply(Fn fn, Prims operands, DType dtype) {
   Shape whole, part;
   for (Prim& operand : operands) {
-    whole = broadcast_shapes(whole, operand.shape());
+    if (whole != operand.shape()) whole = broadcast_shapes(whole, operand.shape());
     operand = unrepeated(operand);
-    part = broadcast_shapes(part, operand.shape());
+    if (part != operand.shape()) part = broadcast_shapes(part, operand.shape());
   }
   for (Prim& operand : operands) operand = broadcast_to(operand, part);
   return broadcast_to(operands[0].builder().apply(fn, operands, dtype), whole);

@@ -20,6 +20,7 @@ class Fusion {
   void run() {
     for (int i = 0; i < std::ssize(instructions_); ++i) add(i);
     std::vector<Instruction> kept;
+    kept.reserve(instructions_.size());
     for (std::size_t i = 0; i < instructions_.size(); ++i) {
       if (!is_absorbed_[i]) kept.push_back(std::move(instructions_[i]));
     }
@@ -70,7 +71,8 @@ class Fusion {
 
   void add(int position) {
     if (map_at(position)) {
-      for (View& operand : instructions_[position].operands) operand = collapsed(operand);
+      for (View& operand : instructions_[position].operands)
+        operand = collapsed(std::move(operand));
       bool has_grown = false;
       for (const int producer : producers(position)) {
         if (is_open_[producer]) has_grown |= merge(producer, position, position);

@@ -60,10 +60,10 @@ class Merger {
       if (merged_.results[i].buffer == operand.buffer)
         return forward(map_.stored[i], step, operand);
     }
-    const View runs = collapsed(operand);
+    View runs = collapsed(operand);
     const auto found = std::ranges::find(merged_.operands, runs);
     step.arguments = {static_cast<int>(found - merged_.operands.begin())};
-    if (found == merged_.operands.end()) merged_.operands.push_back(runs);
+    if (found == merged_.operands.end()) merged_.operands.push_back(std::move(runs));
     return add(step);
   }
 

@@ -6,17 +6,18 @@ namespace weft {
 namespace {
 
 void collapse(std::initializer_list<View*> views) {
-  const Dims dims = (*views.begin())->dims;
+  const Dims& dims = (*views.begin())->dims;
   std::size_t kept = 0;
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    if (dims[axis] == 1) continue;
+    const int64_t size = dims[axis];
+    if (size == 1) continue;
     bool joins = kept > 0;
     for (const View* view : views) {
-      joins = joins && view->strides[kept - 1] == view->strides[axis] * dims[axis];
+      joins = joins && view->strides[kept - 1] == view->strides[axis] * size;
     }
     if (!joins) ++kept;
     for (View* view : views) {
-      view->dims[kept - 1] = joins ? view->dims[kept - 1] * dims[axis] : dims[axis];
+      view->dims[kept - 1] = joins ? view->dims[kept - 1] * size : size;
       view->strides[kept - 1] = view->strides[axis];
     }
   }
@@ -42,11 +43,9 @@ bool is_dense(const View& view) {
   return true;
 }
 
-View collapsed(const View& view) {
-  View result = view;
-  if (view.dims.size() == 1 && view.dims[0] > 1) return result;
-  collapse({&result});
-  return result;
+View collapsed(View view) {
+  collapse({&view});
+  return view;
 }
 
 void collapse_together(View& a, View& b) { collapse({&a, &b}); }

@@ -31,7 +31,7 @@ View dense_view(int buffer, DType dtype, const Dims& dims);
 bool is_dense(const View& view);
 
 // The same elements in the same order, on as few axes as possible but at least one.
-View collapsed(const View& view);
+View collapsed(View view);
 // The same for two views of equal dims, which keep equal dims.
 void collapse_together(View& a, View& b);
 

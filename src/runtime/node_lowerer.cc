@@ -103,6 +103,7 @@ void NodeLowerer::lower_op(const Node& node, std::vector<TensorType>& types) {
   const std::vector<const ArgSchema*> args = input_args(node);
   std::vector<LoweringInput> inputs(args.size());
   Tensors values(args.size());
+  types.reserve(args.size());
   bool takes_variable = false;
   for (std::size_t i = 0; i < args.size(); ++i) {
     Symbol& symbol = symbols.at(node.inputs[i]);
