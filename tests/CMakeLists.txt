@@ -128,5 +128,8 @@ add_test(NAME package
 add_test(NAME shared_library COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check_shared.sh
   ${CMAKE_CXX_COMPILER} $<TARGET_FILE:protobuf::protoc>
   ${CMAKE_CURRENT_BINARY_DIR}/installed/${CMAKE_INSTALL_LIBDIR})
+add_test(NAME beside_tensorflow COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check_tensorflow.sh
+  ${CMAKE_CXX_COMPILER} ${CMAKE_CURRENT_BINARY_DIR}/installed ${CMAKE_INSTALL_LIBDIR})
+set_tests_properties(beside_tensorflow PROPERTIES SKIP_RETURN_CODE 77)
 set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
-set_tests_properties(package shared_library PROPERTIES FIXTURES_REQUIRED installed)
+set_tests_properties(package shared_library beside_tensorflow PROPERTIES FIXTURES_REQUIRED installed)

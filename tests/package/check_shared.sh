@@ -7,7 +7,7 @@ export PKG_CONFIG_PATH="$libraries/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH
 mkdir -p shared_library/proto
 cd shared_library
 
-"$compiler" -std=c++20 -fPIC -c "$(dirname "$0")/fit_line.cc" $(pkg-config --cflags weft)
+"$compiler" -std=c++20 -c "$(dirname "$0")/fit_line.cc" $(pkg-config --cflags weft)
 weft="fit_line.o $(pkg-config --libs weft) -Wl,-rpath,$libraries"
 "$compiler" $weft -o alone
 printed=$(./alone 2>&1)
@@ -21,10 +21,3 @@ echo 'syntax = "proto3"; package tensorflow; message GraphDef { int32 version = 
 "$protoc" --cpp_out . proto/graph.proto
 "$compiler" -std=c++20 -I. proto/graph.pb.cc $weft $(pkg-config --cflags --libs protobuf) -o with_protobuf
 ./with_protobuf
-
-[ -n "${WEFT_PYTHON:-}" ] || exit 0
-"$compiler" -shared $weft -o module.so
-"$WEFT_PYTHON" -c '
-import ctypes, os, tensorflow as tf
-assert ctypes.CDLL("./module.so", os.RTLD_DEEPBIND).main() == 0
-assert abs(tf.saved_model.load("line").signatures["serving_default"]()["slope"] - 2) < 1e-4'
