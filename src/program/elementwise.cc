@@ -41,9 +41,9 @@ Prim unrepeated(Prim x) {
 Prim apply(Fn fn, Prims operands, DType dtype) {
   Shape whole, part;
   for (Prim& operand : operands) {
-    if (whole != operand.shape()) whole = broadcast_shapes(whole, operand.shape());
+    whole = broadcast_shapes(whole, operand.shape());
     operand = unrepeated(operand);
-    if (part != operand.shape()) part = broadcast_shapes(part, operand.shape());
+    part = broadcast_shapes(part, operand.shape());
   }
   for (Prim& operand : operands) operand = broadcast_to(operand, part);
   return broadcast_to(operands[0].builder().apply(fn, operands, dtype), whole);
