@@ -5,6 +5,7 @@
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
+#include "formats/proto_file.h"
 #include "formats/tensor_proto.h"
 
 namespace weft {
@@ -128,7 +129,8 @@ bool Decoder::finish_part() {
     return false;
   }
   if (part_ == Part::envelope) {
-    require(message_.envelope.ParseFromArray(buffer_.bytes().data(), static_cast<int>(length_)),
+    require(parse_binary_proto({reinterpret_cast<const char*>(buffer_.bytes().data()), length_},
+                               message_.envelope),
             "an envelope is damaged");
   } else if (part_ == Part::strings) {
     const Shape shape = shape_in(headers[static_cast<int>(tensors.size())]);

@@ -5,6 +5,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/message.h>
 #include <google/protobuf/text_format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <exception>
@@ -66,19 +67,47 @@ class FileSink final : public pb::io::CopyingOutputStream {
   std::exception_ptr error_;
 };
 
+// Protobuf writes any bytes in a `string` field, but reads only UTF-8.
+void require_utf8_names(const pb::Message& message) {
+  const pb::Reflection& reflection = *message.GetReflection();
+  std::vector<const pb::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const pb::FieldDescriptor* field : fields) {
+    const bool is_name = field->type() == pb::FieldDescriptor::TYPE_STRING;
+    if (!is_name && !field->message_type()) continue;
+    const bool is_list = field->is_repeated();
+    for (int i = 0; i < (is_list ? reflection.FieldSize(message, field) : 1); ++i) {
+      if (!is_name) {
+        require_utf8_names(is_list ? reflection.GetRepeatedMessage(message, field, i)
+                                   : reflection.GetMessage(message, field));
+        continue;
+      }
+      const std::string name = is_list ? reflection.GetRepeatedString(message, field, i)
+                                       : reflection.GetString(message, field);
+      try {
+        std::ignore = nlohmann::json(name).dump();
+      } catch (const nlohmann::json::exception&) {
+        fail(Code::invalid_argument, "cannot save the name ", quote(name), ": it is not UTF-8");
+      }
+    }
+  }
+}
+
 }  // namespace
+
+bool parse_binary_proto(std::string_view bytes, pb::Message& message) {
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+  const pb::LogSilencer silencer;
+#endif
+  return bytes.size() <= max_message_bytes &&
+         message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+}
 
 void parse_proto(std::string_view bytes, std::string_view what, pb::Message& message) {
   require(bytes.size() <= max_message_bytes, "is over the limit of 2 GiB for a ", what);
   bytes = without_bom(bytes);
-  const int size = static_cast<int>(bytes.size());
   if (!is_text(bytes)) {
-#if GOOGLE_PROTOBUF_VERSION < 4022000
-    // Or it prints a line for a name that is not UTF-8.
-    const pb::LogSilencer silencer;
-#endif
-    require(message.ParseFromArray(bytes.data(), size), "is not a ", what,
-            ", or is damaged or cut short");
+    require(parse_binary_proto(bytes, message), "is not a ", what, ", or is damaged or cut short");
     return;
   }
   require(!bytes.starts_with("version https://git-lfs"), "is a Git LFS pointer, not a ", what,
@@ -89,7 +118,7 @@ void parse_proto(std::string_view bytes, std::string_view what, pb::Message& mes
   // Graphs are edited by hand, and a misspelt "float_val" would otherwise mean zeros.
   parser.AllowUnknownField(message.GetDescriptor() != proto::GraphDef::descriptor());
   parser.SetRecursionLimit(max_nesting);
-  pb::io::ArrayInputStream input(bytes.data(), size);
+  pb::io::ArrayInputStream input(bytes.data(), static_cast<int>(bytes.size()));
   // The tokenizer reports some faults and reads on.
   if (!parser.Parse(&input, &message) || !error.text.empty()) {
     fail(Code::invalid_argument, "is not a ", what, ": ", error.text);
@@ -106,6 +135,7 @@ void write_proto(const std::filesystem::path& path, const pb::Message& message) 
     fail(Code::resource_exhausted, "cannot write ", quote(path.native()),
          ": a protocol buffer holds at most 2 GiB; keep the weights in variables");
   }
+  require_utf8_names(message);
   FileReplacement file(path);
   FileSink sink(file);
   {

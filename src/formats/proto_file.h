@@ -11,6 +11,10 @@ class Message;
 
 namespace weft {
 
+// Says whether it could. Use it for any message with a `string` field, since protobuf's own
+// parsing prints a line for one that is not UTF-8.
+bool parse_binary_proto(std::string_view bytes, google::protobuf::Message& message);
+
 // Tells text from binary by the content, and skips fields that `message` does not have, but for
 // those of a text GraphDef that TensorFlow does not have either. Errors give the line of a text,
 // and read "is not a `what`".
@@ -20,7 +24,7 @@ void read_proto(const std::filesystem::path& path, std::string_view what,
                 google::protobuf::Message& message);
 
 // Replaces the file atomically: with text if its name ends in "txt" or ".textproto".
-// Equal messages give equal bytes.
+// Equal messages give equal bytes. Throws if a name is not UTF-8.
 void write_proto(const std::filesystem::path& path, const google::protobuf::Message& message);
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 #include "graph/attr_proto.h"
 
 #include "core/text.h"
+#include "formats/proto_file.h"
 #include "formats/tensor_proto.h"
 #include "proto/weft/graph.pb.h"
 
@@ -95,7 +96,8 @@ void to_proto(const Attr& attr, const FunctionWriter& write_function, proto::Att
     case AttrKind::function:
       return out.mutable_func()->set_name(write_function(*attr_as<FunctionRef>(attr)));
     case AttrKind::opaque:
-      return require(out.ParseFromString(attr_as<OpaqueAttr>(attr).bytes), "a damaged attribute");
+      return require(parse_binary_proto(attr_as<OpaqueAttr>(attr).bytes, out),
+                     "a damaged attribute");
     default: return list_to_proto(attr, write_function, *out.mutable_list());
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/files.h"
+#include "formats/proto_file.h"
 #include "formats/tensor_proto.h"
 #include "graph/import.h"
 #include "runtime/model/hints.h"
@@ -37,7 +38,7 @@ std::map<std::string, std::string> assets_of(const proto::MetaGraphDef& meta_gra
   std::ranges::for_each(meta_graph.asset_file_def(), add);
   for (const auto& item : collection(meta_graph, "saved_model_assets").any_list().value()) {
     proto::AssetFileDef asset = item.asset();
-    require(item.has_asset() || asset.ParseFromString(item.value()),
+    require(item.has_asset() || parse_binary_proto(item.value(), asset),
             "its list of assets is damaged");
     add(asset);
   }

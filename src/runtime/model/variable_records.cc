@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "core/dtypes.h"
+#include "formats/proto_file.h"
 #include "proto/weft/checkpoint.pb.h"
 #include "runtime/model/hints.h"
 
@@ -20,7 +21,7 @@ std::unordered_map<std::string, const SavedVariable*> variables_by_key(
   const Tensor bytes = checkpoint.read(object_graph_key);
   proto::TrackableObjectGraph keys;
   if (bytes.dtype() != DType::string || bytes.count() != 1 ||
-      !keys.ParseFromString(bytes.item<std::string>()))
+      !parse_binary_proto(bytes.item<std::string>(), keys))
     return variables;
   for (int i = 0; i < std::min(keys.nodes_size(), objects.nodes_size()); ++i) {
     if (!objects.nodes(i).has_variable()) continue;
@@ -55,7 +56,7 @@ void apply_collections(const proto::MetaGraphDef& meta_graph, GraphState& graph)
   std::unordered_set<std::string> trainable;
   if (const auto found = collections.find("trainable_variables"); found != collections.end()) {
     for (const std::string& bytes : found->second.bytes_list().value()) {
-      if (proto::VariableDef variable; variable.ParseFromString(bytes))
+      if (proto::VariableDef variable; parse_binary_proto(bytes, variable))
         trainable.insert(variable.variable_name().substr(0, variable.variable_name().rfind(':')));
     }
   }
