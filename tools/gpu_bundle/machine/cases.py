@@ -2,12 +2,13 @@
 
 import json
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import CORES, Harness, Outcome, Section, quoted
+from harness import CORES, Harness, Outcome, Section, announce, quoted
 
 
 def arguments(folder: Path, case: dict[str, Any]) -> list[str]:
@@ -48,11 +49,12 @@ def complaint(folder: Path, case: dict[str, Any], outcome: Outcome) -> str:
     return ""
 
 
-def check_cases(harness: Harness, start_until: float, until: float) -> Section:
+def check_cases(harness: Harness, match: str, start_until: float, until: float) -> Section:
     """A case that has started has until the later time, so that a hang is a failure."""
     folders = sorted(path.parent for path in harness.folder.glob("cases/*/*/case.json"))
+    folders = [path for path in folders if re.search(match, f"{path.parent.name}/{path.name}")]
     if not folders:
-        return Section("Conformance", "not run", "the bundle was made without cases")
+        return Section("Conformance", "not run", "the bundle has no such cases")
     random.Random(0).shuffle(folders)  # so that any number of them samples every group
 
     def check(folder: Path) -> str | None:
@@ -64,7 +66,7 @@ def check_cases(harness: Harness, start_until: float, until: float) -> Section:
             np.save(folder / f"in{i}.npy", arrays[f"in{i}"])
         outcome = harness.weft([*arguments(folder, case), "--device", harness.device], until)
         why = complaint(folder, case, outcome)
-        return why and f"{folder.parent.name}/{folder.name}: {why}"
+        return why and announce(f"{folder.parent.name}/{folder.name}: {why}")
 
     with ThreadPoolExecutor(min(CORES, 12)) as pool:
         results = [result for result in pool.map(check, folders) if result is not None]

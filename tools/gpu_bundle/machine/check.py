@@ -5,23 +5,26 @@ import argparse
 import os
 import platform
 import re
-import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 sys.dont_write_bytecode = True
 
+from answers import PRECISIONS, check_answers, seed
 from benchmarks import Benchmarks
 from cases import check_cases
 from harness import CORES, Harness, Section, quoted
 from svm_sweep import sweep_svm
+from test_programs import KERNEL_TESTS, OP_TESTS, run_ops, run_tests, sanitize
 from workloads import WORKLOADS
 
-OP_TESTS, KERNEL_TESTS = "test_devices_gpu_rows", "test_devices_gpu_kernels"
+PARTS = ["kernels", "steps", "ops", "answers", "memcheck", "racecheck", "cases", "speed", "svm"]
+NEED_A_GPU = {"kernels", "steps", "ops", "memcheck", "racecheck"}
 
 
 def check_devices(harness: Harness) -> Section:
@@ -35,42 +38,38 @@ def check_devices(harness: Harness) -> Section:
     )
 
 
-def run_tests(harness: Harness, title: str, command: list[str], until: float) -> Section:
-    if harness.device != "gpu":
-        return Section(title, "not run", "it needs a GPU")
-    outcome = harness.run([*command, "[gpu]"], until, WEFT_TEST_GPU="real")
-    if outcome.status != 0:
-        return Section(title, "FAILED", str(outcome), quoted(outcome.stdout, 400))
-    totals = re.findall(r"\d+ samples.*|All tests passed.*", outcome.stdout)
-    return Section(title, "passed", "; ".join(totals))
+def list_fallbacks(harness: Harness) -> Section:
+    lines = [f"{count} x {text}" for text, count in harness.fallbacks.most_common()]
+    summary = f"{harness.fallbacks.total()} refusals by a library or failures to build a graph"
+    return Section("Fallbacks", "noted", summary, quoted("\n".join(lines[:60])) if lines else [])
 
 
-def sanitize(harness: Harness, tool: str, until: float) -> Section:
-    """The kernel tests use every kind of generated kernel."""
-    title = f"compute-sanitizer {tool}"
-    toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
-    program = shutil.which("compute-sanitizer", path=f"{os.environ.get('PATH')}:{toolkit}/bin")
-    if not program:
-        return Section(title, "not run", "it is not installed")
-    command = [program, "--tool", tool, "--error-exitcode", "1", *harness.program(KERNEL_TESTS)]
-    return run_tests(harness, title, command, until)
-
-
-def sections(harness: Harness, names: list[str]) -> Iterator[Section]:
+def sections(harness: Harness, options: argparse.Namespace) -> Iterator[Section]:
     """Each part must end by its share of the whole time, and leaves what it spares to the next."""
     devices = check_devices(harness)
     yield devices
     if devices.verdict != "passed":
         return
-    with closing(Benchmarks(harness, names)) as benchmarks:
-        yield run_tests(harness, "Kernel tests", harness.program(KERNEL_TESTS), 0.2)
-        yield run_tests(harness, "Op tests", harness.program(OP_TESTS), 0.4)
-        yield benchmarks.check_answers(0.52)
-        yield sanitize(harness, "memcheck", 0.58)
-        yield sanitize(harness, "racecheck", 0.64)
-        yield check_cases(harness, 0.72, 0.77)
-        yield benchmarks.time_all(0.77, 0.9)
-    yield sweep_svm(harness, 0.98)
+    match, precisions = options.match, options.precisions
+    wanted = set(options.parts) - (set() if harness.device == "gpu" else NEED_A_GPU)
+    names = [name for name in WORKLOADS if re.search(match, name) and wanted & {"answers", "speed"}]
+    has_peer = "speed" in wanted and not options.alone
+    with closing(Benchmarks(harness, names, precisions, has_peer)) as benchmarks:
+        with ThreadPoolExecutor(CORES) as pool:
+            list(pool.map(lambda name: seed(harness, name), names))
+        parts: dict[str, Callable[[], Section]] = {
+            "kernels": lambda: run_tests(harness, "Kernel tests", KERNEL_TESTS, match, 0.25),
+            "steps": lambda: run_tests(harness, "Step tests", OP_TESTS, match, 0.35),
+            "ops": lambda: run_ops(harness, match, 0.5),
+            "answers": lambda: check_answers(harness, names, precisions, 0.6),
+            "memcheck": lambda: sanitize(harness, "memcheck", match, 0.65),
+            "racecheck": lambda: sanitize(harness, "racecheck", match, 0.7),
+            "cases": lambda: check_cases(harness, match, 0.7, 0.74),
+            "speed": lambda: benchmarks.time_all(0.74, 0.98),
+            "svm": lambda: sweep_svm(harness, 0.98),
+        }
+        yield from (parts[name]() for name in PARTS if name in wanted)
+    yield list_fallbacks(harness)
 
 
 def report(done: list[Section], harness: Harness) -> str:
@@ -93,20 +92,21 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--report", type=Path, default=Path("gpu-report.md"))
     parser.add_argument("--minutes", type=float, default=8, help="the most time to take")
-    parser.add_argument("--match", default="", help="only the workloads whose names match")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--match", default="", help="only tests, ops, cases and workloads so named")
+    parser.add_argument("--precisions", nargs="+", choices=PRECISIONS, default=list(PRECISIONS))
+    parser.add_argument("--alone", action="store_true", help="times weft without PyTorch")
     parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu", help="cpu rehearses")
     options = parser.parse_args()
-    names = [name for name in WORKLOADS if re.search(options.match, name)]
-    if not names:
-        parser.error(f"--match fits none of {', '.join(WORKLOADS)}")
     if not os.access(options.report.parent, os.W_OK):
         parser.error(f"cannot write {options.report}")
 
     done: list[Section] = []
     with tempfile.TemporaryDirectory(prefix="weft-gpu-") as folder:
         harness = Harness(Path(folder), options.device, 60 * options.minutes)
-        for part in sections(harness, names):
-            print(f"{part.title}: {part.verdict}: {part.summary}", flush=True)
+        for part in sections(harness, options):
+            seconds = time.monotonic() - harness.start
+            print(f"{seconds:.0f} s: {part.title}: {part.verdict}: {part.summary}", flush=True)
             done.append(part)
             # After each part, so that a machine that is lost leaves what it found.
             draft = options.report.with_name(options.report.name + ".tmp")

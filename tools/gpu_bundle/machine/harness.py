@@ -1,11 +1,13 @@
 """The unpacked bundle, the clock, and what each part of the check reports."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import tarfile
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,6 +25,12 @@ class Section:
 
 def quoted(text: str, lines: int = 60) -> list[str]:
     return ["```", *text.strip().splitlines()[-lines:], "```"]
+
+
+def announce(failure: str) -> str:
+    """Prints a failure's start at once, since the machine may not last until the report."""
+    print("FAILED", failure[:600], flush=True)
+    return failure
 
 
 def pip_library_folders() -> list[str]:
@@ -57,7 +65,10 @@ class Harness:
                 tar.extractall(folder)
         others = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
         self.libraries = ":".join([str(folder / "lib"), *pip_library_folders(), *others])
-        self.environment = {**os.environ, "WEFT_CACHE_DIR": str(folder / "cache")}
+        cache = str(folder / "cache")
+        self.environment = {"WEFT_CACHE_DIR": cache, **os.environ, "WEFT_GPU_LOG": "1"}
+        # What weft had to do without: a library's algorithm, or a CUDA Graph.
+        self.fallbacks: Counter[str] = Counter()
 
     def left(self, until: float) -> float:
         """The seconds until this share of the whole time has passed."""
@@ -81,6 +92,7 @@ class Harness:
         ) as child:
             try:
                 stdout, stderr = child.communicate(timeout=self.left(until))
+                self.fallbacks.update(re.findall(r"^weft gpu: (.*)", stderr, re.MULTILINE))
                 return Outcome(child.returncode, stdout, stderr)
             except subprocess.TimeoutExpired:
                 stop(child)

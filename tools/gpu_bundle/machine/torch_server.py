@@ -1,73 +1,122 @@
-"""Times workloads with PyTorch. Usage: torch_server.py DEVICE eager|compiled WORKLOAD...
+"""Times one workload with PyTorch. Usage: torch_server.py DEVICE WORKLOAD f32|tf32|bf16
 
-It prints "ready" when all are warm, then one median in milliseconds for each name that it reads.
-As in `weft bench`, a call takes its input from host memory and ends with its result there.
+It prints "ready" when every mode is warm. Then, for each line that it reads, it prints each mode's
+median in milliseconds as JSON. As in `weft bench`, a call takes its input from host memory and
+ends with its result there.
 """
 
+import json
 import statistics
 import sys
 import time
+import traceback
 from collections.abc import Callable
 
 import torch
 from on_torch import build
 from workloads import WORKLOADS, Workload
 
-SECONDS = 0.5
+SECONDS = 0.15
+Step = Callable[[torch.Tensor], torch.Tensor]
 
 
-def make_step(work: Workload, device: str, is_compiled: bool) -> Callable[[], object]:
-    x = torch.randn(work.shape)
-    x = x.permute(0, 3, 1, 2) if x.dim() == 4 else x
-    model = build(work.layers, x).to(device, memory_format=torch.channels_last).train(work.train)
+def make_step(work: Workload, x: torch.Tensor, device: str, precision: str, mode: str) -> Step:
+    """From the input to the output or the loss, both on the device."""
+    layout = torch.contiguous_format if x.is_contiguous() else torch.channels_last
+    model = build(work.layers, x).to(device, memory_format=layout).train(work.train)
     labels = torch.arange(len(x), device=device) % 10
+    is_narrow = precision == "bf16"
+    # People serve a model that they have cast once, and train under autocast.
+    if is_narrow and not work.train:
+        model.bfloat16()
+
+    def infer(x: torch.Tensor) -> torch.Tensor:
+        return model(x.bfloat16() if is_narrow else x)
 
     def loss(x: torch.Tensor) -> torch.Tensor:
-        return torch.nn.functional.cross_entropy(model(x), labels)
+        with torch.autocast(device, torch.bfloat16, is_narrow, cache_enabled=False):
+            return torch.nn.functional.cross_entropy(model(x), labels)
 
-    forward = loss if work.train else model
-    if is_compiled:
-        forward = torch.compile(forward, mode="reduce-overhead")  # with CUDA Graphs
-
-    def infer() -> object:
-        with torch.no_grad():
-            return forward(x.to(device)).cpu()
+    def prepared(function: Callable) -> Callable:
+        return torch.compile(function, mode="reduce-overhead") if mode == "compiled" else function
 
     if not work.train:
-        return infer
-    adam = torch.optim.Adam(model.parameters(), 1e-5, fused=True)
+        return torch.no_grad()(prepared(infer))
+    is_capturable = device == "cuda" and mode != "eager"
+    adam = torch.optim.Adam(
+        model.parameters(), 1e-5, fused=mode != "compiled", capturable=is_capturable
+    )
+    forward, update = prepared(loss), prepared(adam.step)
 
-    def train() -> object:
+    def train(x: torch.Tensor) -> torch.Tensor:
+        torch.compiler.cudagraph_mark_step_begin()
         adam.zero_grad()
-        result = forward(x.to(device))
+        result = forward(x)
         result.backward()
-        adam.step()
-        return result.item()
+        update()
+        return result.detach()
 
     return train
 
 
-def median_ms(step: Callable[[], object]) -> float:
+def as_graph(step: Step, x: torch.Tensor) -> Callable[[], object]:
+    """The whole step, optimiser included, as one CUDA Graph."""
+    fixed, graph, side = x.cuda(), torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side):
+        for _ in range(3):
+            step(fixed)
+    with torch.cuda.graph(graph, stream=side):
+        result = step(fixed)
+
+    # The graph does not keep the weights alive.
+    def call(_owner: Step = step) -> object:
+        fixed.copy_(x)
+        graph.replay()
+        return result.cpu()
+
+    return call
+
+
+def make_call(
+    work: Workload, x: torch.Tensor, device: str, precision: str, mode: str
+) -> Callable[[], object]:
+    step = make_step(work, x, device, precision, mode)
+    call = as_graph(step, x) if mode == "graph" else lambda: step(x.to(device)).cpu()
+    for _ in range(5):  # compiles, picks algorithms and records graphs
+        call()
+    return call
+
+
+def median_ms(call: Callable[[], object]) -> float:
     times: list[float] = []
     end = time.perf_counter() + SECONDS
-    while len(times) < 3 or time.perf_counter() < end:
+    while len(times) < 5 or time.perf_counter() < end:
         start = time.perf_counter()
-        step()
+        call()
         times.append(time.perf_counter() - start)
     return 1e3 * statistics.median(times)
 
 
 def main() -> None:
-    device, mode, *names = sys.argv[1:]
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    device, name, precision = sys.argv[1:]
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision != "f32"
     torch.backends.cudnn.benchmark = True
-    steps = {name: make_step(WORKLOADS[name], device, mode == "compiled") for name in names}
-    for step in steps.values():
-        for _ in range(5):  # compiles, picks algorithms and records graphs
-            step()
+    work = WORKLOADS[name]
+    x = torch.randn(work.shape)
+    layouts = [x.permute(0, 3, 1, 2), x.permute(0, 3, 1, 2).contiguous()] if x.dim() == 4 else [x]
+    calls: dict[str, list[Callable[[], object]]] = {}
+    for mode in ["eager", "graph", "compiled"] if device == "cuda" else ["eager", "compiled"]:
+        # The compiler chooses its own layout.
+        inputs = layouts[:1] if mode == "compiled" else layouts
+        try:
+            calls[mode] = [make_call(work, value, device, precision, mode) for value in inputs]
+        except RuntimeError:
+            traceback.print_exc()
     print("ready", torch.__version__, flush=True)
-    for line in sys.stdin:
-        print(median_ms(steps[line.strip()]), flush=True)
+    for _ in sys.stdin:
+        times = {mode: min(map(median_ms, by_layout)) for mode, by_layout in calls.items()}
+        print(json.dumps(times), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 // This program is linked with the tests of every op family, to run their rows on a GPU: the
 // stand-in, or with WEFT_TEST_GPU=real the machine's own.
 
+#include <absl/strings/str_split.h>
 #include <catch2/catch.hpp>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <iostream>
 #include <mutex>
 #include <thread>
 
@@ -98,23 +100,51 @@ std::vector<Job> compilations(const std::vector<gpu::KernelSource>& kernels) {
   return jobs;
 }
 
-TEST_CASE("ops match their rows on a GPU", "[gpu]") {
-  const bool is_real = is_set("WEFT_TEST_GPU", "real");
-  if (!is_real) use_stand_in();
-  std::vector<Job> jobs;
+std::vector<std::string> lowered_ops() {
+  std::vector<std::string> names;
   for (const auto& [op, rows] : rows_by_op()) {
-    if (!builtin_ops().get(op).def.lower) continue;
-    for (const OpCase& row : rows) add_jobs(row, jobs);
+    if (builtin_ops().get(op).def.lower) names.emplace_back(op);
   }
-  const unsigned cores = std::max(std::thread::hardware_concurrency(), 1U);
-  CHECK(run_jobs(jobs, is_real ? cores : 128) == "");
-  WARN(jobs.size() << " samples and rejects ran on " << (is_real ? "a real GPU" : "the stand-in"));
-  if (is_real) return;
+  return names;
+}
+
+// Those that WEFT_TEST_OPS names, with spaces between them, or else all.
+std::vector<std::string> chosen_ops() {
+  const char* const chosen = std::getenv("WEFT_TEST_OPS");
+  return chosen ? absl::StrSplit(chosen, ' ') : lowered_ops();
+}
+
+std::vector<Job> jobs_of(std::span<const std::string> ops) {
+  std::vector<Job> jobs;
+  for (const std::string& op : ops) {
+    for (const OpCase& row : rows_by_op().at(op)) add_jobs(row, jobs);
+  }
+  return jobs;
+}
+
+TEST_CASE("the ops that run on a GPU are listed", "[.][lowered ops]") {
+  for (const std::string& op : lowered_ops()) std::cout << "op " << op << '\n';
+  CHECK(!lowered_ops().empty());
+}
+
+TEST_CASE("ops match their rows on a GPU", "[gpu]") {
+  if (is_set("WEFT_TEST_GPU", "real")) {
+    // One at a time, since after an illegal access all that follow would fail too.
+    for (const std::string& op : chosen_ops()) {
+      REQUIRE(run_jobs(jobs_of({&op, 1}), 2) == "");
+      std::cout << "passed " << op << '\n' << std::flush;
+    }
+    return;
+  }
+  use_stand_in();
+  const std::vector<Job> jobs = jobs_of(chosen_ops());
+  CHECK(run_jobs(jobs, 128) == "");
+  WARN(jobs.size() << " samples and rejects ran on the stand-in");
   CHECK(take_violations() == "");
   CHECK(stand_in_usage() == StandInUsage());
 
   const std::vector<gpu::KernelSource> kernels = loaded_host_kernels();
-  CHECK(run_jobs(compilations(kernels), cores) == "");
+  CHECK(run_jobs(compilations(kernels), std::max(std::thread::hardware_concurrency(), 1U)) == "");
   WARN(kernels.size() << " kernels were compiled by NVRTC");
 }
 
