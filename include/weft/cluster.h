@@ -34,6 +34,10 @@ struct ServerOptions {
   std::chrono::milliseconds failure_timeout{10'000};
   // Sessions may use the custom ops that were defined in this graph.
   std::optional<Graph> custom_ops;
+  // As in SessionOptions, for all the task's sessions together.
+  std::size_t gpu_memory_limit = 0;
+  bool allow_tf32 = false;
+  DType precision = f32;
 };
 
 // One task. It serves on threads of its own from its construction until its destruction, which

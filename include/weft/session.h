@@ -48,6 +48,9 @@ struct SessionOptions {
   std::optional<Target> target;
   // Shared libraries that each add a device. Loading one runs its code. See weft/plugin.h.
   std::vector<std::filesystem::path> plugins;
+  // f32, or bf16, which lets a GPU round the operands and results of float32 products and
+  // convolutions to that, as mixed-precision training does. Sums are still taken in float32.
+  DType precision = f32;
 };
 
 // What a step takes, returns and does. Only the nodes that these need are run.

@@ -33,6 +33,7 @@ struct Arguments {
   std::size_t memory_mib = 0;
   std::size_t gpu_memory_mib = 0;
   bool allow_tf32 = false;
+  std::string precision = "f32";
   int threads = 0;
   int cpu_devices = 1;
   std::optional<std::uint64_t> scatter_seed;

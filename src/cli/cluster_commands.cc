@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "cli/table.h"
+#include "core/dtypes.h"
 #include "distributed/config/certificates.h"
 #include "distributed/config/cluster_file.h"
 #include "formats/files.h"
@@ -71,7 +72,10 @@ void worker(const Arguments& arguments) {
                        .threads = arguments.threads,
                        .device = arguments.device,
                        .memory_limit = arguments.memory_mib << 20,
-                       .failure_timeout = config.target.failure_timeout});
+                       .failure_timeout = config.target.failure_timeout,
+                       .gpu_memory_limit = arguments.gpu_memory_mib << 20,
+                       .allow_tf32 = arguments.allow_tf32,
+                       .precision = dtype_named(arguments.precision).value()});
   std::cout << task_name(job, task) << " listens on " << server.address() << std::endl;
   int signal = 0;
   sigwait(&stops, &signal);

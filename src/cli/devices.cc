@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/table.h"
-#include "devices/gpu/gpu_device.h"
+#include "runtime/gpu_check.h"
 
 namespace weft::cli {
 
@@ -15,7 +15,7 @@ void devices(const Arguments& arguments) {
   for (const auto& [name, device] : find_devices(options, Graph()))
     table.push_back({to_string(name), printable(device->info().description)});
   print_table(table, 0);
-  const GpuSearch search = find_gpus();
+  const GpuSearch search = find_sound_gpus();
   for (const std::string& problem : search.problems)
     std::cout << (search.usable.empty() ? "No GPU: " : "Left out: ") << problem << '\n';
 }

@@ -99,6 +99,10 @@ class Launcher {
                   cat("--threads=", threads_of_task()),
                   cat("--failure-timeout=", config_.target.failure_timeout.count() / 1000.0)};
     if (arguments_.memory_mib > 0) command.push_back(cat("--memory=", arguments_.memory_mib));
+    if (arguments_.gpu_memory_mib > 0)
+      command.push_back(cat("--gpu-memory=", arguments_.gpu_memory_mib));
+    if (arguments_.allow_tf32) command.emplace_back("--tf32");
+    command.push_back("--precision=" + arguments_.precision);
     // Only the program has the credentials, so by default its sessions' own limits are the only
     // ones. Without credentials any user of this machine can connect, and must not write files.
     Names readable = arguments_.readable_folders, writable = arguments_.writable_folders;

@@ -103,14 +103,21 @@ class Command {
     flag("--no-optimize", arguments_.no_optimize, "Neither rewrite the graph nor fuse its ops");
   }
 
+  void gpu() {
+    option("--gpu-memory MIB", arguments_.gpu_memory_mib, "The most to hold on each GPU")
+        ->check(between(1, 1e9));
+    flag("--tf32", arguments_.allow_tf32, "Let a GPU multiply float32 with fewer bits");
+    option("--precision TYPE", arguments_.precision,
+           "With bf16, a GPU may multiply float32 as that")
+        ->transform(CLI::IsMember({"f32", "bf16"}, CLI::ignore_case));
+  }
+
   void execution() {
     placement();
     option("--threads N", arguments_.threads, "Threads for arithmetic; by default, one a core")
         ->check(between(0, 1024));
     memory();
-    option("--gpu-memory MIB", arguments_.gpu_memory_mib, "The most to hold on each GPU")
-        ->check(between(1, 1e9));
-    flag("--tf32", arguments_.allow_tf32, "Let a GPU multiply float32 with fewer bits");
+    gpu();
     flag("--check-numerics", arguments_.check_numerics,
          "Fail at the first op that makes a NaN or an infinity");
     option("--timeout SECONDS", arguments_.timeout_seconds, "Fail if any one step takes longer")
@@ -154,6 +161,7 @@ class Command {
     option("--threads N", arguments_.threads, "A task's threads for arithmetic")
         ->check(between(0, 1024));
     memory();
+    gpu();
   }
 
   void footer(const char* text) { app_.footer(text); }

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "cli/cluster_commands.h"
+#include "core/dtypes.h"
 #include "core/text.h"
 #include "distributed/config/cluster_file.h"
 #include "weft/tensor_io.h"
@@ -45,7 +46,8 @@ ModelOptions model_options(const Arguments& arguments) {
                       .gpu_memory_limit = arguments.gpu_memory_mib << 20,
                       .allow_tf32 = arguments.allow_tf32,
                       .target = target_of(arguments),
-                      .plugins = {arguments.plugins.begin(), arguments.plugins.end()}},
+                      .plugins = {arguments.plugins.begin(), arguments.plugins.end()},
+                      .precision = dtype_named(arguments.precision).value()},
           .loading = run_options(arguments)};
 }
 

@@ -54,7 +54,10 @@ struct Server::State {
                      .readable_folders = options.readable_folders,
                      .writable_folders = options.writable_folders,
                      .device = options.device,
-                     .memory_limit = options.memory_limit}),
+                     .memory_limit = options.memory_limit,
+                     .gpu_memory_limit = options.gpu_memory_limit,
+                     .allow_tf32 = options.allow_tf32,
+                     .precision = options.precision}),
         transport({name, options.credentials, options.failure_timeout}) {
     if (!options.cluster.empty()) known_tasks.emplace(options.cluster);
     address = transport.listen(own_address(options), [this](const std::shared_ptr<Link>& link) {

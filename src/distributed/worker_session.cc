@@ -191,7 +191,7 @@ void WorkerSession::add_to(proto::TaskStatus& status) {
 Message WorkerSession::register_graph(const Message& request) {
   const MemoryBudget::Scope counted(environment_.budget.get());
   const auto localize = [&](Function&& function, bool is_body) -> FunctionRef {
-    request_gpus(function, environment_, is_body);
+    request_gpus(function, environment_, {}, is_body);
     place(function, environment_);
     return partition(std::move(function), registry_);
   };

@@ -3,7 +3,10 @@
 #include <absl/strings/str_format.h>
 #include <farmhash.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <tuple>
+#include <vector>
 
 #include "formats/files.h"
 #include "weft/version.h"
@@ -52,6 +55,26 @@ void write_cached(std::string_view kind, std::string_view key, const std::string
     replace_file(*path, digest(content) + content);
   } catch (const Error&) {
     // Without a cache, the next process only starts more slowly.
+  }
+}
+
+void prune_cache(std::string_view kind, std::uintmax_t max_bytes) {
+  const std::optional<fs::path> path = path_of(kind, "");
+  if (!path) return;
+  try {
+    std::vector<std::tuple<fs::file_time_type, std::uintmax_t, fs::path>> files;
+    for (const fs::directory_entry& entry : fs::directory_iterator(path->parent_path())) {
+      // Only those that the cache named.
+      if (entry.path().filename().native().size() == path->filename().native().size())
+        files.emplace_back(entry.last_write_time(), entry.file_size(), entry.path());
+    }
+    std::ranges::sort(files, std::greater());
+    std::uintmax_t total = 0;
+    for (const auto& [time, bytes, file] : files) {
+      if ((total += bytes) > max_bytes) fs::remove(file);
+    }
+  } catch (const fs::filesystem_error&) {
+    // Another process is pruning too, or the folder is not ours to change.
   }
 }
 

@@ -60,10 +60,14 @@ class Device {
   virtual ~Device() = default;
   // May rewrite a fused program for this device, before steady work is hoisted out of it.
   virtual void specialize(Program&) {}
+  // How much more memory a program may take, so that its instructions can run side by side.
+  virtual std::size_t slack_bytes() const { return 0; }
   // The program's memory is planned. The device must outlive the result.
   virtual std::unique_ptr<Executable> compile(const Program& program) = 0;
   // Null if it computes in host memory.
   virtual DeviceMemory* memory() { return nullptr; }
+  // Whether it runs every primitive itself, so that loops may be unrolled and steady work hoisted.
+  virtual bool is_general() const { return true; }
 
   // Devices with the same description are equally fast.
   virtual DeviceInfo info() const = 0;

@@ -103,6 +103,7 @@ class Hoister {
           continue;
         hoisted.push_back(extract(result.buffer));
         buffer.kind = Buffer::Kind::input;
+        buffer.is_steady = true;
         buffer.place = program_.input_count++;
       }
     }
@@ -138,6 +139,7 @@ class Hoister {
         if (is_result)
           buffer = {view.buffer == root ? Buffer::Kind::output : Buffer::Kind::temporary,
                     buffer.bytes};
+        buffer.is_steady |= view.buffer == root;
         if (buffer.kind == Buffer::Kind::input)
           hoisted.inputs.push_back(std::exchange(buffer.place, part.input_count++));
         part.buffers.push_back(std::move(buffer));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <numeric>
 
 #include "program/arena.h"
@@ -30,8 +31,11 @@ struct Lifetimes {
 // Finds the temporaries that can live in another buffer's memory, and renames them to it.
 class Sharing {
  public:
-  explicit Sharing(Program& program)
-      : program_(program), lifetimes_(program), home_(program.buffers.size()) {
+  Sharing(Program& program, std::size_t slack_bytes)
+      : program_(program),
+        slack_bytes_(slack_bytes),
+        lifetimes_(program),
+        home_(program.buffers.size()) {
     std::iota(home_.begin(), home_.end(), 0);
   }
 
@@ -108,6 +112,7 @@ class Sharing {
     for (std::size_t i = 0; i < std::min(candidates, instruction.operands.size()); ++i) {
       const int source = instruction.operands[i].buffer;
       if (!is_temporary(home_[source]) || lifetimes_.last_read[source] != position) continue;
+      if (is_map && program_.buffers[source].bytes <= slack_bytes_ / 4) continue;
       for (const View& result : instruction.results) {
         if (is_unplaced(result.buffer) && can_overwrite(instruction, source, result.buffer)) {
           home_[result.buffer] = home_[source];
@@ -120,17 +125,20 @@ class Sharing {
   }
 
   Program& program_;
+  std::size_t slack_bytes_;
   Lifetimes lifetimes_;
   std::vector<int> home_;
 };
 
-void place_temporaries(Program& program) {
+void place_temporaries(Program& program, std::size_t slack_bytes) {
   std::vector<int> last_use(program.buffers.size(), never);
   for (int i = 0; i < std::ssize(program.instructions); ++i) {
     for (const View& view : program.instructions[i].operands) last_use[view.buffer] = i;
     for (const View& view : program.instructions[i].results) last_use[view.buffer] = i;
   }
   Arena arena;
+  std::deque<const Buffer*> resting;
+  std::size_t resting_bytes = 0;
   std::vector<bool> is_held(program.buffers.size());
   for (int i = 0; i < std::ssize(program.instructions); ++i) {
     const Instruction& instruction = program.instructions[i];
@@ -143,9 +151,13 @@ void place_temporaries(Program& program) {
     for (const auto* views : {&instruction.operands, &instruction.results}) {
       for (const View& view : *views) {
         if (!is_held[view.buffer] || last_use[view.buffer] != i) continue;
-        arena.release(program.buffers[view.buffer].place, program.buffers[view.buffer].bytes);
+        resting_bytes += resting.emplace_back(&program.buffers[view.buffer])->bytes;
         is_held[view.buffer] = false;
       }
+    }
+    for (; resting_bytes > slack_bytes; resting.pop_front()) {
+      arena.release(resting.front()->place, resting.front()->bytes);
+      resting_bytes -= resting.front()->bytes;
     }
   }
   program.arena_bytes = arena.size();
@@ -153,9 +165,9 @@ void place_temporaries(Program& program) {
 
 }  // namespace
 
-void plan_memory(Program& program) {
-  Sharing(program).run();
-  place_temporaries(program);
+void plan_memory(Program& program, std::size_t slack_bytes) {
+  Sharing(program, slack_bytes).run();
+  place_temporaries(program, slack_bytes);
 }
 
 }  // namespace weft

@@ -16,7 +16,7 @@ struct Buffer {
   std::size_t place = 0;
   // Of a constant.
   Tensor value;
-  // Of an input: whether it stays the same over many launches.
+  // Of an input or an output: whether it stays the same over many launches.
   bool is_steady = false;
 };
 
@@ -49,7 +49,8 @@ void remove_dead_code(Program& program);
 // Merges maps with those that they read, so that the values between them need no memory.
 void fuse_maps(Program& program);
 // Makes instructions write outputs and updates directly, and work in place, where that is safe.
-// Then gives each temporary its place in the arena.
-void plan_memory(Program& program);
+// Then gives each temporary its place in the arena. The latest `slack_bytes` to be freed are not
+// reused yet, so that instructions which follow each other closely do not share memory.
+void plan_memory(Program& program, std::size_t slack_bytes = 0);
 
 }  // namespace weft

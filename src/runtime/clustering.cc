@@ -35,7 +35,7 @@ class Clustering {
       if (assignments_[node.id].is_free) continue;
       assignments_[node.id].is_symbolic = unrolls_ && !assignments_[node.id].known &&
                                           is_symbolic(node) &&
-                                          !device_of(node, environment_).memory();
+                                          device_of(node, environment_).is_general();
       if (lowers(node)) {
         const int condition = environment_.options.check_numerics ? node.id : conditions[node.id];
         facts_[node.id].kind =

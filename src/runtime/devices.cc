@@ -8,9 +8,9 @@
 
 #include "core/text.h"
 #include "devices/cpu/cpu_device.h"
-#include "devices/gpu/gpu_device.h"
 #include "devices/plugin/plugin_device.h"
 #include "graph/builder.h"
+#include "runtime/gpu_check.h"
 
 namespace weft {
 namespace {
@@ -23,13 +23,13 @@ int count_of(const std::vector<NamedDevice>& devices, const std::string& type) {
 }
 
 void add_gpus(const SessionOptions& options, bool is_required, std::vector<NamedDevice>& devices) {
-  const GpuSearch search = find_gpus();
+  const GpuSearch search = find_sound_gpus();
   if (is_required && search.usable.empty())
     fail(Code::unavailable, "no GPU can be used: ", absl::StrJoin(search.problems, "; "));
   for (const GpuSearch::Gpu& gpu : search.usable) {
-    devices.push_back(
-        {{.type = "GPU", .index = gpu.ordinal},
-         make_gpu_device(gpu.ordinal, {options.gpu_memory_limit, options.allow_tf32})});
+    devices.push_back({{.type = "GPU", .index = gpu.ordinal},
+                       make_gpu_device(gpu.ordinal, {options.gpu_memory_limit, options.allow_tf32,
+                                                     options.precision == bf16, options.threads})});
   }
 }
 
@@ -58,6 +58,8 @@ std::vector<NamedDevice> find_devices(const SessionOptions& options, const Graph
           max_threads, ", got ", options.threads);
   require(options.cpu_devices >= 1 && options.cpu_devices <= max_cpu_devices,
           "cpu_devices must be from 1 to ", max_cpu_devices, ", got ", options.cpu_devices);
+  require(options.precision == f32 || options.precision == bf16,
+          "precision must be f32 or bf16, got ", options.precision);
   require(!options.target || options.plugins.empty(),
           "a session on a cluster cannot have plug-ins");
   const std::shared_ptr<Device> cpu = make_cpu_device(options.threads);

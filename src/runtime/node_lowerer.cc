@@ -4,6 +4,7 @@
 #include "graph/registry.h"
 #include "graph/variable_state.h"
 #include "program/builder.h"
+#include "runtime/conditions.h"
 #include "runtime/symbolic_lists.h"
 #include "runtime/unrolling.h"
 
@@ -66,6 +67,8 @@ void NodeLowerer::lower(const Node& node, int origin) {
   try {
     if (node.op->def.role == Role::loop) return give(unroll(node));
     if (is_identity(node)) return give(symbols_of(node.inputs));
+    if (node.op->def.role == Role::send) return;
+    if (node.op->def.role == Role::receive) return give(symbols_of(sender_of(node).inputs));
     if (is_symbolic_list_op(node))
       return give(lower_list_op(node, symbols_of(node.inputs), program_));
     lower_op(node, types);

@@ -25,6 +25,14 @@ Tensors evaluate(const Node& node, Tensors inputs, Environment& environment) {
   return Segment(std::move(spec), environment.host(), environment).run({});
 }
 
+// What a loop or a branch first gives its functions.
+std::vector<Shape> argument_shapes(const Node& caller) {
+  std::vector<Shape> shapes;
+  for (const Output& input : std::span(caller.inputs).subspan(caller.op->def.role != Role::loop))
+    shapes.push_back(input.type().shape);
+  return shapes;
+}
+
 class Pipeline {
  public:
   // Without `feeds`, the shapes to expect, it places nothing.
@@ -60,8 +68,8 @@ class Pipeline {
       function = prune(std::move(*function));
     }
     if (feeds_) {
-      request_devices(*function, environment_, caller ? std::span<const Shape>() : *feeds_,
-                      caller != nullptr);
+      const std::vector<Shape> arguments = caller ? argument_shapes(*caller) : std::vector<Shape>();
+      request_devices(*function, environment_, caller ? arguments : *feeds_, caller != nullptr);
       place(*function, environment_);
     }
     for (Node& node : function->nodes) {

@@ -50,7 +50,7 @@ class SegmentCompiler {
       batch_products(program);
     }
     if (environment_.optimizes()) optimize(program, device, pool);
-    plan_memory(program);
+    plan_memory(program, device.slack_bytes());
     if (!program.instructions.empty()) compiled_->executable = device.compile(program);
     return compiled_;
   }
@@ -98,8 +98,7 @@ class SegmentCompiler {
   void optimize(Program& program, Device& device, SteadyValuePool& pool) {
     fuse_maps(program);
     device.specialize(program);
-    // Hoisted values are kept in host memory.
-    if (device.memory() || (spec_.unrolls_loops && !loops_suit_hoisting(program))) return;
+    if (!device.is_general() || (spec_.unrolls_loops && !loops_suit_hoisting(program))) return;
     std::vector<int> variables;
     for (const Source& argument : compiled_->arguments) variables.push_back(argument.index);
     std::vector<Hoisted> hoisted = hoist_steady_work(program);

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <utility>
 
+#include "core/device_buffer.h"
 #include "core/huge_pages.h"
 #include "core/tensors.h"
 #include "core/text.h"
@@ -37,7 +38,7 @@ class SteadyValue {
   };
 
   SteadyValue(Program program, std::vector<Input> value_inputs, Device& device)
-      : inputs(std::move(value_inputs)) {
+      : inputs(std::move(value_inputs)), memory_(device.memory()) {
     bytes_ = std::ranges::find(program.buffers, Buffer::Kind::output, &Buffer::kind)->bytes;
     // A fingerprint may hold their addresses.
     for (const Buffer& buffer : program.buffers) constants_.push_back(buffer.value);
@@ -48,17 +49,16 @@ class SteadyValue {
   // `arguments` are the current values of its inputs.
   Versioned get(const std::vector<Versioned>& arguments) {
     std::vector<std::uint64_t> versions;
-    std::vector<std::byte*> memory;
+    Tensors tensors;
     for (const Versioned& argument : arguments) {
       versions.push_back(argument.version);
-      memory.push_back(argument.tensor.bytes().data());
+      tensors.push_back(argument.tensor);
     }
     const std::lock_guard lock(mutex_);
     if (held_.tensor && versions == versions_) return held_;
-    Tensor result = std::exchange(held_.tensor, {});
-    if (!result || !is_unique(result)) result = uninitialized_lasting(bytes_);
-    memory.push_back(result.bytes().data());
-    executable_->launch(memory);
+    Tensor result = writable(std::exchange(held_.tensor, {}));
+    tensors.push_back(result);
+    executable_->enqueue(tensors);
     versions_ = std::move(versions);
     return held_ = {std::move(result), fresh_number()};
   }
@@ -67,6 +67,13 @@ class SteadyValue {
   const std::uint64_t identity = fresh_number();
 
  private:
+  // The last value's memory, unless a step is still reading it.
+  Tensor writable(Tensor last) const {
+    if (last && (memory_ ? claim_for_writing(last) : is_unique(last))) return last;
+    return memory_ ? memory_->allocate(u8, {int64_t(bytes_)}) : uninitialized_lasting(bytes_);
+  }
+
+  DeviceMemory* memory_;
   std::size_t bytes_;
   Tensors constants_;
   std::unique_ptr<Executable> executable_;

@@ -3,21 +3,36 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
+#include "graph/device_name.h"
 #include "graph/function_signature.h"
 #include "graph/registry.h"
+#include "runtime/remote.h"
 #include "runtime/symbolic_lists.h"
 
 namespace weft {
 namespace {
 
+// A loop on a GPU leaves such arithmetic to the host. Unrolled, it folds away.
+bool counts_on_host(const Node& node) {
+  const auto is_count = [](DType dtype) { return is_integer(dtype) || dtype == boolean; };
+  return DeviceName::parse(node.device).value_or(DeviceName()).type == "CPU" &&
+         std::ranges::all_of(node.outputs, is_count, &TensorType::dtype);
+}
+
 bool can_unroll_within(const Node& node, const Node& loop) {
   if (node.op->def.role == Role::parameter) return true;
   if (node.is("Const")) return !is_handle(node.outputs[0].dtype);
-  return node.device == loop.device &&
+  if (is_local_transfer(node)) return true;
+  return (node.device == loop.device || counts_on_host(node)) &&
          (is_identity(node) || has_lowering(node) || is_symbolic(node));
 }
 
 }  // namespace
+
+bool is_local_transfer(const Node& node) {
+  const Role role = node.op->def.role;
+  return (role == Role::send || role == Role::receive) && !crosses_tasks(node);
+}
 
 bool has_lowering(const Node& node) {
   const OpDef& def = node.op->def;

@@ -10,6 +10,9 @@ namespace weft {
 
 inline bool is_identity(const Node& node) { return node.is("Identity") || node.is("IdentityN"); }
 
+// Whether it is a _Send or a _Recv between two devices of this process.
+bool is_local_transfer(const Node& node);
+
 // Whether the op can be part of a program, given that its const inputs will be known.
 bool has_lowering(const Node& node);
 

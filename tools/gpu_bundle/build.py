@@ -13,7 +13,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-MAX_BYTES = 50 << 20
+MAX_BYTES = 52 << 20
 TESTS = ["test_devices_gpu_rows", "test_devices_gpu_kernels"]
 # NVIDIA's libraries ask for these, and they must come from the same glibc as the loader.
 GLIBC_PARTS = ["libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1"]

@@ -5,12 +5,14 @@ import shutil
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
+HERE = Path(__file__).resolve().parent
+sys.path[:0] = [str(HERE.parents[1] / "bench"), str(HERE / "machine")]
 
 import numpy as np
 import on_tensorflow
 import tensorflow as tf
-from workloads import WORKLOADS, Workload
+from gpu_workloads import WORKLOADS
+from workloads import Workload
 
 
 def exported(name: str, work: Workload) -> Path:

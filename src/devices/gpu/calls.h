@@ -1,6 +1,6 @@
 #pragma once
 
-// Every call that weft makes to the CUDA driver, cuBLASLt and cuDNN, as one table that is filled at
+// Every call that weft makes to the CUDA driver, cuBLASLt and cuDNN, as tables that are filled at
 // run time. Nothing links to them, so the same build starts on a machine without a driver.
 
 #include <cublasLt.h>
@@ -23,51 +23,55 @@
   X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) \
   X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel) \
-  X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiateWithFlags) \
-  X(cuGraphDestroy) X(cuGraphLaunch) X(cuGraphExecDestroy)
+  X(cuStreamBeginCapture) X(cuStreamEndCapture) \
+  X(cuGraphCreate) X(cuGraphAddKernelNode) X(cuGraphAddChildGraphNode) \
+  X(cuGraphInstantiateWithFlags) X(cuGraphDestroy) X(cuGraphLaunch) X(cuGraphExecDestroy)
 
 #define WEFT_CUBLAS_CALLS(X) \
-  X(cublasLtCreate) X(cublasLtDestroy) X(cublasLtGetStatusString) \
+  X(cublasLtCreate) X(cublasLtGetStatusString) \
   X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutDestroy) X(cublasLtMatrixLayoutSetAttribute) \
   X(cublasLtMatmulDescCreate) X(cublasLtMatmulDescDestroy) X(cublasLtMatmulDescSetAttribute) \
   X(cublasLtMatmulPreferenceCreate) X(cublasLtMatmulPreferenceDestroy) \
   X(cublasLtMatmulPreferenceSetAttribute) X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmul)
 
 #define WEFT_CUDNN_CALLS(X) \
-  X(cudnnCreate) X(cudnnDestroy) X(cudnnSetStream) X(cudnnGetErrorString) \
-  X(cudnnCreateTensorDescriptor) X(cudnnDestroyTensorDescriptor) X(cudnnSetTensorNdDescriptor) \
-  X(cudnnCreateFilterDescriptor) X(cudnnDestroyFilterDescriptor) X(cudnnSetFilterNdDescriptor) \
-  X(cudnnCreateConvolutionDescriptor) X(cudnnDestroyConvolutionDescriptor) \
-  X(cudnnSetConvolutionNdDescriptor) X(cudnnSetConvolutionGroupCount) \
-  X(cudnnSetConvolutionMathType) \
-  X(cudnnGetConvolutionForwardAlgorithm_v7) X(cudnnGetConvolutionForwardWorkspaceSize) \
-  X(cudnnGetConvolutionBackwardDataAlgorithm_v7) X(cudnnGetConvolutionBackwardDataWorkspaceSize) \
-  X(cudnnGetConvolutionBackwardFilterAlgorithm_v7) \
-  X(cudnnGetConvolutionBackwardFilterWorkspaceSize) \
-  X(cudnnConvolutionForward) X(cudnnConvolutionBackwardData) X(cudnnConvolutionBackwardFilter) \
-  X(cudnnCreatePoolingDescriptor) X(cudnnDestroyPoolingDescriptor) X(cudnnSetPoolingNdDescriptor) \
-  X(cudnnPoolingForward) X(cudnnPoolingBackward)
+  X(cudnnCreate) X(cudnnSetStream) X(cudnnGetErrorString) \
+  X(cudnnBackendCreateDescriptor) X(cudnnBackendDestroyDescriptor) X(cudnnBackendSetAttribute) \
+  X(cudnnBackendGetAttribute) X(cudnnBackendFinalize) X(cudnnBackendExecute)
 // clang-format on
 
 namespace weft::gpu {
 
-struct Calls {
 #define WEFT_MEMBER(name) decltype(&::name) name = nullptr;
-  WEFT_DRIVER_CALLS(WEFT_MEMBER)
+
+struct CublasCalls {
   WEFT_CUBLAS_CALLS(WEFT_MEMBER)
-  WEFT_CUDNN_CALLS(WEFT_MEMBER)
-#undef WEFT_MEMBER
-  decltype(&gpu::compile_kernels) compile_kernels = gpu::compile_kernels;
 };
 
-// The first use loads the libraries and starts the driver. Throws UNAVAILABLE, with the reason.
+struct CudnnCalls {
+  WEFT_CUDNN_CALLS(WEFT_MEMBER)
+};
+
+// Each is loaded when a program first has work for it. They throw UNAVAILABLE, with the reason.
+const CublasCalls& load_cublas();
+const CudnnCalls& load_cudnn();
+
+struct Calls {
+  WEFT_DRIVER_CALLS(WEFT_MEMBER)
+  // Null before CUDA 12.3.
+  WEFT_MEMBER(cuGraphAddDependencies_v2)
+  decltype(&gpu::compile_kernels) compile_kernels = gpu::compile_kernels;
+  decltype(&load_cublas) cublas = load_cublas;
+  decltype(&load_cudnn) cudnn = load_cudnn;
+};
+
+#undef WEFT_MEMBER
+
+// The first use loads the driver and NVRTC. Throws UNAVAILABLE, with the reason.
 const Calls& cuda();
 
 // For tests, before the first use. The table must last.
 void substitute_calls(const Calls& calls);
-
-// Fills in the calls of cuBLASLt and cuDNN, or throws UNAVAILABLE.
-void load_libraries(Calls& calls);
 
 // These throw RESOURCE_EXHAUSTED for a lack of memory, and INTERNAL for any other failure.
 void check(CUresult status, const char* call);
@@ -75,6 +79,18 @@ void check(cublasStatus_t status, const char* call);
 void check(cudnnStatus_t status, const char* call);
 
 #define WEFT_CUDA(call, ...) ::weft::gpu::check(::weft::gpu::cuda().call(__VA_ARGS__), #call)
+#define WEFT_CUBLAS(call, ...) \
+  ::weft::gpu::check(::weft::gpu::cuda().cublas().call(__VA_ARGS__), #call)
+#define WEFT_CUDNN(call, ...) \
+  ::weft::gpu::check(::weft::gpu::cuda().cudnn().call(__VA_ARGS__), #call)
+
+// CUDNN_ATTR_OPERATIONGRAPH_HANDLE and CUDNN_ATTR_EXECUTION_PLAN_HANDLE. Later headers deprecate
+// them, but what replaces them is not in every cuDNN 9.
+inline constexpr auto cudnn_graph_handle = cudnnBackendAttributeName_t(800);
+inline constexpr auto cudnn_plan_handle = cudnnBackendAttributeName_t(400);
+
+// Says that work will take a slower way, if $WEFT_GPU_LOG is set.
+void log_fallback(const std::string& reason);
 
 // One of the libraries' handles, which goes with its last copy.
 template <class Handle>

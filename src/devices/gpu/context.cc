@@ -35,6 +35,17 @@ Context::Current::~Current() {
   if (is_pushed_) cuda().cuCtxPopCurrent(&popped);
 }
 
+Context::Cudnn::Cudnn(Context& context) : lock_(context.cudnn_mutex_) {
+  if (!context.cudnn_) WEFT_CUDNN(cudnnCreate, &context.cudnn_);
+  handle = context.cudnn_;
+}
+
+cublasLtHandle_t Context::cublas() {
+  const std::lock_guard lock(mutex_);
+  if (!cublas_) WEFT_CUBLAS(cublasLtCreate, &cublas_);
+  return cublas_;
+}
+
 Context::Context(int device_ordinal)
     : ordinal(device_ordinal),
       architecture(architecture_of(device_at(ordinal))),

@@ -7,8 +7,9 @@
 
 namespace weft::gpu {
 
-// One GPU's primary context, which other libraries in the process share, and the kernels that are
-// loaded in it. Both take long to make, so they last as long as the process. Thread-safe.
+// One GPU's primary context, which other libraries in the process share, with its kernels and its
+// libraries' handles. All take long to make, and destroying a handle would break other threads'
+// captures, so they last as long as the process. Thread-safe.
 class Context {
  public:
   // While one exists, the thread's calls go to this context.
@@ -22,10 +23,20 @@ class Context {
     bool is_pushed_;
   };
 
+  // The sole use of cuDNN's handle. The context must be current, here and for `cublas`.
+  class Cudnn {
+    std::lock_guard<std::mutex> lock_;
+
+   public:
+    explicit Cudnn(Context& context);
+    cudnnHandle_t handle;
+  };
+
   static Context& of(int ordinal);
 
   // Compiles those that are new.
   std::vector<CUfunction> functions(std::span<const KernelSource> kernels);
+  cublasLtHandle_t cublas();
 
   const int ordinal;
   // Such as 90 for compute capability 9.0.
@@ -35,7 +46,9 @@ class Context {
  private:
   explicit Context(int device_ordinal);
 
-  std::mutex mutex_;
+  std::mutex mutex_, cudnn_mutex_;
+  cublasLtHandle_t cublas_ = nullptr;
+  cudnnHandle_t cudnn_ = nullptr;
   std::map<std::string, CUfunction> functions_;
 };
 

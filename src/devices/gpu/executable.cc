@@ -1,6 +1,7 @@
 #include "devices/gpu/executable.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/text.h"
 #include "devices/gpu/replay.h"
@@ -10,33 +11,61 @@ namespace {
 
 using Use = Schedule::Use;
 
-constexpr std::size_t max_packed_bytes = 16 << 10;
+// Larger inputs take the upload stream, where the host fills one chunk while another crosses.
+constexpr std::size_t max_pack_bytes = 1 << 20;
 
-// The memory of one launch. Small host inputs and the zeroed Fault cross in one copy: the pack.
+// Pinned memory, which goes back to its pool with the last pointer into it.
+std::shared_ptr<std::byte> hold(const std::shared_ptr<Gpu>& gpu, MemoryPool& pool,
+                                const MemoryPool::Block& block) {
+  return {reinterpret_cast<std::byte*>(block.address),
+          [gpu, &pool, bytes = block.bytes](std::byte* memory) {
+            pool.give_back({reinterpret_cast<CUdeviceptr>(memory), bytes}, gpu->last_work());
+          }};
+}
+
+// The memory of one launch.
 class Operands {
  public:
-  Operands(Gpu& gpu, const Schedule& schedule, std::span<const Tensor> arguments,
-           std::vector<CUdeviceptr> fixed_bases)
-      : bases(std::move(fixed_bases)), gpu_(gpu) {
-    if (schedule.can_fail) add_to_pack(Address::fault, std::array<std::byte, sizeof(Fault)>());
+  Operands(const std::shared_ptr<Gpu>& gpu, const Schedule& schedule,
+           std::span<const Tensor> arguments, std::vector<CUdeviceptr> fixed_bases)
+      : bases(std::move(fixed_bases)), gpu_(*gpu), schedule_(schedule) {
+    static constexpr std::array<std::byte, sizeof(Fault)> no_fault{};
+    if (schedule.can_fail) add_to_pack(Address::pack, no_fault);
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (schedule.uses[i] != Use::none)
         add(Address::first_argument + int(i), arguments[i], schedule.uses[i]);
     }
-    if (schedule.arena_bytes > 0) bases[Address::arena] = keep(gpu.allocate(schedule.arena_bytes));
-    if (pack.empty()) return;
-    pack_address = keep(gpu.allocate(pack.size()));
-    for (const int base : packed_bases_) bases[base] += pack_address;
+    if (pack_bytes_ > 0) fill_inbox(gpu);
+    if (schedule.outbox_bytes == 0) return;
+    if (const auto block = gpu->outboxes.try_take(schedule.outbox_bytes, MemoryPool::User::compute))
+      outbox = hold(gpu, gpu->outboxes, *block);
+    // When pinned memory has run out, the GPU's takes its place.
+    bases[Address::outbox] = outbox ? reinterpret_cast<CUdeviceptr>(outbox.get())
+                                    : keep(gpu->allocate(schedule.outbox_bytes));
+  }
+
+  // The pack follows the temporaries.
+  void place_arena(Gpu::Turn& turn) {
+    const std::size_t pack = round_up(int64_t(schedule_.arena_bytes), buffer_alignment);
+    const std::size_t end = pack + pack_bytes_;
+    if (end > 0) bases[Address::arena] = turn.arena(end);
+    bases[Address::pack] = bases[Address::arena] + pack;
+    for (const Packed& part : packed_) bases[part.base] = bases[Address::pack] + part.offset;
   }
 
   std::vector<CUdeviceptr> bases;
-  std::vector<std::byte> pack;
-  CUdeviceptr pack_address = 0;
+  std::shared_ptr<std::byte> outbox;
   std::vector<GpuBuffer*> written;
   // The caller's, which other streams wrote.
   std::vector<const GpuBuffer*> foreign;
 
  private:
+  struct Packed {
+    int base;
+    std::size_t offset;
+    std::span<const std::byte> bytes;
+  };
+
   void add(int base, const Tensor& tensor, Use use) {
     GpuBuffer* const buffer = GpuBuffer::of(tensor);
     if (buffer && buffer->gpu.get() == &gpu_) {
@@ -48,7 +77,8 @@ class Operands {
                buffer->address() % buffer_alignment == 0) {
       bases[base] = buffer->address();
       foreign.push_back(buffer);
-    } else if (!buffer && tensor.bytes().size() <= max_packed_bytes) {
+    } else if (!buffer && use == Use::read &&
+               pack_bytes_ + tensor.bytes().size() <= max_pack_bytes) {
       add_to_pack(base, tensor.bytes());
     } else {
       bases[base] = keep(gpu_.copy(tensor));
@@ -56,18 +86,29 @@ class Operands {
   }
 
   void add_to_pack(int base, std::span<const std::byte> bytes) {
-    bases[base] = round_up(std::ssize(pack), buffer_alignment);
-    pack.resize(bases[base] + bytes.size());
-    std::ranges::copy(bytes, pack.data() + bases[base]);
-    packed_bases_.push_back(base);
+    packed_.push_back({base, pack_bytes_, bytes});
+    pack_bytes_ += round_up(std::ssize(bytes), buffer_alignment);
   }
 
   CUdeviceptr keep(std::shared_ptr<GpuBuffer> buffer) {
     return kept_.emplace_back(std::move(buffer))->address();
   }
 
+  void fill_inbox(const std::shared_ptr<Gpu>& gpu) {
+    const MemoryPool::Block block = gpu->inboxes.take(pack_bytes_, MemoryPool::User::copy);
+    inbox_ = hold(gpu, gpu->inboxes, block);
+    block.last_use.wait();
+    for (const Packed& part : packed_)
+      std::memcpy(inbox_.get() + part.offset, part.bytes.data(), part.bytes.size());
+    bases[Address::inbox] = block.address;
+    bases[Address::pack_units] = pack_bytes_ / transfer_unit;
+  }
+
   Gpu& gpu_;
-  std::vector<int> packed_bases_;
+  const Schedule& schedule_;
+  std::vector<Packed> packed_;
+  std::size_t pack_bytes_ = 0;
+  std::shared_ptr<std::byte> inbox_;
   std::vector<std::shared_ptr<GpuBuffer>> kept_;
 };
 
@@ -106,25 +147,38 @@ class GpuExecutable final : public Executable {
   }
 
   void enqueue(std::span<const Tensor> arguments) const override {
-    const Operands operands(*gpu_, schedule_, arguments, fixed_bases_);
+    Operands operands(gpu_, schedule_, arguments, fixed_bases_);
     const Fence end = issue(operands);
+    for (const auto [argument, offset] : schedule_.mirrors) {
+      if (operands.outbox)
+        GpuBuffer::of(arguments[argument])->mirror = {operands.outbox,
+                                                      operands.outbox.get() + offset};
+    }
     if (!schedule_.can_fail) return;
     Fault fault;
-    gpu_->download(operands.bases[Address::fault], end,
-                   std::as_writable_bytes(std::span(&fault, 1)));
+    end.wait();
+    if (operands.outbox) {
+      std::memcpy(&fault, operands.outbox.get(), sizeof fault);
+    } else {
+      gpu_->download(operands.bases[Address::outbox], end,
+                     std::as_writable_bytes(std::span(&fault, 1)));
+    }
     if (fault.instruction == 0) return;
     const Instruction& refuser = instructions_.at(fault.instruction - 1);
     throw InstructionError(fault_error(refuser, fault), refuser.origin);
   }
 
  private:
-  Fence issue(const Operands& operands) const {
+  Fence issue(Operands& operands) const {
     Gpu::Turn turn(*gpu_);
+    operands.place_arena(turn);
     for (const GpuBuffer* buffer : operands.foreign) turn.compute().follow(buffer->ready);
-    turn.upload_in_order(operands.pack, operands.pack_address);
-    replay_.issue(schedule_.calls, {operands.bases, turn.compute().handle()}, gpu_->context);
+    replay_.issue(schedule_, {operands.bases, turn.compute().handle()}, gpu_->context);
     Fence end = turn.finish();
-    for (GpuBuffer* buffer : operands.written) buffer->ready = end;
+    for (GpuBuffer* buffer : operands.written) {
+      buffer->ready = end;
+      buffer->mirror.reset();
+    }
     return end;
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "devices/gpu/gpu.h"
 #include "devices/gpu/schedule.h"
 #include "program/device.h"
 

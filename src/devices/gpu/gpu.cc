@@ -1,8 +1,15 @@
 #include "devices/gpu/gpu.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace weft::gpu {
+namespace {
+
+// A result that is kept holds its outbox. Past this, small results are downloaded like large ones.
+constexpr std::size_t max_outboxes_bytes = 256 << 10;
+
+}  // namespace
 
 GpuBuffer::GpuBuffer(std::shared_ptr<Gpu> home, std::size_t bytes, MemoryPool::User user)
     : gpu(std::move(home)), block(gpu->pool.take(bytes, user)) {}
@@ -12,14 +19,18 @@ GpuBuffer::GpuBuffer(std::shared_ptr<Gpu> home, CUdeviceptr address,
     : gpu(std::move(home)), block{address}, owner(std::move(memory_owner)) {}
 
 GpuBuffer::~GpuBuffer() {
-  if (block.bytes > 0) gpu->pool.give_back(block);
+  if (block.bytes > 0) gpu->pool.give_back(block, gpu->last_work());
 }
 
 GpuBuffer* GpuBuffer::of(const Tensor& tensor) {
   return dynamic_cast<GpuBuffer*>(device_buffer(tensor));
 }
 
-void GpuBuffer::read(std::span<std::byte> to) const { gpu->download(address(), ready, to); }
+void GpuBuffer::read(std::span<std::byte> to) const {
+  if (!mirror || is_exported) return gpu->download(address(), ready, to);
+  ready.wait();
+  std::memcpy(to.data(), mirror.get(), to.size());
+}
 
 // After a failure, the pool must still learn of the work that was added.
 Gpu::Turn::~Turn() {
@@ -27,46 +38,38 @@ Gpu::Turn::~Turn() {
     if (!is_finished_) finish();
   } catch (const Error&) {  // The first failure is on its way to the caller.
   }
+  if (arena_) gpu_.pool.give_back(*arena_, gpu_.last_work());
 }
 
-void Gpu::Turn::upload_in_order(std::span<const std::byte> from, CUdeviceptr to) {
-  gpu_.upload_staging_.upload(from, to, compute());
+CUdeviceptr Gpu::Turn::arena(std::size_t bytes) {
+  return arena_.emplace(gpu_.pool.take(bytes, MemoryPool::User::arena)).address;
 }
 
 Fence Gpu::Turn::finish() {
   is_finished_ = true;
   Fence end = compute().mark();
-  gpu_.pool.set_last_work(end);
-  return end;
+  const std::lock_guard lock(gpu_.fence_mutex_);
+  return gpu_.last_work_ = std::move(end);
 }
 
-cublasLtHandle_t Gpu::Libraries::cublas() {
-  if (!gpu_.cublas_) WEFT_CUDA(cublasLtCreate, &gpu_.cublas_);
-  return gpu_.cublas_;
-}
-
-cudnnHandle_t Gpu::Libraries::cudnn() {
-  if (!gpu_.cudnn_) {
-    WEFT_CUDA(cudnnCreate, &gpu_.cudnn_);
-    WEFT_CUDA(cudnnSetStream, gpu_.cudnn_, gpu_.compute_.handle());
-  }
-  return gpu_.cudnn_;
-}
-
-Gpu::Gpu(int ordinal, std::size_t memory_limit)
+Gpu::Gpu(int ordinal, std::size_t memory_limit, int threads)
     : context(Context::of(ordinal)),
-      pool(context, memory_limit),
-      upload_staging_(context),
-      download_staging_(context),
+      pool(context, MemoryPool::Kind::device, memory_limit),
+      inboxes(context, MemoryPool::Kind::pinned, 0),
+      outboxes(context, MemoryPool::Kind::pinned, max_outboxes_bytes),
+      upload_staging_(context, threads),
+      download_staging_(context, threads),
       compute_(context),
       uploads_(context),
       downloads_(context) {}
 
-Gpu::~Gpu() {
-  const Context::Current current(context);
-  cuda().cuStreamSynchronize(compute_.handle());
-  if (cublas_) cuda().cublasLtDestroy(cublas_);
-  if (cudnn_) cuda().cudnnDestroy(cudnn_);
+Fence Gpu::last_work() const {
+  const std::lock_guard lock(fence_mutex_);
+  return last_work_;
+}
+
+void Gpu::close() {
+  for (MemoryPool* memory : {&pool, &inboxes, &outboxes}) memory->close();
 }
 
 std::shared_ptr<GpuBuffer> Gpu::allocate(std::size_t bytes, MemoryPool::User user) {

@@ -28,6 +28,10 @@ struct GpuBuffer final : DeviceBuffer {
   const std::shared_ptr<void> owner;
   // The end of the work that writes it.
   Fence ready;
+  // A copy in the host's memory that the same work writes, if any. Once another program can change
+  // the elements, it says nothing.
+  std::shared_ptr<const std::byte> mirror;
+  mutable std::atomic<bool> is_exported = false;
 };
 
 // One session's streams and memory on one GPU. Thread-safe.
@@ -44,8 +48,8 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
     ~Turn();
 
     Stream& compute() const { return gpu_.compute_; }
-    // For a few bytes, which are not worth a second stream.
-    void upload_in_order(std::span<const std::byte> from, CUdeviceptr to);
+    // Memory that lasts for the turn. There is only one such block.
+    CUdeviceptr arena(std::size_t bytes);
     // Gives the end of the turn's work.
     Fence finish();
 
@@ -53,34 +57,24 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
     Gpu& gpu_;
     std::lock_guard<std::mutex> lock_;
     Context::Current current_;
+    std::optional<MemoryPool::Block> arena_;
     bool is_finished_ = false;
   };
 
-  // What the libraries' calls take. Each is made when it is first needed.
-  class Libraries {
-   public:
-    explicit Libraries(Gpu& gpu) : gpu_(gpu), lock_(gpu.mutex_), current_(gpu.context) {}
-    cublasLtHandle_t cublas();
-    // It works on the compute stream.
-    cudnnHandle_t cudnn();
-
-   private:
-    Gpu& gpu_;
-    std::lock_guard<std::mutex> lock_;
-    Context::Current current_;
-  };
-
-  Gpu(int ordinal, std::size_t memory_limit);
-  ~Gpu();
+  Gpu(int ordinal, std::size_t memory_limit, int threads);
 
   std::shared_ptr<GpuBuffer> allocate(std::size_t bytes,
                                       MemoryPool::User user = MemoryPool::User::compute);
   // Of a tensor with elements, from the host or any GPU.
   std::shared_ptr<GpuBuffer> copy(const Tensor& tensor);
   void download(CUdeviceptr from, const Fence& ready, std::span<std::byte> to);
+  // The end of the compute stream's work.
+  Fence last_work() const;
+  // From now on, what is not in use goes back to the driver.
+  void close();
 
   Context& context;
-  MemoryPool pool;
+  MemoryPool pool, inboxes, outboxes;
 
  private:
   std::shared_ptr<GpuBuffer> upload(std::span<const std::byte> from);
@@ -91,8 +85,8 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   Stream compute_, uploads_, downloads_;
   // The second guards the downloads, and the first all else.
   std::mutex mutex_, download_mutex_;
-  cublasLtHandle_t cublas_ = nullptr;
-  cudnnHandle_t cudnn_ = nullptr;
+  mutable std::mutex fence_mutex_;
+  Fence last_work_;
   std::vector<const Context*> peers_;
 };
 

@@ -1,7 +1,10 @@
 #include "devices/gpu/gpu_device.h"
 
 #include "core/text.h"
+#include "devices/cpu/threads.h"
 #include "devices/gpu/executable.h"
+#include "devices/gpu/scheduler.h"
+#include "devices/gpu/specialize/specialize.h"
 #include "program/device_constants.h"
 
 namespace weft::gpu {
@@ -9,6 +12,18 @@ namespace {
 
 // Turing: the oldest that CUDA 13 compiles for.
 constexpr int oldest_architecture = 75;
+// Enough that the small kernels of a few layers never wait for each other's memory.
+constexpr std::size_t max_slack_bytes = 32 << 20;
+
+Target target_of(int ordinal, const GpuOptions& options) {
+  const CUdevice device = device_at(ordinal);
+  int multiprocessors = 0;
+  WEFT_CUDA(cuDeviceGetAttribute, &multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+            device);
+  return options.target.value_or(Target{multiprocessors, architecture_of(device) >= 80,
+                                        options.allow_tf32 || options.allow_bf16,
+                                        options.allow_bf16});
+}
 
 DeviceInfo info_of(int ordinal) {
   const CUdevice device = device_at(ordinal);
@@ -24,13 +39,21 @@ DeviceInfo info_of(int ordinal) {
 
 class GpuDevice final : public Device, public DeviceMemory {
  public:
-  GpuDevice(int ordinal, GpuOptions options) : ordinal_(ordinal), options_(options) {}
+  GpuDevice(int ordinal, GpuOptions options)
+      : ordinal_(ordinal), options_(options), target_(target_of(ordinal, options)) {}
   ~GpuDevice() override {
-    if (gpu_) gpu_->pool.close();
+    if (gpu_) gpu_->close();
+  }
+
+  void specialize(Program& program) override { gpu::specialize(program, target_); }
+
+  std::size_t slack_bytes() const override {
+    const std::size_t limit = options_.memory_limit;
+    return limit > 0 ? std::min(max_slack_bytes, limit / 32) : max_slack_bytes;
   }
 
   std::unique_ptr<Executable> compile(const Program& program) override {
-    Schedule schedule = schedule_program(program, gpu(), options_.allow_tf32);
+    Schedule schedule = Scheduler(program, gpu(), target_, slack_bytes() / 2).run();
     std::vector<std::shared_ptr<const GpuBuffer>> constants;
     for (const Tensor& value : schedule.constants) {
       const std::shared_ptr<const Tensor> copy = constants_.in(*this, value);
@@ -46,6 +69,7 @@ class GpuDevice final : public Device, public DeviceMemory {
     if (options_.memory_limit > 0)
       whole.memory_bytes = std::min(whole.memory_bytes, options_.memory_limit);
     if (options_.allow_tf32) whole.description += ", TF32";
+    if (options_.allow_bf16) whole.description += ", bf16";
     return whole;
   }
 
@@ -66,19 +90,22 @@ class GpuDevice final : public Device, public DeviceMemory {
   }
 
   void synchronize() override {
-    if (const Gpu* gpu = started_) gpu->pool.last_work().wait();
+    if (const Gpu* gpu = started_) gpu->last_work().wait();
   }
 
  private:
   Gpu& gpu() {
     if (Gpu* gpu = started_) return *gpu;
     const std::lock_guard lock(mutex_);
-    if (!gpu_) gpu_ = std::make_shared<Gpu>(ordinal_, options_.memory_limit);
+    if (!gpu_)
+      gpu_ = std::make_shared<Gpu>(ordinal_, options_.memory_limit,
+                                   options_.threads > 0 ? options_.threads : cpu::usable_cores());
     return *(started_ = gpu_.get());
   }
 
   const int ordinal_;
   const GpuOptions options_;
+  const Target target_;
   std::mutex mutex_;
   // Tensors that outlive the session share it.
   std::shared_ptr<Gpu> gpu_;
@@ -101,7 +128,7 @@ std::shared_ptr<Gpu> shared_gpu(int ordinal) {
   static std::map<int, std::weak_ptr<Gpu>> gpus;
   const std::lock_guard lock(mutex);
   std::shared_ptr<Gpu> gpu = gpus[ordinal].lock();
-  if (!gpu) gpus[ordinal] = gpu = std::make_shared<Gpu>(ordinal, 0);
+  if (!gpu) gpus[ordinal] = gpu = std::make_shared<Gpu>(ordinal, 0, 1);
   return gpu;
 }
 
@@ -115,6 +142,9 @@ GpuSearch find_gpus() {
   try {
     int count = 0;
     WEFT_CUDA(cuDeviceGetCount, &count);
+    int version = 0;
+    WEFT_CUDA(cuDriverGetVersion, &version);
+    search.software = cat("driver ", version, ", NVRTC ", gpu::nvrtc_version());
     if (count == 0) search.problems.emplace_back("the NVIDIA driver sees no GPU");
     for (int ordinal = 0; ordinal < count; ++ordinal) gpu::examine(ordinal, search);
   } catch (const Error& error) {
@@ -142,6 +172,7 @@ std::optional<GpuPointer> gpu_pointer(const Tensor& tensor) {
   const gpu::GpuBuffer* buffer = gpu::GpuBuffer::of(tensor);
   if (!buffer) return std::nullopt;
   buffer->ready.wait();
+  buffer->is_exported = true;
   return GpuPointer{buffer->gpu->context.ordinal, reinterpret_cast<void*>(buffer->address())};
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "devices/gpu/target.h"
 #include "program/device.h"
 
 namespace weft {
@@ -18,17 +19,24 @@ struct GpuSearch {
     std::string description;
   };
   std::vector<Gpu> usable;
+  // The versions of the driver and NVRTC.
+  std::string software;
   // Why there is none, or why some are left out.
   std::vector<std::string> problems;
 };
 
-// Loads the driver and NVIDIA's libraries the first time. It does not throw.
+// Loads the driver and NVRTC the first time. It does not throw.
 GpuSearch find_gpus();
 
 struct GpuOptions {
   // 0 for none.
   std::size_t memory_limit = 0;
   bool allow_tf32 = false;
+  bool allow_bf16 = false;
+  // For the host's side of large copies. 0 is for all the cores.
+  int threads = 1;
+  // For tests: what to take the GPU for, whatever it and the options above say.
+  std::optional<gpu::Target> target;
 };
 
 // Takes nothing from the GPU until it is first used, and returns its memory as it is destroyed.

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "devices/gpu/schedule.h"
+#include "devices/gpu/stream.h"
 
 namespace weft::gpu {
 
@@ -11,7 +12,7 @@ namespace weft::gpu {
 // It is used only during a Gpu::Turn.
 class Replay {
  public:
-  void issue(std::span<const Schedule::Call> calls, const Frame& frame, const Context& context);
+  void issue(const Schedule& schedule, const Frame& frame, const Context& context);
 
  private:
   struct Recording {
@@ -19,9 +20,13 @@ class Replay {
     Owned<CUgraphExec> graph;
   };
 
+  // Null if the launch must go call by call.
+  CUgraphExec graph_for(const Schedule& schedule, const Frame& frame, const Context& context);
+
   // The most recent first.
   std::list<Recording> recordings_;
-  int failed_captures_ = 0;
+  // After a failure to build a graph, some launches go by first, twice as many each time.
+  int64_t launches_to_wait_ = 0, next_wait_ = 1;
 };
 
 }  // namespace weft::gpu

@@ -1,22 +1,22 @@
 #pragma once
 
-// A program as a list of calls to CUDA and its libraries.
+// A program as calls to CUDA and its libraries, and the order that they need.
 
 #include <functional>
+#include <variant>
 
-#include "devices/gpu/gpu.h"
+#include "devices/gpu/calls.h"
 
 namespace weft::gpu {
 
 // Every buffer starts at a multiple of this many bytes.
 inline constexpr std::size_t buffer_alignment = 64;
-// The most memory that one call of a library may work in.
-inline constexpr std::size_t max_workspace_bytes = 256 << 20;
 
 // Where something will be: an offset from one of a launch's bases.
 struct Address {
-  // The arguments follow these, and the constants follow those.
-  static constexpr int zero = 0, arena = 1, fault = 2, first_argument = 3;
+  // The arguments follow these, and the constants follow those. The inbox and the outbox are
+  // pinned host memory. `pack_units` is no address, but how much the inbox holds.
+  enum Base { zero, arena, pack, pack_units, inbox, outbox, first_argument };
   int base = zero;
   std::uint64_t offset = 0;
 };
@@ -30,11 +30,32 @@ struct Frame {
   CUstream stream;
 };
 
+// A launch's small host inputs cross together, from its inbox to its pack, after a zeroed Fault.
+// Its small outputs and its Fault come back through its outbox. Kernels move both, so that a whole
+// step is one graph and one wait.
 struct Schedule {
-  enum class Use { none, read, written };
-  // It only adds work to the stream, as a capture demands. It runs during a Gpu::Turn.
-  using Call = std::function<void(const Frame& frame)>;
+  // What is read early must be on the GPU before the first call.
+  enum class Use { none, read, read_early, written };
+  struct Kernel {
+    CUfunction function;
+    unsigned blocks, threads;
+    std::vector<Address> arguments;
+    bool may_start_early = true;
+  };
+  // It only adds work to the stream, as a capture demands.
+  using LibraryCall = std::function<void(const Frame& frame)>;
+  struct Call {
+    std::variant<Kernel, LibraryCall> work;
+    // The earlier calls that it needs.
+    std::vector<int> after;
+  };
+  // A copy of an output in the outbox.
+  struct Mirror {
+    std::size_t argument, offset;
+  };
 
+  // It comes before all the calls, if there is anything to pack.
+  Kernel unpack;
   std::vector<Call> calls;
   // For each argument.
   std::vector<Use> uses;
@@ -42,75 +63,8 @@ struct Schedule {
   // For the temporaries, and the scratch memory after them.
   std::size_t arena_bytes = 0;
   bool can_fail = false;
+  std::vector<Mirror> mirrors;
+  std::size_t outbox_bytes = 0;
 };
-
-// Throws InstructionError.
-Schedule schedule_program(const Program& program, Gpu& gpu, bool allow_tf32);
-
-// What the code for a library builds a schedule with.
-class Scheduler {
- public:
-  Scheduler(Program scheduled, Gpu& scheduled_gpu, bool may_use_tf32);
-  Schedule run() &&;
-
-  // The instruction after this one, or null. `absorb_next` says that this one does its work too.
-  const Instruction* next() const;
-  void absorb_next() { ++position_; }
-  bool is_read_after_next(int buffer) const { return last_read_[buffer] > position_ + 1; }
-  const Buffer& buffer_of(const View& view) const { return program_.buffers[view.buffer]; }
-
-  // Dense memory that lasts for this instruction. The first is a view, and the second raw.
-  View scratch(DType dtype, const Dims& dims);
-  Address workspace(std::size_t bytes);
-  // A view of zeros that takes no memory.
-  View zeros(DType dtype, const Dims& dims);
-  // Adds a Copy of each of `from` to the view of the same number.
-  void copy(std::vector<View> from, std::vector<View> to);
-
-  Address reading(const View& view) { return address(view, Schedule::Use::read); }
-  Address writing(const View& view) { return address(view, Schedule::Use::written); }
-  // The greatest power of two, up to `buffer_alignment`, of which its address is a multiple.
-  static std::size_t alignment_of(const View& view);
-  // A library cannot see the Fault, so after a refusal it would still change a variable.
-  bool library_may_write(const View& view) const;
-  void add(Schedule::Call call) { schedule_.calls.push_back(std::move(call)); }
-
-  Gpu& gpu;
-  const bool allow_tf32;
-
- private:
-  // A launch that waits for its function.
-  struct Pending {
-    std::size_t call;
-    unsigned blocks, threads;
-    std::vector<Address> arguments;
-  };
-
-  void add_instruction(const Instruction& instruction);
-  void add_kernels(std::size_t instruction);
-  void load_kernels();
-  Address address(const View& view, Schedule::Use use);
-  Address address(int buffer, std::int64_t offset, Schedule::Use use);
-
-  // With the buffers and copies that the libraries need appended.
-  Program program_;
-  const std::size_t instruction_count_;
-  std::size_t position_ = 0;
-  std::size_t scratch_end_ = 0;
-  std::vector<std::size_t> last_read_;
-  std::map<int, int> constant_bases_;
-  std::vector<KernelSource> kernels_;
-  std::vector<Pending> pending_;
-  Schedule schedule_;
-};
-
-// The factors by which the libraries scale a result, and what it replaces. The dtype is f32 or f64.
-const void* one_of(DType dtype);
-const void* zero();
-
-// These add nothing, and give false, for what their library cannot do.
-bool add_cublas(Scheduler& scheduler, const Instruction& matmul);
-bool add_cudnn(Scheduler& scheduler, const Conv& conv, const Instruction& instruction);
-bool add_cudnn(Scheduler& scheduler, const Pool& pool, const Instruction& instruction);
 
 }  // namespace weft::gpu

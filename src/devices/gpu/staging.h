@@ -10,7 +10,8 @@ namespace weft::gpu {
 // fills or empties one while another crosses. For one thread at a time, with the context current.
 class Staging {
  public:
-  explicit Staging(const Context& context) : context_(context) {}
+  // Up to `threads` share the host's side of a large copy.
+  Staging(const Context& context, int threads) : context_(context), threads_(threads) {}
   Staging(const Staging&) = delete;
   // The streams must have finished.
   ~Staging();
@@ -28,8 +29,10 @@ class Staging {
 
   // The oldest if it is free, or else a new one. It becomes the newest.
   Chunk& next_chunk(std::size_t at_least);
+  int threads_for(std::size_t bytes) const;
 
   const Context& context_;
+  const int threads_;
   std::deque<Chunk> chunks_;
 };
 

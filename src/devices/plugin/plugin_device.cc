@@ -33,6 +33,7 @@ class Plugged final : public Device, public DeviceMemory {
   }
 
   DeviceMemory* memory() override { return this; }
+  bool is_general() const override { return false; }
 
   Tensor allocate(DType dtype, const Shape& shape) override {
     if (shape.count() == 0) return {dtype, shape};

@@ -51,7 +51,7 @@ class CostPlacer {
         colocation_(function) {
     std::vector<bool> has_request;
     for (const Node& node : function.nodes) has_request.push_back(names_type(node));
-    request_gpus(function, environment, is_body);
+    request_gpus(function, environment, parameters, is_body);
     for (const Node& node : function.nodes) {
       requests_.push_back(requested_device(node, devices_));
       if (!is_everywhere(node)) groups_[colocation_.group_of(node.id)].nodes.push_back(node.id);
@@ -152,7 +152,8 @@ class CostPlacer {
     settle_regions(offered, device, is_forced);
   }
 
-  // Constants and variables stay on the device. Of the rest, it counts the largest node's values.
+  // Constants and variables stay on the device, and so do the values that are stored for later, as
+  // for a backward pass. Of the rest, it counts the largest node's.
   void fit_in_memory(Groups& offered, int device) {
     std::vector<std::pair<double, Group*>> by_gain;
     for (Group* group : offered) {
@@ -164,6 +165,7 @@ class CostPlacer {
     std::ranges::stable_sort(by_gain, std::greater(),
                              [](const auto& entry) { return entry.first; });
     const auto room = double(devices_[device].device->info().memory_bytes);
+    const std::vector<double> stored = stored_bytes(function_, work_);
     absl::flat_hash_set<const Node*> kept;
     absl::flat_hash_set<const Group*> refused;
     double lasting = 0, passing = 0;
@@ -172,6 +174,7 @@ class CostPlacer {
       double more = 0, peak = passing;
       for (const int id : group->nodes) {
         double bytes = 0;
+        more += stored[id];
         for (const Output& input : function_.nodes[id].inputs) {
           const Node* source =
               input.node->is("ReadVariableOp") ? input.node->inputs[0].node : input.node;
@@ -274,7 +277,7 @@ void request_devices(Function& function, const Environment& environment,
                      std::span<const Shape> parameters, bool is_body) {
   const auto has_defect = [](const Node& node) { return node.defect.has_value(); };
   if (!weighs_costs(environment) || std::ranges::any_of(function.nodes, has_defect))
-    return request_gpus(function, environment, is_body);
+    return request_gpus(function, environment, parameters, is_body);
   CostPlacer(function, environment, parameters, is_body).run();
 }
 

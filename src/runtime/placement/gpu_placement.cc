@@ -35,9 +35,17 @@ bool gpu_can_compute(const Node& node) {
 // The nodes that compute, from small integers that are on the host already, others that the host
 // needs. Those that follow from shapes alone are not among them: they fold away as their users'
 // segment is compiled.
-std::vector<bool> find_host_arithmetic(const Function& function, bool is_body) {
+std::vector<bool> find_host_arithmetic(const Function& function, std::span<const Shape> parameters,
+                                       bool is_body) {
   const std::size_t count = function.nodes.size();
   std::vector<bool> is_static(count), is_candidate(count), is_wanted(count);
+  // A loaded loop's body declares no shapes, so its counter is known by what the loop starts with.
+  std::vector<bool> starts_small(count);
+  for (std::size_t i = 0; i < std::min(parameters.size(), function.parameters.size()); ++i) {
+    const Node& parameter = *function.parameters[i];
+    starts_small[parameter.id] =
+        is_body && is_like_shape({parameter.outputs[0].dtype, parameters[i]});
+  }
   for (const Node& node : function.nodes) {
     const OpDef& def = node.op->def;
     if (def.role != Role::compute) continue;
@@ -48,11 +56,16 @@ std::vector<bool> find_host_arithmetic(const Function& function, bool is_body) {
         (is_pure && all_inputs([&](const Output& input) { return is_static[input.node->id]; }));
     const auto is_on_host = [&](const Output& input) {
       const int id = input.node->id;
-      return is_like_shape(input.type()) &&
-             (is_static[id] || is_candidate[id] || !gpu_can_compute(*input.node));
+      return starts_small[id] || is_candidate[id] ||
+             (is_like_shape(input.type()) && (is_static[id] || !gpu_can_compute(*input.node)));
+    };
+    const auto is_small = [&](const TensorType& type) {
+      const bool follows_inputs =
+          !type.shape.has_rank() && std::ranges::none_of(input_args(node), &ArgSchema::is_const);
+      return is_like_shape(follows_inputs ? TensorType{type.dtype, {}} : type);
     };
     is_candidate[node.id] = is_pure && !is_static[node.id] && all_inputs(is_on_host) &&
-                            std::ranges::all_of(node.outputs, is_like_shape);
+                            std::ranges::all_of(node.outputs, is_small);
   }
   if (is_body) {
     for (const Output& result : function.results) is_wanted[result.node->id] = true;
@@ -71,10 +84,11 @@ std::vector<bool> find_host_arithmetic(const Function& function, bool is_body) {
 
 }  // namespace
 
-void request_gpus(Function& function, const Environment& environment, bool is_body) {
+void request_gpus(Function& function, const Environment& environment,
+                  std::span<const Shape> parameters, bool is_body) {
   const auto has_defect = [](const Node& node) { return node.defect.has_value(); };
   if (environment.memories.empty() || std::ranges::any_of(function.nodes, has_defect)) return;
-  const std::vector<bool> is_host_arithmetic = find_host_arithmetic(function, is_body);
+  const std::vector<bool> is_host_arithmetic = find_host_arithmetic(function, parameters, is_body);
   std::vector<const DeviceName*> gpu_of(function.nodes.size());
   for (Node& node : function.nodes) {
     DeviceName wanted = DeviceName::parse(node.device).value_or(DeviceName());

@@ -19,6 +19,7 @@ namespace {
 
 // Long enough to hide what it costs to start.
 constexpr double long_nanoseconds = 3e6;
+constexpr int chain_length = 16;
 
 // The first run warms up.
 double least_nanoseconds(const std::function<void()>& work) {
@@ -48,18 +49,21 @@ class Calibration {
       const Tensor tensor(f32, {side, side});
       return least_nanoseconds([&] { memory_->copy(tensor).bytes(); }) / 2;
     };
-    DeviceSpeeds speeds{.per_launch = add(1)};
-    speeds.per_byte =
-        time_per_unit(add, speeds.per_launch, [](double side) { return 12 * side * side; });
+    // A step waits for the device once, however many instructions it has.
+    const double fixed = add(1), chained = time_program(1, [](Prim x) {
+                                   for (int i = 0; i <= chain_length; ++i) x = x + x;
+                                   return x;
+                                 });
+    DeviceSpeeds speeds{.per_launch = std::max(chained - fixed, fixed / 4) / chain_length};
+    speeds.per_byte = time_per_unit(add, fixed, [](double side) { return 12 * side * side; });
     // Reading alone, as a single row reads its weights, can be much faster.
     const auto read = [&](int64_t side) {
       return time_program(side, [](Prim x) { return matmul(narrow(x, 0, 0, 1), x); });
     };
     speeds.per_byte = std::min(
-        speeds.per_byte,
-        time_per_unit(read, speeds.per_launch, [](double side) { return 4 * side * side; }));
-    speeds.per_flop = time_per_unit(multiply, speeds.per_launch,
-                                    [](double side) { return 2 * side * side * side; });
+        speeds.per_byte, time_per_unit(read, fixed, [](double side) { return 4 * side * side; }));
+    speeds.per_flop =
+        time_per_unit(multiply, fixed, [](double side) { return 2 * side * side * side; });
     if (!memory_) return speeds;
     speeds.per_transfer = move(1);
     speeds.per_byte_moved =
@@ -83,7 +87,8 @@ class Calibration {
     StringIds strings;
     ProgramBuilder builder(host_, strings);
     builder.add_output(build(builder.add_input(f32, {side, side})));
-    const std::unique_ptr<Executable> executable = device_.compile(std::move(builder).finish(true));
+    const std::unique_ptr<Executable> executable =
+        device_.compile(std::move(builder).finish(false));
     Tensors arguments{Tensor(f32, {side, side}), Tensor(f32, {side, side})};
     for (Tensor& argument : arguments) {
       // Pages that were never written would all be one.

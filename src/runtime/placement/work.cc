@@ -1,6 +1,7 @@
 #include "runtime/placement/work.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/dtypes.h"
 #include "graph/registry.h"
@@ -167,6 +168,29 @@ std::vector<NodeWork> estimate_work(const Function& function, std::span<const Sh
                                     const Environment& environment) {
   std::size_t inner_nodes = 0;
   return Estimator(function, environment, 0, inner_nodes).run(parameters);
+}
+
+std::vector<double> stored_bytes(const Function& function, const std::vector<NodeWork>& work) {
+  const std::size_t count = function.nodes.size();
+  std::vector<double> bytes(count), changes(count + 1);
+  std::vector<std::size_t> last_use(count);
+  for (std::size_t id = count; id-- > 0;) {
+    // A node that computes nothing keeps its inputs alive in place of its outputs.
+    const bool is_view = work[id].on[0].launches == 0;
+    for (const Output& input : function.nodes[id].inputs)
+      last_use[input.node->id] =
+          std::max({last_use[input.node->id], id, is_view ? last_use[id] : 0});
+    if (is_view || last_use[id] <= id) continue;
+    bytes[id] = std::accumulate(work[id].output_bytes.begin(), work[id].output_bytes.end(), 0.0);
+    changes[id + 1] += bytes[id];
+    changes[last_use[id]] -= bytes[id];
+  }
+  std::partial_sum(changes.begin(), changes.end(), changes.begin());
+  const auto peak = std::size_t(std::ranges::max_element(changes) - changes.begin());
+  for (std::size_t id = 0; id < count; ++id) {
+    if (id >= peak || last_use[id] <= peak) bytes[id] = 0;
+  }
+  return bytes;
 }
 
 }  // namespace weft

@@ -25,4 +25,8 @@ struct NodeWork {
 std::vector<NodeWork> estimate_work(const Function& function, std::span<const Shape> parameters,
                                     const Environment& environment);
 
+// By node, the bytes that wait for later nodes at the point of the step where those are the most.
+// That point's own node's inputs and outputs are not among them.
+std::vector<double> stored_bytes(const Function& function, const std::vector<NodeWork>& work);
+
 }  // namespace weft

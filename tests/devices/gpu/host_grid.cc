@@ -158,7 +158,7 @@ struct GridState {
 #define __device__
 #define __forceinline__ inline
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static
 #define threadIdx grid_state->thread
 #define blockIdx grid_state->block
@@ -167,7 +167,7 @@ struct GridState {
 #define __shfl_xor_sync(mask, value, bits) __shfl_sync(mask, value, threadIdx.x ^ (bits))
 #define __shfl_up_sync(mask, value, distance) \
   __shfl_sync(mask, value, threadIdx.x - (threadIdx.x % 32 < (distance) ? 0 : (distance)))
-#define __umul64hi(a, b) ((unsigned long)((unsigned __int128)(a) * (b) >> 64))
+#define __umulhi(a, b) ((unsigned)((unsigned long)(a) * (b) >> 32))
 #define __builtin_assume_aligned(address, bytes) \
   ((unsigned long)(address) % (bytes) ? grid_state->misaligned() : void(), (address))
 #define memcpy __builtin_memcpy
@@ -199,9 +199,32 @@ static unsigned short float_to_half(float value) {
   return sign | (((exponent + 14) << 10) + int(__builtin_rintf(__builtin_ldexpf(size, 10 - exponent))));
 }
 
+static float cut_to_tf32(float x) {
+  unsigned bits;
+  memcpy(&bits, &x, 4);
+  bits &= ~0x1FFFu;
+  memcpy(&x, &bits, 4);
+  return x;
+}
+// Lane 4 g + t holds a's rows g and g + 8 and b's column g, each at depths t and t + 4, and the
+// sums of those rows in columns 2 t and 2 t + 1.
+static void multiply_fragments(float (&c)[4], const float (&a)[4], const float (&b)[2]) {
+  static float as[8][16][8], bs[8][8][8];
+  const unsigned warp = threadIdx.x / 32, g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+  for (int i = 0; i < 4; ++i) as[warp][g + i % 2 * 8][t + i / 2 * 4] = cut_to_tf32(a[i]);
+  for (int i = 0; i < 2; ++i) bs[warp][t + i * 4][g] = cut_to_tf32(b[i]);
+  __shfl_sync(0, 0, 0);
+  for (int i = 0; i < 32; ++i)
+    c[i / 8] += as[warp][g + i / 16 * 8][i % 8] * bs[warp][i % 8][2 * t + i / 8 % 2];
+  __shfl_sync(0, 0, 0);
+}
+
+extern "C" double fma(double, double, double);
+extern "C" float fmaf(float, float, float);
 #define ONE(name) extern "C" double name(double); extern "C" float name##f(float);
 #define TWO(name) extern "C" double name(double, double); extern "C" float name##f(float, float);
-ONE(fabs) ONE(floor) ONE(ceil) ONE(rint) ONE(sqrt) ONE(exp) ONE(expm1) ONE(log) ONE(log1p)
+ONE(fabs) ONE(floor) ONE(ceil) ONE(rint) ONE(sqrt) ONE(exp) ONE(expm1) ONE(exp2) TWO(fmax)
+ ONE(log) ONE(log1p)
 ONE(sin) ONE(cos) ONE(tan) ONE(asin) ONE(acos) ONE(atan) ONE(sinh) ONE(cosh) ONE(tanh)
 ONE(asinh) ONE(acosh) ONE(atanh) ONE(erf) ONE(erfc) ONE(lgamma) TWO(fmod) TWO(pow) TWO(atan2)
 )";

@@ -20,7 +20,6 @@ namespace weft::testing {
 
 struct HostKernel {
   gpu::KernelSource source;
-  std::size_t parameter_bytes = 0;
   bool cooperates = false;
   // Once it has been through the compiler, it has one of these two.
   void (*entry)(const void*) = nullptr;
@@ -33,9 +32,8 @@ namespace {
 HostKernel describe(const gpu::KernelSource& source) {
   const std::string& text = source.text;
   const auto mentions = [&](const char* name) { return text.find(name) != std::string::npos; };
-  constexpr std::string_view parameter = "Words<";
-  return {source, 8 * std::stoul(text.substr(text.find(parameter) + parameter.size(), 8)),
-          mentions("__syncthreads") || mentions("__shfl") || mentions("all_reduce")};
+  return {source, mentions("__syncthreads") || mentions("__shfl") || mentions("all_reduce") ||
+                      mentions("Tile<")};
 }
 
 void run_compiler(const std::string& source, const std::string& library) {
@@ -69,9 +67,9 @@ void compile(const std::vector<HostKernel*>& batch) {
   std::string entries;
   for (const HostKernel* kernel : batch) {
     sources.push_back(kernel->source);
-    entries +=
-        cat("extern \"C\" void enter_", kernel->source.name, "(const void* words) { ",
-            kernel->source.name, "(*(const Words<", kernel->parameter_bytes / 8, ">*)words); }\n");
+    entries += cat("extern \"C\" void enter_", kernel->source.name, "(const void* words) { ",
+                   kernel->source.name, "(*(const Words<", parameter_bytes(kernel->source) / 8,
+                   ">*)words); }\n");
   }
   const test::ScratchFolder folder;
   const std::string library = folder / cat(sources[0].name, ".so");
@@ -151,7 +149,10 @@ std::vector<const HostKernel*> load_host_kernels(std::span<const gpu::KernelSour
   return loader().load(kernels);
 }
 
-std::size_t parameter_bytes(const HostKernel& kernel) { return kernel.parameter_bytes; }
+std::size_t parameter_bytes(const gpu::KernelSource& kernel) {
+  constexpr std::string_view parameter = "Words<";
+  return 8 * std::stoul(kernel.text.substr(kernel.text.find(parameter) + parameter.size(), 8));
+}
 
 void run_host_kernel(const HostKernel& kernel, unsigned blocks, unsigned threads,
                      const void* parameter) {

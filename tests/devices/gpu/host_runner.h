@@ -19,7 +19,7 @@ struct HostKernel;
 std::vector<const HostKernel*> load_host_kernels(std::span<const gpu::KernelSource> kernels);
 
 // The size of the kernel's one parameter.
-std::size_t parameter_bytes(const HostKernel& kernel);
+std::size_t parameter_bytes(const gpu::KernelSource& kernel);
 
 // Returns when the kernel has ended. The addresses in `parameter` must be ones that the host can
 // use. Throws INTERNAL for a misaligned vector, or a barrier or shuffle that some thread misses.

@@ -60,10 +60,10 @@ TEST_CASE_METHOD(OnStandIn, "all shapes share one copy of a constant") {
 }
 
 TEST_CASE_METHOD(OnStandIn, "a result that is kept outlives its session, and holds only itself") {
-  const Tensor kept = Doubling()(Tensor::of(std::vector<float>(8192, 3)), true);
-  CHECK(stand_in_usage().device_bytes == 8192 * sizeof(float));
+  const Tensor kept = Doubling()(Tensor::of(std::vector<float>(32768, 3)), true);
+  CHECK(stand_in_usage().device_bytes == 32768 * sizeof(float));
   CHECK(take_counts()["download"] == 0);
-  CHECK(numbers_in(kept) == Numbers(8192, 6));
+  CHECK(numbers_in(kept) == Numbers(32768, 6));
   CHECK(numbers_in(kept.rows(8000, 2)) == Numbers(2, 6));
   CHECK(take_counts()["download"] == 1);
 }

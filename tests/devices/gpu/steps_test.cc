@@ -43,23 +43,40 @@ std::set<std::string> devices_of(const Function& function, std::string_view op) 
 
 const std::set<std::string> cpu{"/device:CPU:0"}, first_gpu{"/device:GPU:0"};
 
-TEST_CASE_METHOD(OnStandIn, "a warm training step is one upload and one graph") {
+TEST_CASE_METHOD(OnStandIn, "a warm training step is one graph and one wait") {
   const Training training;
   auto counts = compare_with_cpu(training.graph, training.spec, training.feeds, 5);
-  CHECK(counts["graph"] == 1);
-  CHECK(counts["kernel"] + counts["matmul"] + counts["convolution"] == 0);
-  CHECK(counts["allocation"] + counts["device copy"] == 0);
-  CHECK(counts["upload"] == 1);
-  // Whether a label was out of range, and the loss.
-  CHECK(counts["download"] == 2);
+  counts.erase("node");
+  std::erase_if(counts, [](const auto& entry) { return entry.second == 0; });
+  CHECK(counts == std::map<std::string, int>{{"graph", 1}, {"wait", 1}});
 }
 
-TEST_CASE_METHOD(OnStandIn, "a step that cannot be captured runs call by call") {
-  configure_stand_in({.can_capture = false});
-  const Training training;
-  auto counts = compare_with_cpu(training.graph, training.spec, training.feeds, 5);
-  CHECK(counts["graph"] == 0);
-  CHECK(counts["convolution"] == 2);
+TEST_CASE_METHOD(OnStandIn, "only a library's call needs a capture, which is tried again") {
+  configure_stand_in({.can_capture = false, .computes = false});
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, dynamic});
+  const Step step = Session(g, on_gpu).prepare({{x}, {sum(matmul(x, x))}});
+  const auto graphs_in = [&](int calls, int64_t side) {
+    for (int i = 0; i < calls; ++i) step({Tensor(f32, {side, side})});
+    return take_counts()["graph"];
+  };
+  CHECK(graphs_in(5, 8) == 4);
+  CHECK(graphs_in(10, 1024) == 0);
+  configure_stand_in({.computes = false});
+  CHECK(graphs_in(20, 1024) >= 10);
+}
+
+TEST_CASE_METHOD(OnStandIn, "small results stay right when there is no pinned memory for them") {
+  Graph g;
+  const Value x = g.input("x", f32, {8000}), index = g.input("index", i32, {});
+  const Step step = Session(g, on_gpu).prepare({{x, index}, {x + gather(x, index)}});
+  Tensors kept;
+  for (int i = 0; i < 12; ++i) {
+    const Tensor feed = Tensor::of(std::vector<float>(8000, float(i)));
+    kept.push_back(step({feed, integer(0)}, {.keep_on_device = true})[0]);
+  }
+  CHECK_THROWS_WITH(step({Tensor(f32, {8000}), integer(8000)}), Contains("the index 8000"));
+  for (int i = 0; i < 12; ++i) CHECK(numbers_in(kept[i]) == Numbers(8000, 2 * i));
 }
 
 TEST_CASE_METHOD(OnStandIn, "a graph is not replayed on memory that has moved") {
@@ -136,8 +153,7 @@ TEST_CASE_METHOD(OnStandIn, "a loop counts on the host, and does not wait for it
       });
   const Tensor start = floats({64, 64}, 0.1);
   auto counts = compare_with_cpu(g, {{x, w}, last}, {start, start});
-  CHECK(counts["upload"] == 2);
-  CHECK(counts["download"] == 1);
+  CHECK(counts["upload"] + counts["download"] == 0);
   CHECK(counts["wait"] <= 3);
 }
 

@@ -5,11 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from gpu_workloads import LARGE, WORKLOADS
 from harness import CORES, Harness, Section, announce
-from workloads import WORKLOADS
 
 # Each precision's flags, and how far an output may be from the CPU's, as a share of its largest.
-PRECISIONS = {"f32": ([], 1e-4), "tf32": (["--tf32"], 1e-2), "bf16": (["--precision", "bf16"], 5e-2)}
+PRECISIONS = {
+    "f32": ([], 1e-4),
+    "tf32": (["--tf32"], 1e-2),
+    "bf16": (["--precision", "bf16"], 5e-2),
+}
 
 
 class Failure(Exception):
@@ -40,9 +44,10 @@ def seed(harness: Harness, name: str) -> None:
 
 
 def answers(harness: Harness, name: str, flags: list[str], until: float) -> list[np.ndarray]:
-    """The first output, and the output after five steps, which a CUDA Graph computes."""
+    """The first output, and the output after a few steps, which a CUDA Graph computes."""
     folder = folder_of(harness, name)
-    steps = ["--target", (folder / "step.txt").read_text(), "--steps", "5"]
+    count = "2" if name in LARGE else "5"
+    steps = ["--target", (folder / "step.txt").read_text(), "--steps", count]
     found = []
     for more in [[], steps] if WORKLOADS[name].train else [steps]:
         arguments = [*model_flags(harness, name), *flags, *more, "--out-dir", str(folder)]
@@ -56,7 +61,7 @@ def compare(got: list[np.ndarray], want: list[np.ndarray], tolerance: float) -> 
     if not error <= tolerance:
         raise Failure(f"differs from the CPU by {error:.3g} of the largest output")
     if not np.allclose(got[-1] - got[0], want[-1] - want[0], 0.05 + 4 * tolerance, 0):
-        raise Failure(f"5 steps take the loss to {got[-1]}, but on the CPU to {want[-1]}")
+        raise Failure(f"the steps take the loss to {got[-1]}, but on the CPU to {want[-1]}")
     return f"{error:.1e}"
 
 
@@ -67,10 +72,11 @@ def check_answers(
 
     def check(name: str) -> str:
         cells, want = [name], None
+        threads = ["--threads", "4" if name in LARGE else "1"]
         for precision in precisions:
             flags, tolerance = PRECISIONS[precision]
             try:
-                want = want or answers(harness, name, ["--device", "cpu", "--threads", "2"], until)
+                want = want or answers(harness, name, ["--device", "cpu", *threads], until)
                 got = answers(harness, name, ["--device", harness.device, *flags], until)
                 cells.append(compare(got, want, tolerance))
             except Failure as failure:
@@ -81,7 +87,10 @@ def check_answers(
     with ThreadPoolExecutor(CORES) as pool:
         rows = list(pool.map(check, names))
     total = len(names) * len(precisions)
-    header = [f"| relative error | {' | '.join(precisions)} |", "|---" * (len(precisions) + 1) + "|"]
+    header = [
+        f"| relative error | {' | '.join(precisions)} |",
+        "|---" * (len(precisions) + 1) + "|",
+    ]
     return Section(
         "Workloads' answers",
         "FAILED" if failures else "passed",

@@ -18,10 +18,10 @@ sys.dont_write_bytecode = True
 from answers import PRECISIONS, check_answers, seed
 from benchmarks import Benchmarks
 from cases import check_cases
+from gpu_workloads import WORKLOADS
 from harness import CORES, Harness, Section, quoted
 from svm_sweep import sweep_svm
 from test_programs import KERNEL_TESTS, OP_TESTS, run_ops, run_tests, sanitize
-from workloads import WORKLOADS
 
 PARTS = ["kernels", "steps", "ops", "answers", "memcheck", "racecheck", "cases", "speed", "svm"]
 NEED_A_GPU = {"kernels", "steps", "ops", "memcheck", "racecheck"}

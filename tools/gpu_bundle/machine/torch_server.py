@@ -13,8 +13,9 @@ import traceback
 from collections.abc import Callable
 
 import torch
+from gpu_workloads import WORKLOADS
 from on_torch import build
-from workloads import WORKLOADS, Workload
+from workloads import Workload
 
 SECONDS = 0.15
 Step = Callable[[torch.Tensor], torch.Tensor]
@@ -23,7 +24,7 @@ Step = Callable[[torch.Tensor], torch.Tensor]
 def make_step(work: Workload, x: torch.Tensor, device: str, precision: str, mode: str) -> Step:
     """From the input to the output or the loss, both on the device."""
     layout = torch.contiguous_format if x.is_contiguous() else torch.channels_last
-    model = build(work.layers, x).to(device, memory_format=layout).train(work.train)
+    model = build(work.layers, x[:2]).to(device, memory_format=layout).train(work.train)
     labels = torch.arange(len(x), device=device) % 10
     is_narrow = precision == "bf16"
     # People serve a model that they have cast once, and train under autocast.
@@ -106,7 +107,8 @@ def main() -> None:
     x = torch.randn(work.shape)
     layouts = [x.permute(0, 3, 1, 2), x.permute(0, 3, 1, 2).contiguous()] if x.dim() == 4 else [x]
     calls: dict[str, list[Callable[[], object]]] = {}
-    for mode in ["eager", "graph", "compiled"] if device == "cuda" else ["eager", "compiled"]:
+    # Graphs come last, since compiling frees the workspace of cuBLAS that they would point to.
+    for mode in ["eager", "compiled", "graph"] if device == "cuda" else ["eager", "compiled"]:
         # The compiler chooses its own layout.
         inputs = layouts[:1] if mode == "compiled" else layouts
         try:

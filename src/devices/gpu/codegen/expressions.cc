@@ -102,6 +102,13 @@ std::string expression(Fn fn, DType from, DType to, const std::array<std::string
   }
 }
 
+std::string expression_of(const std::vector<Map::Step>& steps, const Map::Step& applied) {
+  std::array<std::string, 3> arguments;
+  for (int k = 0; k < arity(applied.fn); ++k) arguments[k] = cat('v', applied.arguments[k]);
+  const DType from = steps[applied.arguments[arity(applied.fn) - 1]].dtype;
+  return expression(applied.fn, from, applied.dtype, arguments);
+}
+
 std::string combiner(Fn combine, DType dtype) {
   const char* name = nullptr;
   switch (combine) {

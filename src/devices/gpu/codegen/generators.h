@@ -2,7 +2,8 @@
 
 // Each adds the launches of one primitive to its site.
 
-#include "devices/gpu/codegen/writer.h"
+#include "devices/gpu/codegen/contraction.h"
+#include "devices/gpu/codegen/map_writer.h"
 
 namespace weft::gpu {
 
@@ -19,9 +20,12 @@ void generate(const Matmul& matmul, Site& site);
 void generate(const SparseMatmul& product, Site& site);
 void generate(const Conv& conv, Site& site);
 void generate(const Pool& pool, Site& site);
+void generate(const Contraction& contraction, Site& site);
 
 // For primitives that are built on others.
 void add_copy(Site& site, const View& from, const View& to);
+void add_depthwise(Site& site, const Conv& conv, const ConvViews& views, MapJob epilogue);
+void add_attention(Site& site, const Attention& attention, MapJob epilogue);
 void add_sort(Site& site, Order order, const View& table, const View& indices);
 
 }  // namespace weft::gpu

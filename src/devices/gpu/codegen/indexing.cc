@@ -41,8 +41,32 @@ void add_atomic_sums(Site& site) {
   std::move(kernel).launch_each(site.operand(2).count());
 }
 
-// The first update of each row applies them all, in their order. So the result is the CPU's to the
-// bit, on every run.
+constexpr int64_t chunk_updates = 256;
+
+// For each chunk of the sorted updates that all go to one row, their sum.
+View add_chunk_sums(Site& site, const View& order) {
+  const int64_t inner = site.result().dims[1];
+  View sums = site.add_scratch(site.result().dtype, {order.count() / chunk_updates, inner});
+  KernelWriter kernel(site, "scatter_chunks");
+  kernel.input("indices", site.operand(1));
+  kernel.input("updates", site.operand(2));
+  kernel.input("order", order);
+  kernel.output("sums", sums);
+  kernel.size("inner", inner);
+  kernel.size("length", chunk_updates);
+  kernel.unravel("thread", {{"chunk", 0}, {"column", inner}});
+  kernel.line(R"cuda(const i64* const places = order + chunk * length;
+if (indices[places[0]] != indices[places[length - 1]]) return;
+auto total = updates[places[0] * inner + column];
+#pragma unroll 8
+for (Index i = 1; i < length; ++i) total += updates[places[i] * inner + column];
+sums[thread] = total;)cuda");
+  std::move(kernel).launch_each(sums.count());
+  return sums;
+}
+
+// The first update of each row applies them all, in their order, so the result is the same on every
+// run. It is the CPU's to the bit, unless a row has whole chunks to add.
 void add_ordered_updates(Site& site, Fn combine) {
   const int64_t count = site.operand(1).count();
   const DType dtype = site.result().dtype;
@@ -52,11 +76,16 @@ void add_ordered_updates(Site& site, Fn combine) {
   const std::optional<View> order =
       count > 1 ? std::optional(site.add_scratch(i64, row.dims)) : std::nullopt;
   if (order) add_sort(site, Order::ascending, row, *order);
+  const bool has_chunks = combine == Fn::add && is_float(dtype) && count >= 4 * chunk_updates;
+  const std::optional<View> sums =
+      has_chunks ? std::optional(add_chunk_sums(site, *order)) : std::nullopt;
 
   KernelWriter kernel = start_scatter(
       site, "scatter", combine == Fn::second ? unit_type(int64_t(size_of(dtype))) : cat(dtype));
   kernel.input("order", order, "i64");
   kernel.size("count", count);
+  kernel.size("length", chunk_updates);
+  if (sums) kernel.input("sums", sums);
   kernel.line(R"cuda(
 const auto source = [=](Index place) { return order ? Index(order[place]) : place; };
 const i64 index = indices[source(position)];
@@ -67,10 +96,16 @@ for (Index high = count, probe = end; end < high; probe = end + (high - end) / 2
   if (indices[source(probe)] == index) end = probe + 1; else high = probe;
 }
 auto value = y[index * inner + column];
-for (Index place = position; place < end; ++place) {
+Index place = position;
+const auto apply_until = [&](Index stop) {
+for (; place < stop; ++place) {
   const auto update = updates[source(place) * inner + column];)cuda");
-  kernel.line("  value = ", expression(combine, dtype, dtype, {"value", "update"}), ";\n}");
-  kernel.line("y[index * inner + column] = value;");
+  kernel.line("  value = ", expression(combine, dtype, dtype, {"value", "update"}), ";\n}\n};");
+  if (sums) {
+    kernel.line(R"cuda(apply_until(least(end, (position + length - 1) / length * length));
+for (; place + length <= end; place += length) value += sums[place / length * inner + column];)cuda");
+  }
+  kernel.line("apply_until(end);\ny[index * inner + column] = value;");
   std::move(kernel).launch_each(site.operand(2).count());
 }
 

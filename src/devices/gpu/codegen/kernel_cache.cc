@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <mutex>
 #include <optional>
 #include <thread>
 
@@ -15,6 +16,7 @@ namespace weft::gpu {
 namespace {
 
 constexpr std::size_t max_compilers = 16;
+constexpr std::uintmax_t max_cache_bytes = 256 << 20;
 
 }  // namespace
 
@@ -47,6 +49,8 @@ std::vector<std::string> compile_kernels(std::span<const KernelSource> kernels, 
   for (std::size_t i = 1; i < compilers; ++i) others.push_back(std::async(work));
   work();
   for (std::future<void>& other : others) other.get();
+  static std::once_flag pruned;
+  if (!missing.empty()) std::call_once(pruned, prune_cache, "kernels", max_cache_bytes);
   return images;
 }
 

@@ -1,22 +1,31 @@
 #include "devices/gpu/codegen/launch.h"
 
-#include "core/text.h"
 #include "devices/gpu/codegen/generators.h"
 #include "program/refusals.h"
 
 namespace weft::gpu {
 namespace {
 
-void generate(const Native& native, Site&) {
-  fail(Code::internal, "the GPU cannot run another device's ", native.operation->name);
-}
+void generate(const Native&, Site& site) { generate(*contraction_of(site.instruction), site); }
 
 }  // namespace
 
-Launches plan_launches(const Program& program, std::size_t instruction) {
-  Site site(program, instruction);
+Launches plan_launches(const Program& program, std::size_t instruction, const Target& target,
+                       const std::vector<bool>& is_ready) {
+  Site site(program, instruction, target, is_ready);
   std::visit([&](const auto& primitive) { generate(primitive, site); }, site.instruction.primitive);
   return std::move(site.planned);
+}
+
+KernelSource transfer_kernel() {
+  return {"transfer", R"cuda(
+extern "C" __global__ void transfer(const __grid_constant__ Words<3> words) {
+await_earlier_kernels();
+admit_later_kernels();
+const u32 unit = blockIdx.x * blockDim.x + threadIdx.x;
+if (unit < words.at[2]) ((u128*)words.at[1])[unit] = ((const u128*)words.at[0])[unit];
+}
+)cuda"};
 }
 
 Error fault_error(const Instruction& instruction, const Fault& fault) {

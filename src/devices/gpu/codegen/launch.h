@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "devices/gpu/target.h"
 #include "program/program.h"
 #include "weft/error.h"
 
@@ -51,6 +52,8 @@ struct Launch {
   unsigned blocks = 1;
   unsigned threads = 1;
   std::vector<Argument> arguments;
+  // Blocks that start beside an earlier kernel's are spread unevenly, which slows long ones.
+  bool may_start_early = true;
 };
 
 struct Launches {
@@ -62,9 +65,15 @@ struct Launches {
   bool can_fail = false;
 };
 
-// Takes every primitive. Those for Matmul and Conv are plain, and meant for what cuBLASLt and cuDNN
-// lack. Those for Pool are fit for all uses, and keep the rules for ties and NaN.
-Launches plan_launches(const Program& program, std::size_t instruction);
+// Takes every primitive, and a Contraction. `is_ready` may say of each buffer that it can be read
+// while earlier kernels still run.
+Launches plan_launches(const Program& program, std::size_t instruction, const Target& target = {},
+                       const std::vector<bool>& is_ready = {});
+
+// Takes two addresses and a count, and has each thread move one unit from the first to the second.
+KernelSource transfer_kernel();
+inline constexpr std::int64_t transfer_unit = 16;
+inline constexpr unsigned transfer_threads = 128;
 
 // The error that the CPU gives, for the instruction that a Fault names.
 Error fault_error(const Instruction& instruction, const Fault& fault);

@@ -17,7 +17,7 @@ constexpr int64_t enough_blocks = 512;
 // A thread adds its values one by one, so this bounds the rounding error.
 constexpr int64_t max_thread_turns = 1024;
 // Up to this many, a second launch would cost more than it saves.
-constexpr int64_t few_thread_turns = 32;
+constexpr int64_t few_thread_turns = 16;
 
 bool has_extent(const Map& map, Extent extent) {
   return std::ranges::count(map.steps, extent, &Map::Step::extent) > 0;
@@ -26,7 +26,7 @@ bool has_extent(const Map& map, Extent extent) {
 // Into how many parts to cut a reduction that takes each thread of `blocks` this many turns.
 int64_t count_parts(int64_t blocks, int64_t turns) {
   if (turns <= few_thread_turns) return 1;
-  return std::max(std::min(ceil_div(enough_blocks, blocks), turns / 8),
+  return std::max(std::min(ceil_div(enough_blocks, blocks), turns / 4),
                   ceil_div(turns, max_thread_turns));
 }
 
@@ -54,16 +54,12 @@ MapJob store_in_parts(Site& site, MapJob& job, int64_t rows, int64_t columns) {
   return finish;
 }
 
-// Small tables are not worth the time that compiling an unrolled loop takes.
-const char* loop_pragma(const MapWriter& map) {
-  return map.width() > 1 ? "" : "#pragma unroll 1\n";
-}
-
 void add_flat(Site& site, const MapJob& job) {
   KernelWriter kernel(site, "map");
   MapWriter map(kernel, site, job);
   kernel.line("const Index cell = thread * ", map.width(), ';');
-  map.write_cells({}, true);
+  map.write_loads({});
+  map.write_cells({});
   std::move(kernel).launch_each(job.map.count() / map.width());
 }
 
@@ -75,8 +71,22 @@ bool can_split_rows(const Map& map) {
   });
 }
 
-// One pass along the row for each depth of reductions. Cells are recomputed, from the cache.
-void write_row_passes(KernelWriter& kernel, MapWriter& map, const Map& table) {
+void write_all_reduce(KernelWriter& kernel, int number, const Map::Step& step, const char* bits) {
+  kernel.line("all_reduce<", step.dtype, ", ", combiner(step.fn, step.dtype), ">(totals", number,
+              ", ", bits, ");");
+}
+
+// One pass along the row for each depth of reductions. Cells are recomputed: from registers if the
+// thread's share of the row fits there, and otherwise from the cache.
+void write_row_passes(KernelWriter& kernel, MapWriter& map, const Map& table, int64_t all_turns) {
+  const MapWriter::Turns turns{map.turns_to_hold(all_turns),
+                               cat("const Index cell = first + turn * group * ", map.width(),
+                                   ";\nif (cell >= end) continue;")};
+  const bool holds_row = turns.count >= all_turns;
+  if (holds_row) {
+    kernel.line("const Index first = begin;");
+    map.write_loads(turns);
+  }
   int passes = 0;
   for (const int step : table.stored)
     passes = std::max(passes, map.depth(step) + (table.steps[step].extent == Extent::cell ? 1 : 0));
@@ -88,17 +98,20 @@ void write_row_passes(KernelWriter& kernel, MapWriter& map, const Map& table) {
       });
     };
     const std::vector<int> reductions = row_steps(true);
-    for (const int i : reductions) kernel.line("auto v", i, " = identity", i, ';');
-    if (pass > 0) {
-      kernel.line(loop_pragma(map), "for (Index cell = begin; cell < end; cell += group * ",
-                  map.width(), ") {");
-      map.write_cells(reductions, pass == passes);
+    for (const int i : reductions)
+      kernel.line(table.steps[i].dtype, " totals", i, "[] = {identity", i, "};");
+    if (pass > 0 && holds_row) {
+      map.write_cells(turns, reductions, pass == passes);
+    } else if (pass > 0) {
+      kernel.line("#pragma unroll 1\nfor (Index first = begin; first < end; first += group * ",
+                  turns.count * map.width(), ") {");
+      map.write_loads(turns);
+      map.write_cells(turns, reductions, pass == passes);
       kernel.line("}");
     }
     for (const int i : reductions) {
-      const Map::Step& step = table.steps[i];
-      kernel.line('v', i, " = all_reduce<", step.dtype, ", ", combiner(step.fn, step.dtype), ">(v",
-                  i, ", 1, group);");
+      write_all_reduce(kernel, i, table.steps[i], "1, group");
+      kernel.line("const auto v", i, " = totals", i, "[0];");
     }
     for (const int i : row_steps(false)) map.write_step(i, "row");
   }
@@ -119,13 +132,14 @@ void add_rows(Site& site, MapJob job) {
   kernel.size("columns", table.columns);
   kernel.size("group", group);
   kernel.size("slots", table.rows * parts);
-  kernel.size("span", round_up(ceil_div(vectors, parts), group) * width);
+  const int64_t thread_turns = ceil_div(ceil_div(vectors, parts), group);
+  kernel.size("span", thread_turns * group * width);
   kernel.unravel("thread", {{"slot", 0}, {"lane", group}});
   kernel.line("const bool is_live = slot < slots;");
   kernel.unravel("is_live ? slot : 0", {{"row", 0}, {"part", parts}});
   kernel.line("const Index begin = row * columns + part * span + lane * ", width, ';');
   kernel.line("const Index end = is_live ? row * columns + least(columns, (part + 1) * span) : 0;");
-  write_row_passes(kernel, map, table);
+  write_row_passes(kernel, map, table, thread_turns);
   kernel.line("if (!is_live || lane > 0) return;");
   for (std::size_t i = 0; i < table.stored.size(); ++i) {
     if (table.steps[table.stored[i]].extent == Extent::row)
@@ -140,9 +154,10 @@ void add_columns(Site& site, MapJob job) {
   const Map& table = job.map;
   const int64_t width = vector_width(site, job), vectors = table.columns / width;
   const int64_t useful_down = power_of_two_at_least(ceil_div(table.rows, 4));
-  // Eight threads read a whole sector of memory.
-  const int64_t across = std::min(power_of_two_at_least(vectors),
-                                  std::max(block_threads / useful_down, vectors < 2048 ? 8L : 32L));
+  // So many threads read a whole sector of memory, or in a large table a whole line.
+  const int64_t neighbours = std::max<int64_t>(1, (table.count() < 1 << 20 ? 8 : 32) / width);
+  const int64_t across =
+      std::min(power_of_two_at_least(vectors), std::max(block_threads / useful_down, neighbours));
   const int64_t threads = std::clamp(across * useful_down, warp_threads, block_threads);
   const int64_t down = threads / across, tiles = ceil_div(vectors, across);
   const int64_t parts = count_parts(tiles, table.rows / down);
@@ -163,22 +178,23 @@ void add_columns(Site& site, MapJob job) {
       map.steps_where([](const Map::Step& step, int) { return step.action == Action::reduce; });
   const std::string each_lane = cat("for (int k = 0; k < ", width, "; ++k) ");
   for (const int i : reductions) {
-    kernel.line(table.steps[i].dtype, " v", i, '[', width, "];");
-    kernel.line(each_lane, 'v', i, "[k] = identity", i, ';');
+    kernel.line(table.steps[i].dtype, " totals", i, '[', width, "];");
+    kernel.line(each_lane, "totals", i, "[k] = identity", i, ';');
   }
-  kernel.line(loop_pragma(map), "for (Index row = part * span + level; row < end; row += down) {");
-  kernel.line("const Index cell = row * columns + column;");
-  map.write_cells(reductions, true);
-  kernel.line("}\n#pragma unroll\n", each_lane, '{');
-  for (const int i : reductions) {
-    const Map::Step& step = table.steps[i];
-    kernel.line('v', i, "[k] = all_reduce<", step.dtype, ", ", combiner(step.fn, step.dtype), ">(v",
-                i, "[k], across, blockDim.x);");
-  }
-  kernel.line("if (level > 0 || column >= columns) continue;");
+  const MapWriter::Turns turns{
+      map.turns_to_hold(ceil_div(ceil_div(table.rows, parts), down)),
+      R"cuda(const Index row = first + turn * down, cell = row * columns + column;
+if (row >= end) continue;)cuda"};
+  kernel.line("#pragma unroll 1\nfor (Index first = part * span + level; first < end; first += ",
+              turns.count, " * down) {");
+  map.write_loads(turns);
+  map.write_cells(turns, reductions);
+  kernel.line("}");
+  for (const int i : reductions) write_all_reduce(kernel, i, table.steps[i], "across, blockDim.x");
+  kernel.line("if (level > 0 || column >= columns) return;\n#pragma unroll\n", each_lane, '{');
   for (std::size_t i = 0; i < table.stored.size(); ++i) {
     if (table.steps[table.stored[i]].extent == Extent::column)
-      kernel.line('y', i, "[part * columns + column + k] = v", table.stored[i], "[k];");
+      kernel.line('y', i, "[part * columns + column + k] = totals", table.stored[i], "[k];");
   }
   kernel.line("}");
   std::move(kernel).launch(tiles * parts, threads);

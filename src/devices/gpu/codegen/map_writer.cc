@@ -13,6 +13,7 @@ using Extent = Map::Extent;
 
 // Below this, a GPU has more threads than there are cells.
 constexpr int64_t min_vector_cells = 1 << 16;
+constexpr int64_t max_held_turns = 8, max_held_bytes = 160;
 
 bool is_packed(const View& view, int64_t width) {
   return view.strides.back() == 1 && view.offset % width == 0 &&
@@ -36,8 +37,8 @@ bool is_one_constant(const Site& site, const View& runs) {
 
 int64_t vector_width(const Site& site, const MapJob& job) {
   const Map& map = job.map;
-  if (map.count() < min_vector_cells) return 1;
-  int64_t width = 8;
+  int64_t width = job.max_width.value_or(
+      map.count() >= min_vector_cells || (!map.is_flat() && map.columns > block_threads) ? 8 : 1);
   const auto fit = [&](std::size_t element_bytes, int64_t multiple) {
     while (multiple % width != 0 || width * element_bytes > kernel_alignment) width /= 2;
   };
@@ -45,11 +46,14 @@ int64_t vector_width(const Site& site, const MapJob& job) {
   for (const Map::Step& step : map.steps) {
     if (step.action != Action::load || step.extent != Extent::cell) continue;
     const View runs = collapsed(job.operands[step.arguments[0]]);
-    if (!is_one_constant(site, runs)) fit(size_of(runs.dtype), runs.dims.back());
+    if (step.arguments[0] < job.given || !is_one_constant(site, runs))
+      fit(size_of(runs.dtype), runs.dims.back());
   }
   for (std::size_t i = 0; i < job.results.size(); ++i) {
-    if (map.steps[map.stored[i]].extent == Extent::cell)
-      fit(size_of(job.results[i].dtype), job.results[i].offset);
+    if (map.steps[map.stored[i]].extent != Extent::cell) continue;
+    const View runs = collapsed(job.results[i]);
+    fit(size_of(runs.dtype), runs.dims.back());
+    while (width > 1 && !is_packed(runs, width)) width /= 2;
   }
   return width;
 }
@@ -76,7 +80,7 @@ MapWriter::MapWriter(KernelWriter& kernel, const Site& site, const MapJob& job)
   }
   for (int i = 0; i < std::ssize(operands_); ++i) {
     const View& view = operands_[i];
-    if (!is_read[i]) continue;
+    if (!is_read[i] || i < job.given) continue;
     if (is_immediate(i)) {
       kernel.scalar(cat('x', i), first_element(site.program.buffers[view.buffer].value, view));
     } else {
@@ -106,7 +110,7 @@ std::vector<int> MapWriter::steps_where(
 }
 
 bool MapWriter::is_immediate(int operand) const {
-  return is_one_constant(site_, operands_[operand]);
+  return operand >= job_.given && is_one_constant(site_, operands_[operand]);
 }
 
 void MapWriter::write_step(int number, const std::string& position) {
@@ -116,35 +120,63 @@ void MapWriter::write_step(int number, const std::string& position) {
   if (step.action == Action::spread) {
     value = cat('v', first);
   } else if (step.action == Action::apply) {
-    std::array<std::string, 3> arguments;
-    for (int k = 0; k < arity(step.fn); ++k) arguments[k] = cat('v', step.arguments[k]);
-    const DType from = steps_[step.arguments[arity(step.fn) - 1]].dtype;
-    value = expression(step.fn, from, step.dtype, arguments);
+    value = expression_of(steps_, step);
+  } else if (first < job_.given) {
+    value = cat("given[", first, "].at[k]");
   } else if (is_immediate(first)) {
     value = cat('x', first);
-  } else if (step.extent == Extent::cell && width_ > 1) {
-    value = cat("loaded", number, ".at[k]");
+  } else if (step.extent == Extent::cell) {
+    value = cat("loaded", number, "[turn].at[k]");
   } else {
     value = cat('x', first, '[', kernel_.offsets(position, {operands_[first]})[0], ']');
   }
   kernel_.line("const ", step.dtype, " v", number, " = ", value, ';');
 }
 
-void MapWriter::write_vector_load(int step) {
+std::vector<int> MapWriter::loads_of_cells() const {
+  return steps_where([&](const Map::Step& step, int) {
+    return step.action == Action::load && step.extent == Extent::cell &&
+           step.arguments[0] >= job_.given && !is_immediate(step.arguments[0]);
+  });
+}
+
+int64_t MapWriter::turns_to_hold(int64_t wanted) const {
+  int64_t bytes = 0, turns = std::min(max_held_turns, power_of_two_at_least(wanted));
+  for (const int i : loads_of_cells()) bytes += width_ * int64_t(size_of(steps_[i].dtype));
+  while (turns > 1 && turns * bytes > max_held_bytes) turns /= 2;
+  return turns;
+}
+
+void MapWriter::open_loop(const Turns& turns) {
+  kernel_.line("#pragma unroll\nfor (int turn = 0; turn < ", turns.count, "; ++turn) {\n",
+               turns.place);
+}
+
+void MapWriter::write_load(int step) {
   const int operand = steps_[step].arguments[0];
   const View& view = operands_[operand];
   const bool packed = is_packed(view, width_);
   const std::string offset =
       packed && view.dims.size() == 1 ? "cell" : kernel_.offsets("cell", {view})[0];
   // A stride that is known to be zero makes one load of them all.
-  const std::string stride = packed                     ? ""
-                             : view.strides.back() == 0 ? ", 0"
-                                                        : ", " + kernel_.index(view.strides.back());
-  kernel_.line("const auto loaded", step, packed ? " = load_packed<" : " = load_strided<", width_,
+  const std::string stride = packed ? ""
+                             : view.strides.back() == 0 || width_ == 1
+                                 ? ", 0"
+                                 : ", " + kernel_.index(view.strides.back());
+  kernel_.line("loaded", step, packed ? "[turn] = load_packed<" : "[turn] = load_strided<", width_,
                ">(x", operand, " + ", offset, stride, ");");
 }
 
-void MapWriter::write_cells(const std::vector<int>& reductions, bool stores) {
+void MapWriter::write_loads(const Turns& turns) {
+  const std::vector<int> loads = loads_of_cells();
+  for (const int i : loads)
+    kernel_.line("Pack<", steps_[i].dtype, ", ", width_, "> loaded", i, '[', turns.count, "];");
+  open_loop(turns);
+  for (const int i : loads) write_load(i);
+  kernel_.line("}");
+}
+
+void MapWriter::write_cells(const Turns& turns, const std::vector<int>& reductions, bool stores) {
   const std::vector<int>& stored = job_.map.stored;
   std::vector<int> targets, results;
   for (const int reduction : reductions) targets.push_back(steps_[reduction].arguments[0]);
@@ -154,36 +186,31 @@ void MapWriter::write_cells(const std::vector<int>& reductions, bool stores) {
     targets.push_back(stored[i]);
   }
   const std::vector<bool> is_used = needed_for(targets, true);
-  const bool is_vector = width_ > 1;
 
-  // A result may take an operand's place, so every load comes before every store.
-  if (is_vector) {
-    for (int i = 0; i < std::ssize(steps_); ++i) {
-      if (is_used[i] && steps_[i].action == Action::load && !is_immediate(steps_[i].arguments[0]))
-        write_vector_load(i);
-    }
-    for (const int i : results)
-      kernel_.line("Pack<", job_.results[i].dtype, ", ", width_, "> stored", i, ';');
-    kernel_.line("#pragma unroll\nfor (int k = 0; k < ", width_, "; ++k) {");
-  }
+  open_loop(turns);
+  for (const int i : results)
+    kernel_.line("Pack<", job_.results[i].dtype, ", ", width_, "> stored", i, ';');
+  kernel_.line("#pragma unroll\nfor (int k = 0; k < ", width_, "; ++k) {");
   for (int i = 0; i < std::ssize(steps_); ++i) {
     if (is_used[i]) write_step(i, "cell");
   }
   for (const int i : reductions) {
     const Map::Step& step = steps_[i];
-    const std::string total = cat('v', i,
-                                  step.extent == Extent::row ? ""
-                                  : is_vector                ? "[k]"
-                                                             : "[0]");
+    const std::string total = cat("totals", i, step.extent == Extent::row ? "[0]" : "[k]");
     kernel_.line(total, " = ", combiner(step.fn, step.dtype), '(', total, ", v", step.arguments[0],
                  ");");
   }
-  for (const int i : results)
-    kernel_.line(is_vector ? cat("stored", i, ".at[k]") : cat('y', i, "[cell]"), " = v", stored[i],
-                 ';');
-  if (!is_vector) return;
+  for (const int i : results) kernel_.line("stored", i, ".at[k] = v", stored[i], ';');
   kernel_.line("}");
-  for (const int i : results) kernel_.line("store_packed(y", i, " + cell, stored", i, ");");
+  for (const int i : results) {
+    const std::string offset = offset_of_cell(job_.results[i]);
+    kernel_.line("store_packed(y", i, " + ", offset, ", stored", i, ");");
+  }
+  kernel_.line("}");
+}
+
+std::string MapWriter::offset_of_cell(const View& result) {
+  return is_dense(result) ? "cell" : kernel_.offsets("cell", {collapsed(result)})[0];
 }
 
 }  // namespace weft::gpu

@@ -1,4 +1,3 @@
-#include <dlfcn.h>
 #include <nvrtc.h>
 
 #include <algorithm>
@@ -6,26 +5,11 @@
 
 #include "core/text.h"
 #include "devices/gpu/codegen/compiler.h"
+#include "devices/gpu/codegen/loader.h"
 #include "devices/gpu/codegen/prelude.h"
 
 namespace weft::gpu {
 namespace {
-
-// It is never unloaded: its threads and exit handlers outlive any caller.
-void* open_nvrtc() {
-  std::string reasons;
-  for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12"}) {
-    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
-    reasons += cat(reasons.empty() ? "" : "; ", dlerror());
-  }
-  fail(Code::unavailable, "cannot load NVRTC: ", reasons);
-}
-
-void* find_symbol(void* library, const char* name) {
-  void* symbol = dlsym(library, name);
-  if (!symbol) fail(Code::unavailable, "cannot load NVRTC: it has no ", name);
-  return symbol;
-}
 
 #define WEFT_NVRTC(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find_symbol(library, #name))
@@ -55,7 +39,7 @@ struct Nvrtc {
     return bytes;
   }
 
-  void* library = open_nvrtc();
+  void* library = open_library("NVRTC", versions_of("libnvrtc", loaded_driver_major()));
   WEFT_NVRTC(nvrtcVersion);
   WEFT_NVRTC(nvrtcGetErrorString);
   WEFT_NVRTC(nvrtcGetNumSupportedArchs);
@@ -97,7 +81,7 @@ int nearest_architecture(int architecture) {
 std::string nvrtc_version() { return cat(nvrtc().major, '.', nvrtc().minor); }
 
 std::string module_source(std::span<const KernelSource> kernels) {
-  std::string source(prelude());
+  std::string source = cat(prelude(), tile_prelude(), attention_prelude());
   for (const KernelSource& kernel : kernels) source.append("\n").append(kernel.text);
   return source;
 }

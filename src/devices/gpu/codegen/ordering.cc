@@ -82,19 +82,26 @@ void declare_target(KernelWriter& kernel, const Runs& runs, int64_t size) {
   kernel.size("size", size);
   kernel.size("kept", runs.indices.dims[1]);
   kernel.declare(R"cuda(const auto put = [=](Index row, Index place, u64 key, i64 index) {
-  if (new_keys) new_keys[row * size + place] = key;
+  if (new_keys) new_keys[row * kept + place] = key;
   if (place < kept) new_indices[row * kept + place] = index;
 };)cuda");
 }
 
-// An element's place in its run is the number of others that precede it.
-void add_first_runs(Site& site, Order order, const View& table, int64_t run, const Runs& runs) {
-  const int64_t size = table.dims[1], row_runs = ceil_div(size, run);
-  const int64_t count = table.dims[0] * row_runs, block_runs = std::min(count, block_threads / run);
+// An element's place in its run is the number of others that precede it. The first `kept` of each
+// run go to `runs`, side by side. The elements are the table's, or else earlier `candidates`.
+void add_first_runs(Site& site, Order order, const View& table, int64_t run, int64_t kept,
+                    const Runs& runs, const std::optional<Runs>& candidates = {}) {
+  const int64_t size = (candidates ? candidates->indices : table).dims[1];
+  const int64_t row_runs = ceil_div(size, run), count = table.dims[0] * row_runs;
+  const int64_t block_runs = std::min(count, block_threads / run);
   KernelWriter kernel(site, "sort_runs");
   declare_target(kernel, runs, size);
   kernel.input("x", table);
+  kernel.input("old_keys", candidates ? candidates->keys : std::nullopt, "u64");
+  kernel.input("old_indices", candidates ? std::optional(candidates->indices) : std::nullopt,
+               "i64");
   kernel.size("run", run);
+  kernel.size("run_kept", kept);
   kernel.size("rows", table.dims[0]);
   kernel.size("block_runs", block_runs);
   kernel.declare("const u64 flip = ", kernel.word(order == Order::descending ? -1 : 0), ';');
@@ -103,17 +110,34 @@ void add_first_runs(Site& site, Order order, const View& table, int64_t run, con
   kernel.line(R"cuda(
 __shared__ u64 keys[256];
 const Index first = row_run * run, length = row < rows ? least(run, size - first) : 0;
-const u64 key = lane < length ? sort_key(x[row * size + first + lane]) ^ flip : 0;
+const Index source = row * size + first + lane;
+const u64 key = lane >= length ? 0 : old_keys ? old_keys[source] : sort_key(x[source]) ^ flip;
 keys[threadIdx.x] = key;
 __syncthreads();
 if (lane >= length) return;
-Index place = first;
+Index place = 0;
 for (Index i = 0; i < length; ++i) {
   const u64 other = keys[block_run * run + i];
   place += other < key || (other == key && i < lane);
 }
-put(row, place, key, first + lane);)cuda");
+if (place < run_kept)
+  put(row, row_run * run_kept + place, key, old_indices ? old_indices[source] : first + lane);)cuda");
   std::move(kernel).launch(ceil_div(count, block_runs), block_runs * run);
+}
+
+// Only the first few of each run can be among the first few of all, so each pass drops the rest.
+void add_selection(Site& site, Order order, const View& table, const View& indices) {
+  const int64_t kept = indices.dims[1];
+  std::optional<Runs> candidates;
+  int64_t size = table.dims[1];
+  while (size > block_threads) {
+    size = size / block_threads * kept + std::min(kept, size % block_threads);
+    const Dims dims{table.dims[0], size};
+    const Runs fewer{site.add_scratch(u64, dims), site.add_scratch(i64, dims)};
+    add_first_runs(site, order, table, block_threads, kept, fewer, candidates);
+    candidates = fewer;
+  }
+  add_first_runs(site, order, table, size, kept, {{}, indices}, candidates);
 }
 
 // Merges pairs of runs: each element searches the other run of its pair. Ties go to the left.
@@ -143,14 +167,15 @@ put(row, pair + (position & (run - 1)) + low - start, key, indices[thread]);)cud
 
 void add_sort(Site& site, Order order, const View& table, const View& indices) {
   const int64_t size = table.dims[1];
-  if (size <= block_threads) return add_first_runs(site, order, table, size, {{}, indices});
+  if (size <= block_threads || indices.dims[1] <= block_threads / 2)
+    return add_selection(site, order, table, indices);
   // Each pass reads one of these and writes the other.
   std::vector<Runs> tables;
   for (int i = 0; i < (size > 2 * block_threads ? 2 : 1); ++i)
     tables.push_back({site.add_scratch(u64, table.dims), site.add_scratch(i64, table.dims)});
   int64_t run = block_threads;
   int sorted = 0;
-  add_first_runs(site, order, table, run, tables[sorted]);
+  add_first_runs(site, order, table, run, run, tables[sorted]);
   for (; 2 * run < size; run *= 2, sorted = 1 - sorted)
     add_merge(site, tables[sorted], run, tables[1 - sorted]);
   add_merge(site, tables[sorted], run, {{}, indices});

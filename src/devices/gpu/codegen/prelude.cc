@@ -18,7 +18,8 @@ struct f16 { u16 bits; };
 struct bf16 { u16 bits; };
 struct alignas(16) u128 { u64 low, high; };
 
-#define HELPER static __device__ __forceinline__
+#define METHOD __device__ __forceinline__
+#define HELPER static METHOD
 
 // Arguments and indices.
 
@@ -30,10 +31,11 @@ template <class T, class From> HELPER T from_bits(From bits) {
   return value;
 }
 
-// Divides `rest`, and gives the remainder. `inverse` is 2^63 / divisor + 1.
+// Divides `rest`, and gives the remainder. With s the bits of divisor - 1, `inverse` holds s above
+// 2^(31 + s) / divisor + 1.
 HELPER i32 take(i32& rest, u64 divisor, u64 inverse) {
   const i32 whole = rest;
-  rest = i32(__umul64hi(inverse, 2u * u32(whole)));
+  rest = i32(__umulhi(u32(inverse), 2u * u32(whole)) >> u32(inverse >> 32));
   return whole - rest * i32(divisor);
 }
 HELPER i64 take(i64& rest, u64 divisor, u64) {
@@ -42,6 +44,9 @@ HELPER i64 take(i64& rest, u64 divisor, u64) {
   return whole - rest * i64(divisor);
 }
 
+HELPER bool is_below(i32 index, i32 size) { return u32(index) < u32(size); }
+HELPER bool is_below(i64 index, i64 size) { return u64(index) < u64(size); }
+
 // Vectors.
 
 template <class T, int width> struct alignas(sizeof(T) * width) Pack { T at[width]; };
@@ -49,12 +54,27 @@ template <class T, int width> struct alignas(sizeof(T) * width) Pack { T at[widt
 template <int width, class T> HELPER Pack<T, width> load_packed(const T* from) {
   return *(const Pack<T, width>*)__builtin_assume_aligned(from, sizeof(T) * width);
 }
+template <int width, class T> HELPER Pack<T, width> load_if(bool exists, const T* from) {
+  Pack<T, width> pack = {};
+  if (exists) pack = load_packed<width>(from);
+  return pack;
+}
+// The same bytes in whole registers. Taking narrow elements apart would wait for their load.
+template <int bytes> struct Whole { using Type = Pack<u32, bytes / 4>; };
+template <> struct Whole<2> { using Type = Pack<u16, 1>; };
+template <> struct Whole<1> { using Type = Pack<u8, 1>; };
+template <class T, int width> using Raw = typename Whole<sizeof(T) * width>::Type;
+template <int width, class T> HELPER Raw<T, width> load_raw_if(bool exists, const T* from) {
+  Raw<T, width> raw = {};
+  if (exists) raw = *(const Raw<T, width>*)__builtin_assume_aligned(from, sizeof raw);
+  return raw;
+}
 template <int width, class T> HELPER Pack<T, width> load_strided(const T* from, i64 stride) {
   Pack<T, width> pack;
   for (int i = 0; i < width; ++i) pack.at[i] = from[i * stride];
   return pack;
 }
-template <int width, class T> HELPER void store_packed(T* to, Pack<T, width> pack) {
+template <int width, class T> HELPER void store_packed(T* to, const Pack<T, width>& pack) {
   *(Pack<T, width>*)__builtin_assume_aligned(to, sizeof(T) * width) = pack;
 }
 
@@ -72,6 +92,7 @@ HELPER u16 float_to_half(f32 value) {
   return bits;
 }
 #endif
+template <class T> HELPER T widened(T x) { return x; }
 HELPER f32 widened(f16 x) { return half_to_float(x.bits); }
 HELPER f32 widened(bf16 x) { return from_bits<f32>(u32(x.bits) << 16); }
 HELPER f16 to_f16(f32 x) { return {float_to_half(x)}; }
@@ -95,6 +116,13 @@ template <class T> HELPER T negated(T x) { return T(-Wraps<T>(x)); }
 template <class T> HELPER T sum(T x, T y) { return T(Wraps<T>(x) + Wraps<T>(y)); }
 template <class T> HELPER T difference(T x, T y) { return T(Wraps<T>(x) - Wraps<T>(y)); }
 template <class T> HELPER T product(T x, T y) { return T(Wraps<T>(x) * Wraps<T>(y)); }
+template <class T> HELPER T multiply_add(T x, T y, T z) { return sum(product(x, y), z); }
+HELPER f32 multiply_add(f32 x, f32 y, f32 z) { return fmaf(x, y, z); }
+HELPER f64 multiply_add(f64 x, f64 y, f64 z) { return fma(x, y, z); }
+template <class T, int width> HELPER void add_packed(Pack<T, width>& to, const Pack<T, width>& more) {
+#pragma unroll
+  for (int i = 0; i < width; ++i) to.at[i] = sum(to.at[i], more.at[i]);
+}
 template <class T> HELPER T least(T x, T y) { return y < x || y != y ? y : x; }
 template <class T> HELPER T greatest(T x, T y) { return y > x || y != y ? y : x; }
 template <class T> HELPER T both(T x, T y) { return T(x & y); }
@@ -129,23 +157,44 @@ template <class T> HELPER u64 sort_key(T x) { return u64(i64(x)) ^ 1ull << 63; }
 
 constexpr u32 whole_warp = 0xFFFFFFFF;
 
+// In a graph, a kernel may start before those that it follows have ended, which hides its launch.
+// It calls this before it touches their memory.
+HELPER void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+HELPER void admit_later_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 // Combines the values of the threads whose numbers differ only in the bits from `first` up to
-// `end`, which are powers of two, and gives each the result. The whole block must call it.
-template <class T, T (*combine)(T, T)> HELPER T all_reduce(T value, u32 first, u32 end) {
-  u32 bit = first;
-#pragma unroll 1
-  for (; bit < end && bit < 32; bit *= 2)
-    value = combine(value, T(__shfl_xor_sync(whole_warp, value, bit)));
-  if (bit >= end) return value;
-  __shared__ T partial[256];
-  partial[threadIdx.x] = value;
+// `end`, which are powers of two, and gives each the results. The whole block must call it.
+template <class T, T (*combine)(T, T), int count>
+HELPER void all_reduce(T (&values)[count], u32 first, u32 end) {
+#pragma unroll
+  for (u32 bit = 1; bit < 32; bit *= 2) {
+    if (bit < first || bit >= end) continue;
+#pragma unroll
+    for (T& value : values) value = combine(value, T(__shfl_xor_sync(whole_warp, value, bit)));
+  }
+  const u32 step = first < 32 ? 32 : first, leader = threadIdx.x & ~(end - step);
+  if (step >= end) return;
+  __shared__ T partial[count][256];
+#pragma unroll
+  for (int i = 0; i < count; ++i) partial[i][threadIdx.x] = values[i];
   __syncthreads();
-  const u32 leader = threadIdx.x & ~(end - bit);
-  value = partial[leader];
-#pragma unroll 1
-  for (u32 other = bit; other < end; other += bit) value = combine(value, partial[leader + other]);
+#pragma unroll
+  for (int i = 0; i < count; ++i) {
+    values[i] = partial[i][leader];
+#pragma unroll
+    for (u32 warp = 1; warp < 8; ++warp) {
+      if (warp * step < end) values[i] = combine(values[i], partial[i][leader + warp * step]);
+    }
+  }
   __syncthreads();
-  return value;
 }
 
 // Faults.

@@ -28,9 +28,19 @@ Slides::Slides(KernelWriter& kernel, Site& site, const Window& window, Dims inpu
     kernel.size(cat("stride", i), window.strides[i]);
     kernel.size(cat("dilation", i), window.dilations[i]);
     kernel.size(cat("pad", i), window.pad_before[i]);
-    site.is_wide |= std::max({window.strides[i], window.dilations[i], window.pad_before[i],
-                              window.pad_after[i]}) > 1 << 28;
   }
+  site.is_wide |= needs_wide_indices(window);
+}
+
+bool Slides::has_few_taps(const Window& window) {
+  constexpr int64_t few = 49;
+  return std::ranges::max(window.size) <= few && product(window.size) <= few;
+}
+
+bool Slides::needs_wide_indices(const Window& window) {
+  const Dims numbers =
+      joined({window.strides, window.dilations, window.pad_before, window.pad_after});
+  return std::ranges::max(numbers) > 1 << 28;
 }
 
 void Slides::unravel(const std::string& flat, const std::string& first, Space space,
@@ -94,9 +104,46 @@ if (out$ < 0 || take(out$, STRIDE) != 0 || out$ >= outs$) continue;)cuda";
 
 void Slides::close_loops() { for_each_axis("}"); }
 
-void Slides::skip_padding() {
-  for_each_axis(R"cuda(const Index in$ = out$ * stride$ - pad$ + tap$ * dilation$;
-if (in$ < 0 || in$ >= ins$) continue;)cuda");
+void Slides::loop_over_taps() {
+  const bool unrolls = has_few_taps(window_);
+  for (int i = 0; i < window_.rank(); ++i) {
+    kernel_.line(
+        on_axis(cat("#pragma unroll", unrolls ? "" : " 1", "\nfor (Index tap$ = 0; tap$ < ",
+                    unrolls ? cat(window_.size[i]) : "taps$", "; ++tap$) {"),
+                i));
+  }
+}
+
+std::string Slides::find_input() {
+  for_each_axis(R"cuda(const Index corner$ = out$ * stride$ - pad$, reach$ = tap$ * dilation$;
+const Index in$ = corner$ + reach$;)cuda");
+  std::string exists = "true";
+  for (int i = 0; i < window_.rank(); ++i) exists += on_axis(" && is_below(in$, ins$)", i);
+  return exists;
+}
+
+std::string Slides::input_offset() const {
+  std::string corner = "image", reach = "0";
+  for (int i = 0; i < window_.rank(); ++i) {
+    corner = on_axis(cat('(', corner, " * ins$ + corner$)"), i);
+    reach = on_axis(cat('(', reach, " * ins$ + reach$)"), i);
+  }
+  return cat('(', corner, " * channels + batch * group_channels) + (", reach,
+             " * channels + channel)");
+}
+
+std::string Slides::find_output() {
+  for_each_axis("Index out$ = in$ + pad$ - tap$ * dilation$;");
+  std::string exists = "true";
+  for (int i = 0; i < window_.rank(); ++i) {
+    if (window_.strides[i] > 1) {
+      kernel_.line(on_axis("const bool meets$ = out$ >= 0 && take(out$, ", i),
+                   kernel_.divisor(window_.strides[i]), ") == 0;");
+      exists += on_axis(" && meets$", i);
+    }
+    exists += on_axis(" && is_below(out$, outs$)", i);
+  }
+  return exists;
 }
 
 std::string Slides::inputs_in_window() const {

@@ -10,6 +10,9 @@ class Slides {
  public:
   enum class Space { input, window, output };
 
+  static bool has_few_taps(const Window& window);
+  static bool needs_wide_indices(const Window& window);
+
   // Declares the sizes, and `channels` and `filters`, which end the input's and the output's dims.
   Slides(KernelWriter& kernel, Site& site, const Window& window, Dims input, Dims output);
 
@@ -23,9 +26,16 @@ class Slides {
   void loop_over_inputs();
   // Opens loops over the outputs whose windows have a tap at the input's coordinates.
   void loop_over_outputs();
+  // Opens loops over all the taps. Few are unrolled, so that their loads overlap.
+  void loop_over_taps();
   void close_loops();
-  // Declares the input's coordinates from the others, and continues a loop if they are padding.
-  void skip_padding();
+  // Each declares the input's or the output's coordinates from the others, and gives what must
+  // hold for that element to exist.
+  std::string find_input();
+  std::string find_output();
+  // After `find_input`, the offset of the element of `image`, group `batch` and `channel`. The part
+  // that follows from the output's position stands apart, so that it can leave a loop.
+  std::string input_offset() const;
   // How many taps are not padding, given the output's coordinates, if there is no dilation.
   std::string inputs_in_window() const;
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 namespace weft::gpu {
 namespace {
@@ -15,10 +16,13 @@ constexpr int64_t max_narrow_index = int64_t{1} << 29;
 
 }  // namespace
 
-Site::Site(const Program& whole_program, std::size_t instruction_position)
+Site::Site(const Program& whole_program, std::size_t instruction_position, const Target& gpu,
+           const std::vector<bool>& ready_buffers)
     : program(whole_program),
       instruction(program.instructions[instruction_position]),
-      position(instruction_position) {
+      position(instruction_position),
+      target(gpu),
+      is_ready(ready_buffers) {
   for (const auto* views : {&instruction.operands, &instruction.results}) {
     for (const View& view : *views) {
       const auto held = int64_t(program.buffers[view.buffer].bytes / size_of(view.dtype));
@@ -29,6 +33,10 @@ Site::Site(const Program& whole_program, std::size_t instruction_position)
 
 bool Site::is_in(Buffer::Kind kind, const View& view) const {
   return view.buffer != scratch_buffer && program.buffers[view.buffer].kind == kind;
+}
+
+bool Site::is_ready_at_start(const View& view) const {
+  return view.buffer < std::ssize(is_ready) && is_ready[view.buffer];
 }
 
 View Site::add_scratch(DType dtype, const Dims& dims) {
@@ -54,7 +62,11 @@ std::string KernelWriter::address(const View& view, Argument::Kind use) {
 
 std::string KernelWriter::divisor(int64_t value) {
   const std::string itself = word(value);
-  return cat(itself, ", ", word(int64_t((std::uint64_t{1} << 63) / std::uint64_t(value) + 1)));
+  // Wide indices do without the inverse.
+  const auto narrow = std::uint64_t(std::min<int64_t>(value, INT32_MAX));
+  const std::uint64_t shift = std::bit_width(narrow - 1);
+  const std::uint64_t inverse = shift << 32 | ((std::uint64_t{1} << (31 + shift)) / narrow + 1);
+  return cat(itself, ", ", word(int64_t(inverse)));
 }
 
 void KernelWriter::size(const std::string& name, int64_t value) {
@@ -87,6 +99,10 @@ void KernelWriter::may_fail() {
   declare("const u64 instruction = ", word(int64_t(site_.position) + 1), ';');
 }
 
+void KernelWriter::await_earlier_kernels() {
+  if (!early_lines_) early_lines_ = std::exchange(body_, {});
+}
+
 void KernelWriter::unravel(const std::string& flat, const std::vector<Axis>& axes) {
   if (axes.size() == 1) return line("const Index ", axes[0].name, " = ", flat, ';');
   const std::string rest = cat("rest", unravellings_++);
@@ -116,24 +132,27 @@ std::vector<std::string> KernelWriter::offsets(const std::string& flat,
 void KernelWriter::launch(int64_t blocks, int64_t threads) && {
   if (blocks > INT32_MAX)
     fail(Code::resource_exhausted, "needs ", blocks, " blocks, which is more than a GPU launches");
+  std::string entry =
+      cat("await_earlier_kernels();\n", runs_alone_ ? "" : "admit_later_kernels();\n");
   if (is_guarded_) {
     declare("const auto earlier = (const Fault*)", add({Argument::Kind::fault}), ';');
-    declare("if (earlier && earlier->instruction != 0) return;");
+    entry += "if (earlier && earlier->instruction != 0) return;\n";
   }
   const std::string definition =
       cat("(const __grid_constant__ Words<", arguments_.size(),
           "> words) {\nusing Index = ", site_.is_wide ? i64 : i32,
           ";\nconst Index thread = Index(blockIdx.x) * Index(blockDim.x) + Index(threadIdx.x);\n",
-          declarations_, body_, "}\n");
+          declarations_, early_lines_.value_or(""), entry, body_, "}\n");
   const util::uint128_t hash = util::Fingerprint128(definition);
   std::string name =
       absl::StrFormat("%s_%016x%016x", kind_, util::Uint128High64(hash), util::Uint128Low64(hash));
-  std::string text = cat("extern \"C\" __global__ void __launch_bounds__(", block_threads, ")\n",
-                         name, definition);
+  std::string text = cat("extern \"C\" __global__ void __launch_bounds__(", block_threads,
+                         keeps_two_blocks_ ? ", 2" : "", ")\n", name, definition);
   site_.planned.launches.push_back({{std::move(name), std::move(text)},
                                     unsigned(blocks),
                                     unsigned(threads),
-                                    std::move(arguments_)});
+                                    std::move(arguments_),
+                                    !runs_alone_});
 }
 
 void KernelWriter::launch_threads(int64_t count) && {
@@ -147,6 +166,11 @@ void KernelWriter::launch_each(int64_t count) && {
 }
 
 std::string unit_type(int64_t bytes) { return cat('u', 8 * bytes); }
+
+int64_t load_width(const View& view, int64_t run) {
+  const auto widest = std::min<int64_t>(4, int64_t(kernel_alignment / size_of(view.dtype)));
+  return std::gcd(std::gcd(widest, view.offset), run);
+}
 
 int64_t power_of_two_at_least(int64_t value) {
   return int64_t(std::bit_ceil(std::uint64_t(value)));

@@ -17,15 +17,19 @@ struct Site {
   // In place of a buffer's number.
   static constexpr int scratch_buffer = -1;
 
-  Site(const Program& whole_program, std::size_t instruction_position);
+  Site(const Program& whole_program, std::size_t instruction_position, const Target& gpu,
+       const std::vector<bool>& ready_buffers);
   const View& operand(int index) const { return instruction.operands[index]; }
   const View& result(int index = 0) const { return instruction.results[index]; }
   bool is_in(Buffer::Kind kind, const View& view) const;
+  bool is_ready_at_start(const View& view) const;
   View add_scratch(DType dtype, const Dims& dims);
 
   const Program& program;
   const Instruction& instruction;
   std::size_t position;
+  const Target& target;
+  const std::vector<bool>& is_ready;
   // Whether indices need 64 bits, which are much slower to divide.
   bool is_wide = false;
   Launches planned;
@@ -62,6 +66,13 @@ class KernelWriter {
   void may_fail();
   // Makes the kernel do nothing after a fault. Writing to a program's input implies this.
   void skip_after_fault() { is_guarded_ = true; }
+  // The lines so far may run while earlier kernels still do. Without a call, none does.
+  void await_earlier_kernels();
+  // For a kernel whose blocks each keep a multiprocessor busy for long. It starts only when the
+  // earlier ones have ended, and its text calls `admit_later_kernels` as it nears its own end.
+  void run_alone() { runs_alone_ = true; }
+  // Limits the registers, so that two blocks fit on a multiprocessor.
+  void keep_two_blocks() { keeps_two_blocks_ = true; }
 
   template <class... Parts>
   void declare(const Parts&... parts) {
@@ -88,14 +99,20 @@ class KernelWriter {
   Site& site_;
   std::string kind_;
   std::string declarations_;
+  std::optional<std::string> early_lines_;
   std::string body_;
   std::vector<Argument> arguments_;
   int unravellings_ = 0;
   bool is_guarded_ = false;
+  bool runs_alone_ = false;
+  bool keeps_two_blocks_ = false;
 };
 
 // The prelude's type for elements that are only moved: of 1, 2, 4, 8 or 16 bytes.
 std::string unit_type(int64_t bytes);
+
+// How many of a view's elements, up to four, one aligned load can take from runs of this length.
+int64_t load_width(const View& view, int64_t run);
 
 int64_t power_of_two_at_least(int64_t value);
 

@@ -1,10 +1,8 @@
 #include "devices/gpu/kernels/comparison.h"
 
-#include <absl/strings/str_join.h>
 #include <catch2/catch.hpp>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <random>
@@ -15,6 +13,8 @@
 #include "devices/gpu/codegen/compiler.h"
 #include "devices/gpu/gpu_device.h"
 #include "devices/gpu/host_runner.h"
+#include "devices/gpu/real_gpu.h"
+#include "devices/gpu/specialize/specialize.h"
 #include "ops/driver/compare.h"
 
 namespace weft::testing {
@@ -64,11 +64,15 @@ class Comparison {
       builder.add_output(output);
       start_.emplace_back(output.dtype(), output.shape());
     }
-    program_ = std::move(builder).finish(true);
+    program_ = std::move(builder).unplanned();
+    fuse_maps(program_);
+    cpu_program_ = program_;
+    gpu::specialize(program_, subject.target);
+    for (Program* program : {&program_, &cpu_program_}) plan_memory(*program);
     Program seen = program_;
     if (subject.is_wide) seen.buffers[0].bytes = std::size_t{1} << 40;
     for (std::size_t i = 0; i < seen.instructions.size(); ++i)
-      plans_.push_back(gpu::plan_launches(seen, i));
+      plans_.push_back(gpu::plan_launches(seen, i, subject.target));
   }
 
   std::vector<gpu::KernelSource> kernels() const {
@@ -79,14 +83,19 @@ class Comparison {
     return all;
   }
 
-  // On `hardware`, or else on the host.
-  void check(Device* hardware) const {
+  // On the machine's GPU, or else on the host.
+  void check(bool on_hardware) const {
     const bool takes_path = std::ranges::any_of(kernels(), [&](const gpu::KernelSource& kernel) {
       return kernel.name.starts_with(subject_.kernel) &&
              kernel.text.find(subject_.text) != std::string::npos;
     });
     require(takes_path, "no kernel is ", subject_.kernel, " with ", quote(subject_.text));
-    const Outcome expected = run_on(cpu_), actual = hardware ? run_on(*hardware) : run_kernels();
+    require(!subject_.launches || std::ssize(kernels()) == subject_.launches, "it takes ",
+            kernels().size(), " launches");
+    const Outcome expected = run_on(cpu_, cpu_program_);
+    const Outcome actual = on_hardware
+                               ? run_on(*make_gpu_device(0, {.target = subject_.target}), program_)
+                               : run_kernels();
     require(expected.error == subject_.error && actual.error == subject_.error, "the CPU says ",
             quote(expected.error), " and the kernels ", quote(actual.error));
     const std::size_t defined = subject_.error.empty() ? start_.size() : program_.input_count;
@@ -98,13 +107,13 @@ class Comparison {
   }
 
  private:
-  Outcome run_on(Device& device) const {
+  Outcome run_on(Device& device, const Program& program) const {
     Outcome outcome;
     std::vector<std::byte*> arguments;
     for (const Tensor& tensor : start_)
       arguments.push_back(outcome.tensors.emplace_back(tensor.clone()).bytes().data());
     try {
-      device.compile(program_)->launch(arguments);
+      device.compile(program)->launch(arguments);
     } catch (const Error& error) {
       outcome.error = error.message();
     }
@@ -158,24 +167,16 @@ class Comparison {
       words.push_back(reinterpret_cast<std::uint64_t>(base) + argument.value);
     }
     const HostKernel& kernel = *load_host_kernels({&launch.kernel, 1})[0];
-    require(parameter_bytes(kernel) == 8 * words.size(), "the parameter has the wrong size");
+    require(parameter_bytes(launch.kernel) == 8 * words.size(), "the parameter has the wrong size");
     run_host_kernel(kernel, launch.blocks, launch.threads, words.data());
   }
 
   const ProgramCase& subject_;
   Device& cpu_;
   Tensors start_;
-  Program program_;
+  Program program_, cpu_program_;
   std::vector<gpu::Launches> plans_;
 };
-
-std::unique_ptr<Device> real_gpu() {
-  const char* const wanted = std::getenv("WEFT_TEST_GPU");
-  if (!wanted || wanted != std::string_view("real")) return nullptr;
-  const GpuSearch search = find_gpus();
-  require(!search.usable.empty(), "no GPU can be used: ", absl::StrJoin(search.problems, "; "));
-  return make_gpu_device(search.usable[0].ordinal, {});
-}
 
 }  // namespace
 
@@ -190,11 +191,11 @@ void compare_with_cpu(const std::vector<ProgramCase>& cases) {
   }
   std::vector<gpu::KernelSource> kernels;
   for (const auto& entry : by_name) kernels.push_back(entry.second);
-  const std::unique_ptr<Device> hardware = real_gpu();
+  const bool hardware = wants_real_gpu();
   if (!hardware) load_host_kernels(kernels);
   for (std::size_t i = 0; i < cases.size(); ++i) {
     INFO(cases[i].name);
-    CHECK_NOTHROW(comparisons[i].check(hardware.get()));
+    CHECK_NOTHROW(comparisons[i].check(hardware));
   }
   if (hardware) return;
   for (const int architecture : {80, 90}) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "devices/gpu/target.h"
 #include "program/builder.h"
 
 namespace weft::testing {
@@ -22,6 +23,9 @@ struct ProgramCase {
   std::string error;
   // Makes the first input's buffer seem so large that indices need 64 bits.
   bool is_wide = false;
+  gpu::Target target;
+  // How many there must be.
+  std::optional<int> launches;
 };
 
 // Compiles the kernels of all the cases at once, for the host and by NVRTC, and checks each case.

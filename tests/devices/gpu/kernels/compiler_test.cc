@@ -4,12 +4,12 @@
 
 #include <catch2/catch.hpp>
 
-#include <cstdlib>
-#include <optional>
-
 #include "devices/cpu/cpu_device.h"
+#include "devices/gpu/codegen/loader.h"
 #include "devices/gpu/host_runner.h"
+#include "formats/cache.h"
 #include "program/builder.h"
+#include "support/cache_folder.h"
 #include "support/scratch_folder.h"
 
 namespace weft::testing {
@@ -31,22 +31,8 @@ gpu::KernelSource scaled_row_sums(const Shape& shape, double factor) {
   return gpu::plan_launches(std::move(builder).finish(true), 0).launches.at(0).kernel;
 }
 
-class CacheFolder {
- public:
-  explicit CacheFolder(const fs::path& path) {
-    if (const char* value = std::getenv(variable)) previous_ = value;
-    setenv(variable, path.c_str(), 1);
-  }
-  CacheFolder(const CacheFolder&) = delete;
-  ~CacheFolder() { previous_ ? setenv(variable, previous_->c_str(), 1) : unsetenv(variable); }
-
- private:
-  static constexpr const char* variable = "WEFT_CACHE_DIR";
-  std::optional<std::string> previous_;
-};
-
 TEST_CASE("sizes and constants are arguments, so that new ones need no new kernel") {
-  CHECK(scaled_row_sums({3, 5}, 2).text == scaled_row_sums({100, 333}, 0.1).text);
+  CHECK(scaled_row_sums({3, 5}, 2).text == scaled_row_sums({100, 233}, 0.1).text);
 }
 
 TEST_CASE("NVRTC gives a binary, PTX for a later GPU, or its reason") {
@@ -61,7 +47,7 @@ TEST_CASE("NVRTC gives a binary, PTX for a later GPU, or its reason") {
 
 TEST_CASE("the disk cache is used, mended, or done without") {
   const test::ScratchFolder folder;
-  const CacheFolder cache(folder.path());
+  const test::CacheFolder cache(folder.path());
   const std::vector kernels{by_hand("one", "*y = 1;"), by_hand("two", "*y = 2;")};
   const std::vector<std::string> images = gpu::compile_kernels(kernels, 80);
   REQUIRE(images.size() == 2);
@@ -78,8 +64,28 @@ TEST_CASE("the disk cache is used, mended, or done without") {
   CHECK(fs::last_write_time(files[1]) == long_ago);
   CHECK(gpu::compile_kernels(kernels, 90) != images);
 
-  const CacheFolder unusable(folder.write("a file", ""));
+  const test::CacheFolder unusable(folder.write("a file", ""));
   CHECK(gpu::compile_kernels(kernels, 80) == images);
+}
+
+TEST_CASE("pruning the cache keeps the newest files, and those that are not its own") {
+  const test::ScratchFolder folder;
+  const test::CacheFolder cache(folder.path());
+  write_cached("kernels", "old", std::string(1000, 'a'));
+  const fs::path old = fs::directory_iterator(folder / "kernels")->path();
+  fs::last_write_time(old, fs::last_write_time(old) - std::chrono::hours(1));
+  write_cached("kernels", "new", std::string(1000, 'b'));
+  replace_file(folder / "kernels/notes", std::string(5000, 'c'));
+  prune_cache("kernels", 1500);
+  CHECK(!read_cached("kernels", "old"));
+  CHECK(read_cached("kernels", "new"));
+  CHECK(fs::exists(folder / "kernels/notes"));
+}
+
+TEST_CASE("a library that is newer than the driver is passed over") {
+  using Names = std::vector<std::string>;
+  CHECK(gpu::versions_of("libnvrtc", 12) == Names{"libnvrtc.so.12"});
+  CHECK(gpu::versions_of("libnvrtc", 14) == Names{"libnvrtc.so.13", "libnvrtc.so.12"});
 }
 
 TEST_CASE("the host runner shows faults that a GPU might hide") {

@@ -38,7 +38,9 @@ TEST_CASE("sorts match the CPU", "[gpu]") {
       {"NaN and zeros in f64", {odd}, sorting(10)},
       {"NaN and zeros in f32", {odd.cast(f32)}, sorting(10)},
       {"unsigned", {Tensor::of<std::uint64_t>({UINT64_MAX, 0, 7})}, sorting(3)},
-      {"the first few", {noise(f32, {3, 600})}, sorting(5), "sort_merge"},
+      {"the first few", {noise(f32, {3, 600})}, sorting(5), "sort_runs"},
+      {"the first few of many ties", {noise(i32, {2, 3 * 256 + 3}, -9, 9)}, sorting(128)},
+      {"the first many", {noise(f32, {600})}, sorting(129), "sort_merge"},
   };
   // Many ties show whether it is stable.
   for (const Shape& shape :

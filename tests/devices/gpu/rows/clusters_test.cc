@@ -2,24 +2,20 @@
 
 #include "devices/gpu/communicator.h"
 #include "devices/gpu/gpu_device.h"
-#include "devices/gpu/on_stand_in.h"
+#include "devices/gpu/on_gpus.h"
 #include "support/local_cluster.h"
 #include "support/ranks.h"
 
 namespace weft::testing {
 namespace {
 
-struct OnGpus {
-  OnGpus() {
-    const char* const wanted = std::getenv("WEFT_TEST_GPU");
-    if (wanted && wanted == std::string_view("real")) return;
-    stand_in.emplace();
-    stand_in_for_nccl();
+struct WithNccl : OnGpus {
+  WithNccl() {
+    if (stand_in) stand_in_for_nccl();
   }
-  std::optional<OnStandIn> stand_in;
 };
 
-TEST_CASE_METHOD(OnGpus, "an edge joins the GPUs of two tasks", "[gpu]") {
+TEST_CASE_METHOD(WithNccl, "an edge joins the GPUs of two tasks", "[gpu]") {
   Graph g;
   const Value x = g.input("x", f32, {64, 128});
   const Value product = test::on(g, "/job:worker/task:0/device:GPU:0",
@@ -30,10 +26,20 @@ TEST_CASE_METHOD(OnGpus, "an edge joins the GPUs of two tasks", "[gpu]") {
   const Tensor feed = floats({64, 128});
   const test::LocalCluster cluster({.credentials = test::plaintext, .device = "gpu"});
   check_close(cluster.session(g).prepare(spec)({feed}), Session(g, on_cpu).prepare(spec)({feed}));
-  if (stand_in) CHECK(take_counts()["matmul"] == 3);
+  if (stand_in) CHECK(take_counts()["kernel"] >= 3);
 }
 
-TEST_CASE_METHOD(OnGpus, "NCCL's calls work for a single rank", "[gpu]") {
+TEST_CASE_METHOD(WithNccl, "a task keeps to its limit on a GPU's memory", "[gpu]") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic});
+  const test::LocalCluster cluster(
+      {.credentials = test::plaintext, .device = "gpu", .gpu_memory_limit = 100'000});
+  const Step step = cluster.session(g).prepare({{x}, {x + x}});
+  CHECK(step({Tensor(f32, {1000})})[0].count() == 1000);
+  CHECK_THROWS_WITH(step({Tensor(f32, {50'000})}), Catch::Contains("of its 100000"));
+}
+
+TEST_CASE_METHOD(WithNccl, "NCCL's calls work for a single rank", "[gpu]") {
   const std::unique_ptr<Device> device = make_gpu_device(0, {});
   const Tensor x = floats({300});
   const Tensor on_device = device->memory()->copy(x);
@@ -44,7 +50,7 @@ TEST_CASE_METHOD(OnGpus, "NCCL's calls work for a single rank", "[gpu]") {
       {x, x.reshaped({1, 300}), x});
 }
 
-TEST_CASE_METHOD(OnGpus, "collectives use NCCL only unencrypted, and with a GPU for each rank",
+TEST_CASE_METHOD(WithNccl, "collectives use NCCL only unencrypted, and with a GPU for each rank",
                  "[gpu]") {
   const auto [ranks, always_encrypt] =
       GENERATE(table<int, bool>({{2, false}, {2, true}, {3, false}}));

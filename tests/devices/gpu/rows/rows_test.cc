@@ -14,6 +14,7 @@
 #include "core/dtypes.h"
 #include "devices/gpu/codegen/compiler.h"
 #include "devices/gpu/host_runner.h"
+#include "devices/gpu/real_gpu.h"
 #include "devices/gpu/stand_in/stand_in.h"
 #include "graph/registry.h"
 #include "ops/builtin.h"
@@ -28,11 +29,6 @@ using Job = std::pair<std::string, std::function<void()>>;
 
 const Mode gpu_mode{
     "on a GPU", Entry::static_shape, Entry::constant, {.threads = 1, .device = "gpu"}};
-
-bool is_set(const char* variable, std::string_view value) {
-  const char* const found = std::getenv(variable);
-  return found && found == value;
-}
 
 // Gives the failures. Many at once, so that their kernels share runs of the host's compiler.
 std::string run_jobs(const std::vector<Job>& jobs, unsigned thread_count) {
@@ -128,7 +124,7 @@ TEST_CASE("the ops that run on a GPU are listed", "[.][lowered ops]") {
 }
 
 TEST_CASE("ops match their rows on a GPU", "[gpu]") {
-  if (is_set("WEFT_TEST_GPU", "real")) {
+  if (wants_real_gpu()) {
     // One at a time, since after an illegal access all that follow would fail too.
     for (const std::string& op : chosen_ops()) {
       REQUIRE(run_jobs(jobs_of({&op, 1}), 2) == "");

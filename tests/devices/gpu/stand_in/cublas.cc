@@ -46,16 +46,20 @@ struct Matrix {
   int64_t at(int64_t batch, int64_t row, int64_t column) const {
     return batch * batch_stride + row * row_stride + column * column_stride;
   }
+  DType dtype() const {
+    return type == CUDA_R_16F ? f16 : type == CUDA_R_16BF ? bf16 : type == CUDA_R_32F ? f32 : f64;
+  }
   Elements elements(const void* address, bool is_write) const {
-    return {address, at(batches - 1, rows - 1, columns - 1) + 1, type == CUDA_R_64F, is_write};
+    return {address, at(batches - 1, rows - 1, columns - 1) + 1, dtype(), is_write};
   }
 
   std::uint32_t type;
   int64_t rows, columns, row_stride = 1, column_stride, batches, batch_stride;
 };
 
-// What the stand-in keeps in an algorithm: the alignments that it was promised.
-using Alignments = std::array<std::uint32_t, 4>;
+// What the stand-in keeps in an algorithm: the alignments that it was promised, and then whether
+// it refuses to run.
+using Alignments = std::array<std::uint32_t, 5>;
 
 cublasStatus_t call(const std::function<void(Machine& machine)>& body) {
   return checked(CUBLAS_STATUS_INVALID_VALUE, body);
@@ -68,6 +72,8 @@ cublasStatus_t choose(cublasLtHandle_t, cublasLtMatmulDesc_t, cublasLtMatrixLayo
 #define WEFT_PREFERENCE(Type, name)                                      \
   WEFT_ATTRIBUTE(Type, cublasLtMatmulPreferenceGetAttribute, preference, \
                  CUBLASLT_MATMUL_PREF_##name)
+  if (refuses_at_random()) return CUBLAS_STATUS_INVALID_VALUE;
+  const bool refuses_to_run = refuses_at_random();
   return call([&](Machine& machine) {
     current_gpu();
     *count = machine.settings.has_algorithms &&
@@ -75,7 +81,8 @@ cublasStatus_t choose(cublasLtHandle_t, cublasLtMatmulDesc_t, cublasLtMatrixLayo
     const Alignments promised{WEFT_PREFERENCE(std::uint32_t, MIN_ALIGNMENT_A_BYTES),
                               WEFT_PREFERENCE(std::uint32_t, MIN_ALIGNMENT_B_BYTES),
                               WEFT_PREFERENCE(std::uint32_t, MIN_ALIGNMENT_C_BYTES),
-                              WEFT_PREFERENCE(std::uint32_t, MIN_ALIGNMENT_D_BYTES)};
+                              WEFT_PREFERENCE(std::uint32_t, MIN_ALIGNMENT_D_BYTES),
+                              refuses_to_run};
     results[0] = {.workspaceSize = workspace_bytes, .state = CUBLAS_STATUS_SUCCESS};
     std::memcpy(&results[0].algo, &promised, sizeof promised);
   });
@@ -89,26 +96,27 @@ cublasStatus_t multiply(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
                         void* workspace, std::size_t given_bytes, cudaStream_t stream) {
 #define WEFT_OPERATION(Type, name) \
   WEFT_ATTRIBUTE(Type, cublasLtMatmulDescGetAttribute, operation, CUBLASLT_MATMUL_DESC_##name)
+  Alignments promised;
+  std::memcpy(&promised, algorithm, sizeof promised);
+  if (promised.back()) return CUBLAS_STATUS_NOT_SUPPORTED;
   return call([&](Machine& machine) {
     require(*reinterpret_cast<int*>(handle) == current_gpu(), "used another GPU's cuBLASLt");
     const Matrix a(a_layout, WEFT_OPERATION(std::int32_t, TRANSA)),
         b(b_layout, WEFT_OPERATION(std::int32_t, TRANSB)), d(d_layout, CUBLAS_OP_N);
     require(a.rows == d.rows && b.columns == d.columns && a.columns == b.rows &&
-                a.batches == d.batches && b.batches == d.batches && a.type == d.type &&
-                b.type == d.type,
+                a.batches == d.batches && b.batches == d.batches && a.type == b.type &&
+                (a.type == d.type || (is_narrow_float(a.dtype()) && d.dtype() == f32)),
             "the matrices of a product do not fit together");
     const bool is_wide = d.type == CUDA_R_64F;
     const auto arithmetic = WEFT_OPERATION(std::int32_t, COMPUTE_TYPE);
     require(is_wide == (arithmetic == CUBLAS_COMPUTE_64F) &&
-                WEFT_OPERATION(std::uint32_t, SCALE_TYPE) == d.type,
+                WEFT_OPERATION(std::uint32_t, SCALE_TYPE) == (is_wide ? CUDA_R_64F : CUDA_R_32F),
             "a product's types do not fit together");
     const auto scalar = [&](const void* value) {
       return is_wide ? *static_cast<const double*>(value) : *static_cast<const float*>(value);
     };
     require(scalar(alpha) == 1 && scalar(beta) == 0, "a product is scaled");
 
-    Alignments promised;
-    std::memcpy(&promised, algorithm, sizeof promised);
     const auto is_aligned = [](const void* address, std::size_t alignment) {
       return reinterpret_cast<std::uintptr_t>(address) % alignment == 0;
     };
@@ -124,13 +132,14 @@ cublasStatus_t multiply(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
     Queue& queue = queue_of(stream);
     machine.counts["matmul"] += !queue.captured;
     machine.counts["bias"] += !queue.captured && has_bias;
+    machine.counts["narrow"] += !queue.captured && is_narrow_float(a.dtype());
     machine.counts["tf32"] += arithmetic == CUBLAS_COMPUTE_32F_FAST_TF32;
     const auto work = [=, &machine] {
       std::memset(machine.touch(CUdeviceptr(workspace), given_bytes, true), 0xFF, given_bytes);
       const Elements left = a.elements(a_address, false), right = b.elements(b_address, false);
       const Elements result = d.elements(d_address, true);
       std::optional<Elements> bias;
-      if (has_bias) bias.emplace(bias_address, d.rows, is_wide, false);
+      if (has_bias) bias.emplace(bias_address, d.rows, d.dtype(), false);
       for (int64_t n = 0; n < d.batches * d.columns; ++n) {
         const int64_t batch = n / d.columns, column = n % d.columns;
         for (int64_t row = 0; row < d.rows; ++row) {
@@ -147,21 +156,20 @@ cublasStatus_t multiply(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
 
 }  // namespace
 
-void stand_in_for_cublas(gpu::Calls& calls) {
-  calls.cublasLtCreate = [](cublasLtHandle_t* handle) {
-    return call([&](Machine& machine) {
-      *handle = reinterpret_cast<cublasLtHandle_t>(new int(current_gpu()));
-      ++machine.usage.objects;
-    });
-  };
-  calls.cublasLtDestroy = [](cublasLtHandle_t handle) {
-    return call([&](Machine& machine) {
-      delete reinterpret_cast<int*>(handle);
-      --machine.usage.objects;
-    });
-  };
-  calls.cublasLtMatmulAlgoGetHeuristic = choose;
-  calls.cublasLtMatmul = multiply;
+const gpu::CublasCalls& stand_in_for_cublas() {
+  require_libraries();
+  static const gpu::CublasCalls table = [] {
+    gpu::CublasCalls calls = gpu::load_cublas();
+    calls.cublasLtCreate = [](cublasLtHandle_t* handle) {
+      static std::array<int, Machine::gpu_count> gpus{0, 1};
+      return call(
+          [&](Machine&) { *handle = reinterpret_cast<cublasLtHandle_t>(&gpus.at(current_gpu())); });
+    };
+    calls.cublasLtMatmulAlgoGetHeuristic = choose;
+    calls.cublasLtMatmul = multiply;
+    return calls;
+  }();
+  return table;
 }
 
 }  // namespace weft::testing

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdio>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "devices/gpu/host_runner.h"
@@ -20,12 +21,18 @@ struct Event {
 struct Graph {
   int gpu;
   std::vector<Work> works;
+  // For each, the earlier ones that it follows.
+  std::vector<std::vector<std::size_t>> edges;
 };
 
 struct Function {
   int gpu;
+  gpu::KernelSource source;
+  // Null if it was loaded while the stand-in did not compute.
   const HostKernel* kernel;
 };
+
+constexpr int multiprocessors = 132;
 
 std::array<int, Machine::gpu_count> contexts{0, 1};
 thread_local std::vector<int> context_stack;
@@ -88,6 +95,9 @@ void fill_devices(gpu::Calls& calls) {
     *text = status == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "the stand-in refused it";
     return CUDA_SUCCESS;
   };
+  calls.cuDriverGetVersion = [](int* version) {
+    return call([&](Machine& machine) { *version = machine.settings.driver_version; });
+  };
   calls.cuDeviceGetCount = [](int* count) { return *count = Machine::gpu_count, CUDA_SUCCESS; };
   calls.cuDeviceGet = [](CUdevice* device, int ordinal) {
     return call([&](Machine&) {
@@ -99,7 +109,10 @@ void fill_devices(gpu::Calls& calls) {
     return std::snprintf(name, size, "Stand-in"), CUDA_SUCCESS;
   };
   calls.cuDeviceGetAttribute = [](int* value, CUdevice_attribute attribute, CUdevice) {
-    return *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0, CUDA_SUCCESS;
+    *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9
+             : attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT   ? multiprocessors
+                                                                       : 0;
+    return CUDA_SUCCESS;
   };
   calls.cuDeviceTotalMem = [](std::size_t* bytes, CUdevice) {
     return call([&](Machine& machine) { *bytes = machine.settings.memory_bytes; });
@@ -131,7 +144,7 @@ void fill_memory(gpu::Calls& calls) {
   };
   calls.cuMemHostAlloc = [](void** memory, std::size_t bytes, unsigned) {
     return call_outside_capture([&](Machine& machine) {
-      *memory = new std::byte[bytes];
+      *memory = new std::byte[bytes]();
       machine.usage.pinned_bytes += machine.pinned[static_cast<std::byte*>(*memory)] = bytes;
     });
   };
@@ -242,20 +255,41 @@ void run_kernel(const HostKernel& kernel, unsigned blocks, unsigned threads,
     machine.note_use(*allocation, contents(allocation) != hash);
 }
 
+Work kernel_work(const CUDA_KERNEL_NODE_PARAMS& launch) {
+  Function& function = as<Function>(launch.func);
+  const unsigned blocks = launch.gridDimX, threads = launch.blockDimX;
+  const std::size_t bytes = parameter_bytes(function.source);
+  require(function.gpu == current_gpu(), "launched another context's kernel");
+  require(blocks >= 1 && blocks <= INT32_MAX && threads >= 1 && threads <= 1024 &&
+              launch.gridDimY * launch.gridDimZ * launch.blockDimY * launch.blockDimZ == 1 &&
+              launch.sharedMemBytes == 0 && bytes <= 4096,
+          "a launch of ", blocks, " by ", threads, " with ", bytes, " bytes exceeds a limit");
+  const auto* first = static_cast<const std::uint64_t*>(launch.kernelParams[0]);
+  return [=, &function, words = std::vector(first, first + bytes / 8)] {
+    if (!function.kernel) function.kernel = load_host_kernels({&function.source, 1})[0];
+    run_kernel(*function.kernel, blocks, threads, words);
+  };
+}
+
 void fill_kernels(gpu::Calls& calls) {
-  // An image is the address of the compiled kernel, in digits.
+  // An image is the address of a Function, in digits.
   calls.compile_kernels = [](std::span<const gpu::KernelSource> sources, int) {
+    Machine& machine = Machine::only();
+    std::vector<const HostKernel*> kernels(sources.size());
+    if (machine.settings.computes) kernels = load_host_kernels(sources);
+    const std::lock_guard lock(machine.mutex);
+    static auto& functions = *new std::deque<Function>;
     std::vector<std::string> images;
-    for (const HostKernel* kernel : load_host_kernels(sources))
-      images.push_back(cat(reinterpret_cast<std::uint64_t>(kernel)));
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      functions.push_back({0, sources[i], kernels[i]});
+      images.push_back(cat(reinterpret_cast<std::uint64_t>(&functions.back())));
+    }
     return images;
   };
   calls.cuModuleLoadData = [](CUmodule* module, const void* image) {
     return call_outside_capture([&](Machine&) {
-      static auto& functions = *new std::deque<Function>;
-      const std::uint64_t address = std::stoull(static_cast<const char*>(image));
-      functions.push_back({current_gpu(), reinterpret_cast<const HostKernel*>(address)});
-      *module = reinterpret_cast<CUmodule>(&functions.back());
+      *module = reinterpret_cast<CUmodule>(std::stoull(static_cast<const char*>(image)));
+      as<Function>(*module).gpu = current_gpu();
     });
   };
   calls.cuModuleGetFunction = [](CUfunction* function, CUmodule module, const char*) {
@@ -266,23 +300,72 @@ void fill_kernels(gpu::Calls& calls) {
                             unsigned threads_z, unsigned shared_bytes, CUstream stream,
                             void** parameters, void**) {
     return call([&](Machine& machine) {
-      const auto [gpu, kernel] = as<Function>(handle);
-      const std::size_t bytes = parameter_bytes(*kernel);
-      require(gpu == current_gpu(), "launched another context's kernel");
-      require(blocks >= 1 && blocks <= INT32_MAX && threads >= 1 && threads <= 1024 &&
-                  blocks_y * blocks_z * threads_y * threads_z == 1 && shared_bytes == 0 &&
-                  bytes <= 4096,
-              "a launch of ", blocks, " by ", threads, " with ", bytes, " bytes exceeds a limit");
-      const auto* first = static_cast<const std::uint64_t*>(parameters[0]);
-      const std::vector<std::uint64_t> words(first, first + bytes / 8);
       machine.counts["kernel"] += !is_capturing;
-      machine.add(
-          queue_of(stream), [=, &run = *kernel] { run_kernel(run, blocks, threads, words); }, true);
+      machine.add(queue_of(stream),
+                  kernel_work({handle, blocks, blocks_y, blocks_z, threads, threads_y, threads_z,
+                               shared_bytes, parameters}),
+                  true);
     });
   };
 }
 
+// A node's handle is its number plus one.
+std::size_t number_of(CUgraphNode node) { return reinterpret_cast<std::size_t>(node) - 1; }
+
+CUgraphNode add_node(Graph& graph, Work work, std::span<const CUgraphNode> after) {
+  graph.works.push_back(std::move(work));
+  graph.edges.emplace_back();
+  for (CUgraphNode earlier : after) graph.edges.back().push_back(number_of(earlier));
+  return reinterpret_cast<CUgraphNode>(graph.works.size());
+}
+
+// Each node as early as its edges allow, in a random order of the nodes.
+void launch_graph(Machine& machine, const Graph& graph, Queue& queue) {
+  std::vector<std::size_t> wanted(graph.works.size());
+  std::iota(wanted.begin(), wanted.end(), 0);
+  std::ranges::shuffle(wanted, machine.random);
+  std::vector<bool> is_queued(wanted.size());
+  while (!wanted.empty()) {
+    const std::size_t node = wanted.back();
+    const auto missing =
+        std::ranges::find(graph.edges[node], false, [&](std::size_t i) { return is_queued[i]; });
+    if (missing != graph.edges[node].end()) {
+      wanted.push_back(*missing);
+      continue;
+    }
+    if (!is_queued[node]) machine.add(queue, graph.works[node], true);
+    is_queued[node] = true;
+    wanted.pop_back();
+  }
+}
+
 void fill_graphs(gpu::Calls& calls) {
+  calls.cuGraphCreate = [](CUgraph* graph, unsigned) {
+    return call([&](Machine& machine) { create(machine, graph, Graph{current_gpu()}); });
+  };
+  calls.cuGraphAddKernelNode = [](CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                                  std::size_t count, const CUDA_KERNEL_NODE_PARAMS* launch) {
+    return call([&](Machine&) {
+      *node = add_node(as<Graph>(graph), kernel_work(*launch), {after, count});
+    });
+  };
+  calls.cuGraphAddChildGraphNode = [](CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                                      std::size_t count, CUgraph child) {
+    return call([&](Machine&) {
+      const auto all = [works = as<Graph>(child).works] {
+        for (const Work& work : works) work();
+      };
+      *node = add_node(as<Graph>(graph), all, {after, count});
+    });
+  };
+  calls.cuGraphAddDependencies_v2 = [](CUgraph graph, const CUgraphNode* from,
+                                       const CUgraphNode* to, const CUgraphEdgeData*,
+                                       std::size_t count) {
+    return call([&](Machine&) {
+      for (std::size_t i = 0; i < count; ++i)
+        as<Graph>(graph).edges.at(number_of(to[i])).push_back(number_of(from[i]));
+    });
+  };
   calls.cuStreamBeginCapture = [](CUstream stream, CUstreamCaptureMode mode) {
     return call_outside_capture([&](Machine&) {
       require(mode == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, "a capture would stop other threads");
@@ -312,8 +395,8 @@ void fill_graphs(gpu::Calls& calls) {
     return call_outside_capture([&](Machine& machine) {
       require(as<Graph>(executable).gpu == current_gpu(), "launched another context's graph");
       ++machine.counts["graph"];
-      for (const Work& work : as<Graph>(executable).works)
-        machine.add(queue_of(stream), work, true);
+      machine.counts["node"] += int(as<Graph>(executable).works.size());
+      launch_graph(machine, as<Graph>(executable), queue_of(stream));
     });
   };
 }

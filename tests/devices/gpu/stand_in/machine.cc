@@ -9,6 +9,7 @@
 
 #include "core/dims.h"
 #include "core/tensors.h"
+#include "runtime/gpu_check.h"
 
 namespace weft::testing {
 namespace {
@@ -54,7 +55,7 @@ CUdeviceptr Machine::allocate(int gpu, std::size_t bytes) {
   next_address_ += round_up(int64_t(bytes), allocation_alignment) + allocation_alignment;
   require(bytes > 0 && is_device_address(next_address_), "cannot allocate ", bytes, " bytes");
   const std::shared_ptr<void> memory = allocate_bytes(bytes);
-  std::memset(memory.get(), garbage, bytes);
+  if (settings.computes) std::memset(memory.get(), garbage, bytes);
   allocations_[address] = {gpu, bytes, memory};
   usage.device_bytes += bytes;
   return address;
@@ -104,13 +105,13 @@ bool Machine::run_one() {
     if (done_.covers(before)) ready.push_back(&queue);
   }
   if (ready.empty()) return false;
-  Queue& queue = *ready[random_() % ready.size()];
+  Queue& queue = *ready[random() % ready.size()];
   const Queue::Entry entry = std::move(queue.entries.front());
   queue.entries.pop_front();
   running_ = &queue;
   running_clock_ = entry.clock;
   try {
-    entry.work();
+    if (settings.computes) entry.work();
   } catch (const Error& error) {
     violations += error.message() + '\n';
   }
@@ -156,17 +157,31 @@ std::byte* Machine::touch(CUdeviceptr address, std::size_t bytes, bool is_write,
   return memory;
 }
 
-Elements::Elements(const void* address, std::int64_t extent, bool is_wide, bool is_write)
-    : memory_(Machine::only().touch(reinterpret_cast<CUdeviceptr>(address),
-                                    extent * (is_wide ? 8 : 4), is_write)),
-      is_wide_(is_wide) {}
+Elements::Elements(const void* address, std::int64_t extent, DType dtype, bool is_write)
+    : memory_(Machine::only().touch(reinterpret_cast<CUdeviceptr>(address), extent * size_of(dtype),
+                                    is_write)),
+      element_bytes_(size_of(dtype)),
+      widen_(converter(dtype, f64)),
+      narrow_(converter(f64, dtype)) {}
+
+double Elements::get(std::int64_t index) const {
+  double value = 0;
+  widen_(memory_ + index * element_bytes_, &value, 1);
+  return value;
+}
 
 void Elements::set(std::int64_t index, double value) const {
-  if (is_wide_) {
-    reinterpret_cast<double*>(memory_)[index] = value;
-  } else {
-    reinterpret_cast<float*>(memory_)[index] = static_cast<float>(value);
-  }
+  narrow_(&value, memory_ + index * element_bytes_, 1);
+}
+
+void require_libraries() {
+  if (!Machine::only().settings.has_libraries) fail(Code::unavailable, "cannot load the library");
+}
+
+bool refuses_at_random() {
+  Machine& machine = Machine::only();
+  const std::lock_guard lock(machine.mutex);
+  return std::bernoulli_distribution(machine.settings.refusal_rate)(machine.random);
 }
 
 void* library_function(const char* library, const char* name) {
@@ -179,13 +194,14 @@ void* library_function(const char* library, const char* name) {
 void use_stand_in() {
   static const gpu::Calls& calls = *[] {
     auto* table = new gpu::Calls;
-    gpu::load_libraries(*table);
     stand_in_for_driver(*table);
-    stand_in_for_cublas(*table);
-    stand_in_for_cudnn(*table);
+    table->cublas = stand_in_for_cublas;
+    table->cudnn = stand_in_for_cudnn;
     return table;
   }();
   gpu::substitute_calls(calls);
+  // So that no test counts the self-check.
+  find_sound_gpus();
 }
 
 std::string take_violations() {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <random>
 
+#include "core/dtypes.h"
 #include "core/text.h"
 #include "devices/gpu/calls.h"
 #include "devices/gpu/stand_in/stand_in.h"
@@ -78,6 +79,7 @@ class Machine {
   std::map<std::string, int> counts;
   std::string violations;
   std::map<const std::byte*, std::size_t> pinned;
+  std::mt19937 random;
 
  private:
   Machine();
@@ -90,7 +92,6 @@ class Machine {
   Clock done_, known_;
   const Queue* running_ = nullptr;
   Clock running_clock_;
-  std::mt19937 random_;
 };
 
 // The GPU of the thread's context. Throws if there is none.
@@ -115,24 +116,25 @@ Status checked(Status failure, const std::function<void(Machine& machine)>& call
 // A function of one of NVIDIA's libraries that weft's table lacks.
 void* library_function(const char* library, const char* name);
 
-// These fill their parts of the table. The last two replace only the calls that need a GPU.
 void stand_in_for_driver(gpu::Calls& calls);
-void stand_in_for_cublas(gpu::Calls& calls);
-void stand_in_for_cudnn(gpu::Calls& calls);
+// The first is NVIDIA's own, but for the calls that need a GPU.
+const gpu::CublasCalls& stand_in_for_cublas();
+const gpu::CudnnCalls& stand_in_for_cudnn();
+// These two follow the settings. The caller does not hold the mutex.
+void require_libraries();
+bool refuses_at_random();
 
-// Elements of f32 or f64, at any strides, for work as it runs.
+// Floats at any strides, for work as it runs.
 class Elements {
  public:
-  Elements(const void* address, std::int64_t extent, bool is_wide, bool is_write);
-  double get(std::int64_t index) const {
-    return is_wide_ ? reinterpret_cast<double*>(memory_)[index]
-                    : reinterpret_cast<float*>(memory_)[index];
-  }
+  Elements(const void* address, std::int64_t extent, DType dtype, bool is_write);
+  double get(std::int64_t index) const;
   void set(std::int64_t index, double value) const;
 
  private:
   std::byte* memory_;
-  bool is_wide_;
+  std::size_t element_bytes_;
+  Converter widen_, narrow_;
 };
 
 }  // namespace weft::testing

@@ -8,8 +8,9 @@
 // - Two uses of an allocation that no event orders are a violation if one of them writes, as is a
 //   use after free, a change to pinned memory that a copy has yet to read, and a call that a
 //   capture forbids.
-// - Kernels are the generated source, compiled for the host. Products, convolutions and pools are
-//   computed from what NVIDIA's own libraries say that the descriptors hold.
+// - A graph's nodes run in any order that its edges allow.
+// - Kernels are the generated source, compiled for the host. The libraries' products and
+//   convolutions are computed from what their descriptors hold.
 
 #include <cstddef>
 #include <map>
@@ -28,7 +29,7 @@ std::string take_violations();
 struct StandInUsage {
   std::size_t device_bytes = 0;
   std::size_t pinned_bytes = 0;
-  // Streams, events, graphs and libraries' handles.
+  // Streams, events, graphs and cuDNN's descriptors.
   int objects = 0;
 
   bool operator==(const StandInUsage&) const = default;
@@ -36,9 +37,9 @@ struct StandInUsage {
 StandInUsage stand_in_usage();
 
 // How many times each has happened since the last call: "allocation", "upload", "download",
-// "device copy", "peer copy", "kernel", "graph", "wait", "matmul", "bias", "tf32", "convolution"
-// and "pool". What a graph replays is not counted. "overlap" is a copy that was queued with no need
-// to wait for a kernel that had yet to run.
+// "device copy", "peer copy", "kernel", "graph" and "wait", and in the libraries "matmul", "bias",
+// "tf32", "narrow" and "convolution". What a graph replays counts only as a "node". "overlap" is a
+// copy that was queued with no need to wait for a kernel that had yet to run.
 std::map<std::string, int> take_counts();
 
 struct StandInSettings {
@@ -46,6 +47,13 @@ struct StandInSettings {
   // Off, the libraries' heuristics find no algorithm.
   bool has_algorithms = true;
   bool can_capture = true;
+  // Off, cuBLASLt and cuDNN cannot be loaded.
+  bool has_libraries = true;
+  // How often the libraries refuse an algorithm, when it is chosen or when it runs.
+  double refusal_rate = 0;
+  // Off, kernels are neither compiled nor run, so that large steps can be counted.
+  bool computes = true;
+  int driver_version = 13'000;
 };
 void configure_stand_in(const StandInSettings& settings);
 

@@ -1,0 +1,49 @@
+#include <algorithm>
+
+#include "core/dtypes.h"
+#include "devices/gpu/codegen/contraction.h"
+#include "devices/gpu/libraries/libraries.h"
+
+namespace weft::gpu {
+namespace {
+
+// A generated kernel spends a block on each product of a batch, however small.
+constexpr double min_block_products = 1 << 16;
+
+}  // namespace
+
+bool suits_library(const Instruction& instruction, const Target& target) {
+  const Conv* conv = std::get_if<Conv>(&instruction.primitive);
+  if (!conv && !std::holds_alternative<Matmul>(instruction.primitive)) return false;
+  const View &first = instruction.operands[0], &result = instruction.results[0];
+  if (!is_float(first.dtype) || instruction.operands[1].dtype != first.dtype ||
+      (conv && result.dtype != first.dtype))
+    return false;
+
+  const bool is_rounded = is_narrow_float(first.dtype) || target.allow_bf16;
+  const bool on_tensor_cores = first.dtype != f32 || (target.allow_tf32 && target.has_tensor_cores);
+  // The factors were measured on an H100.
+  double products = double(result.count()) * double(first.dims.back());
+  double factor = first.dtype == f64 ? 0.2 : on_tensor_cores ? 1 : 2;
+  if (conv) {
+    const ConvViews views(*conv, instruction, result);
+    if (views.is_depthwise() && conv->gives != Conv::Gives::kernel_gradient) return false;
+    // A tile has at least 16 columns, and most taps of a strided gradient meet no output.
+    double waste = std::max(1.0, 16 / double(views.group_filters()));
+    if (conv->gives == Conv::Gives::input_gradient) waste *= double(product(conv->window.strides));
+    products = waste * double(views.kernel.count()) * double(views.output.count()) /
+               double(views.output.dims.back());
+    // Without tensor cores, cuDNN is faster only on narrow groups, or by Winograd's rounding.
+    if (!on_tensor_cores && views.groups() == 1) factor = 1e6;
+    if (on_tensor_cores && conv->gives == Conv::Gives::kernel_gradient) factor *= 4;
+  } else {
+    const auto batches = double(product(result.dims, 0, result.dims.size() - 2));
+    products = std::max(products, batches * min_block_products);
+  }
+  // A library leaves the epilogue to another pass over the result. Batches seldom have one.
+  const double cells = conv || result.dims.size() == 2 ? double(result.count()) : 0;
+  const double units = double(target.multiprocessors) + cells / (is_rounded ? 30'000 : 10'000);
+  return products > factor * target.library_products * units;
+}
+
+}  // namespace weft::gpu

@@ -1,0 +1,140 @@
+// What whole models launch, copy and hold. Where the stand-in only counts, they have their real
+// size.
+
+#include "devices/gpu/on_stand_in.h"
+#include "support/elements.h"
+
+namespace weft::testing {
+namespace {
+
+using Counts = std::map<std::string, int>;
+
+Counts counts_of_warm_call(const Step& step, const Tensors& feeds) {
+  for (int i = 0; i < 3; ++i) step(feeds, {.keep_on_device = true});
+  take_counts();
+  step(feeds, {.keep_on_device = true});
+  return take_counts();
+}
+
+Value conv_norm(const Value& x, int64_t filters, int64_t size, int64_t stride = 1) {
+  const Value y =
+      Conv2D(filters, {size, size},
+             {.strides = {stride, stride}, .padding = Padding::same, .use_bias = false})(x);
+  return BatchNorm()(y, Mode::inference);
+}
+
+Value resnet50(const Value& images) {
+  Value x = max_pool(relu(conv_norm(images, 64, 7, 2)), {{3, 3}, Size2{2, 2}, Padding::same});
+  for (int64_t width = 64; const int blocks : {3, 4, 6, 3}) {
+    for (int block = 0; block < blocks; ++block) {
+      const int64_t stride = width > 64 && block == 0 ? 2 : 1;
+      const Value body = relu(conv_norm(relu(conv_norm(x, width, 1)), width, 3, stride));
+      x = relu(conv_norm(body, 4 * width, 1) + (block ? x : conv_norm(x, 4 * width, 1, stride)));
+    }
+    width *= 2;
+  }
+  return Dense(1000)(mean(x, {.axes = Dims{1, 2}}));
+}
+
+TEST_CASE_METHOD(OnStandIn, "ResNet-50 is one graph of at most 75 launches") {
+  configure_stand_in({.computes = false});
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, 224, 224, 3});
+  const Step step = Session(g, on_gpu).prepare({{x}, {resnet50(x)}});
+  Counts counts = counts_of_warm_call(step, {Tensor(f32, {1, 224, 224, 3})});
+  CHECK(counts["graph"] == 1);
+  CHECK(counts["node"] <= 75);
+  CHECK(counts["kernel"] + counts["upload"] + counts["download"] + counts["allocation"] == 0);
+}
+
+TEST_CASE_METHOD(OnStandIn, "attention over long sequences holds few of its scores") {
+  configure_stand_in({.computes = false});
+  const Shape shape{4, 6, GENERATE(4096, 6000), 64};
+  SessionOptions options = on_gpu;
+  options.allow_tf32 = GENERATE(false, true);
+  Graph g;
+  const Value x = g.input("x", f32, shape);
+  const Value y = matmul(softmax(matmul(x, x, {.transpose_b = true}) / 8), x);
+  const Step step = Session(g, options).prepare({{x}, {y}});
+  step({Tensor(f32, shape)});
+  const auto scores = sizeof(float) * 24 * shape[2] * shape[2];
+  CHECK(stand_in_usage().device_bytes < scores / 2);
+}
+
+TEST_CASE_METHOD(OnStandIn, "work on weights alone is done once, and again when they change") {
+  Graph g;
+  const Variable w = g.variable("w", floats({8, 8}));
+  const Value x = g.input("x", f32, {2, 8});
+  const StepSpec spec{{x}, {matmul(x, tanh(matmul(w, w)))}};
+  const Effect change = w.assign(w * 2);
+  Session ours(g, on_gpu), theirs(g, on_cpu);
+  const Step step = ours.prepare(spec), expected = theirs.prepare(spec);
+  const Tensors feeds{floats({2, 8})};
+  for (int round = 0; round < 2; ++round) {
+    check_close(step(feeds), expected(feeds));
+    // The product, and a launch at each end to move the feed and the result.
+    CHECK(counts_of_warm_call(step, feeds)["node"] == 3);
+    for (Session* session : {&ours, &theirs}) session->run({.effects = {change}});
+  }
+}
+
+// The shapes of its variables are left open, as in a loaded model.
+Value lstm(const Value& x, const Value& steps) {
+  Graph g = x.graph();
+  const Value weights = g.variable("weights", floats({8, 32}, 0.5));
+  const auto cell = [&](const Values& v) {
+    const Value sums = matmul(v[1], weights) + 1;
+    Values gates;
+    for (int64_t first = 0; first < 32; first += 8)
+      gates.push_back(slice(sums, {0, first}, {2, 8}));
+    const Value memory = sigmoid(gates[0]) * v[2] + sigmoid(gates[1]) * tanh(gates[2]);
+    return Values{v[0] + 1, sigmoid(gates[3]) * tanh(memory), memory};
+  };
+  return while_loop({g.constant(integer(0)), x, x}, [&](const Values& v) { return v[0] < steps; },
+                    cell, {.shapes = {Shape::unknown(), {dynamic, 8}, {dynamic, 8}}})[1];
+}
+
+TEST_CASE_METHOD(OnStandIn, "a recurrent layer of known length is one launch for each step") {
+  Graph g;
+  const Value x = g.input("x", f32, {2, 8});
+  Counts counts =
+      compare_with_cpu(g, {{x}, {lstm(x, g.constant(integer(12)))}}, {floats({2, 8})}, 4);
+  CHECK(counts["graph"] == 1);
+  CHECK(counts["node"] == 12 + 2);
+}
+
+TEST_CASE_METHOD(OnStandIn, "a loop whose length is fed neither transfers nor waits inside") {
+  Graph g;
+  const Value x = g.input("x", f32, {2, 8}), steps = g.input("steps", i32, {});
+  Counts counts =
+      compare_with_cpu(g, {{x, steps}, {lstm(x, steps)}}, {floats({2, 8}), integer(40)});
+  CHECK(counts["upload"] + counts["download"] <= 2);
+  CHECK(counts["wait"] <= 3);
+}
+
+TEST_CASE_METHOD(OnStandIn,
+                 "after mixed batches the pool holds little more than the largest needs") {
+  configure_stand_in({.computes = false});
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, 512});
+  Value y = x;
+  for (const int64_t units : {4096, 4096, 512}) y = tanh(Dense(units)(y));
+  const auto run = [&](const Step& step, int64_t rows) {
+    step({Tensor(f32, {rows, 512})}, {.keep_on_device = true});
+    return double(stand_in_usage().device_bytes);
+  };
+  constexpr int64_t largest = 4000;
+  const double need = run(Session(g, on_gpu).prepare({{x}, {y}}), largest);
+
+  const Step step = Session(g, on_gpu).prepare({{x}, {y}});
+  double most = 0;
+  for (int i = 0; i < 300; ++i) {
+    if (i == 200) take_counts();
+    most = std::max(most, run(step, largest / 40 * (1 + i * 7 % 40)));
+  }
+  CHECK(most <= 1.3 * need);
+  CHECK(take_counts()["graph"] >= 90);
+}
+
+}  // namespace
+}  // namespace weft::testing

@@ -1,0 +1,173 @@
+// What goes to cuBLASLt and cuDNN, and that it comes back right.
+
+#include "devices/cpu/cpu_device.h"
+#include "devices/gpu/gpu_device.h"
+#include "devices/gpu/on_gpus.h"
+#include "program/builder.h"
+
+namespace weft::testing {
+namespace {
+
+using Build = std::function<Prims(const Prims&)>;
+using Counts = std::map<std::string, int>;
+
+struct Libraries : OnGpus {
+  // Of a program on inputs of these shapes. It checks what the stand-in counts in one launch.
+  void check(const std::vector<Shape>& shapes, const Build& build, const Counts& expected) const {
+    const std::unique_ptr<Device> cpu = make_cpu_device(1);
+    const std::unique_ptr<Device> device = make_gpu_device(0, {.target = target});
+    StringIds strings;
+    ProgramBuilder builder(*cpu, strings);
+    Prims inputs;
+    Tensors ours;
+    for (const Shape& shape : shapes) {
+      inputs.push_back(builder.add_input(dtype, shape));
+      // Small whole numbers, whose sums are exact in any order.
+      ours.push_back(uniform(shape, -2, 2).cast(i32).cast(dtype));
+    }
+    for (const Prim output : build(inputs)) {
+      builder.add_output(cast(output, dtype));
+      ours.emplace_back(dtype, output.shape());
+    }
+    Program program = std::move(builder).unplanned();
+    fuse_maps(program);
+    Program specialized = program;
+    device->specialize(specialized);
+    for (Program* each : {&program, &specialized}) plan_memory(*each);
+    cpu->compile(program)->enqueue(ours);
+
+    const std::unique_ptr<Executable> executable = device->compile(specialized);
+    Tensors theirs;
+    for (const Tensor& tensor : ours) {
+      const bool is_input = theirs.size() < shapes.size();
+      theirs.push_back(device->memory()->copy(is_input ? tensor : Tensor(dtype, tensor.shape())));
+    }
+    take_counts();
+    executable->enqueue(theirs);
+    Counts counts = take_counts();
+    for (const auto& [name, count] : stand_in ? expected : Counts()) {
+      INFO(name);
+      CHECK(counts[name] == count);
+    }
+    // The second is a graph.
+    executable->enqueue(theirs);
+    check_close(theirs, ours);
+  }
+
+  void check_convolution(const Shape& input, const Shape& kernel, const Window& window,
+                         const Counts& expected) const {
+    const auto build = [&](const Prims& x) {
+      return Prims{conv(x[0], x[1], window), conv_input_grad(x[2], x[1], input, window),
+                   conv_kernel_grad(x[0], x[2], kernel, window)};
+    };
+    check({input, kernel, window.output_shape(input, kernel[-1])}, build, expected);
+  }
+
+  DType dtype = f32;
+  gpu::Target target{.library_products = 0};
+};
+
+const Window same{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+
+Prim flipped(Prim x) { return move_axis(x, -1, -2); }
+
+TEST_CASE_METHOD(Libraries, "a product reads transposes, slices and repeats where they lie",
+                 "[gpu]") {
+  const auto build = [](const Prims& x) {
+    const Prim part = slice(x[0], {1, 1}, {3, 5});
+    return Prims{matmul(flipped(x[0]), x[0]), matmul(part, x[0]), matmul(x[1], flipped(x[1])),
+                 matmul(part, x[1]),
+                 matmul(slice(x[0], {0, 2}, {5, 1}), slice(x[0], {3, 0}, {1, 7}))};
+  };
+  dtype = GENERATE(f32, f64);
+  // Each kernel brings an output back.
+  check({{5, 7}, {3, 5, 7}}, build, {{"matmul", 5}, {"kernel", 5}});
+}
+
+TEST_CASE_METHOD(Libraries, "a product copies what no layout describes", "[gpu]") {
+  const auto build = [](const Prims& x) { return Prims{matmul(transpose(x[0], {2, 0, 1}), x[1])}; };
+  check({{4, 6, 3}, {3, 6, 2}}, build, {{"matmul", 1}, {"kernel", 2}});
+}
+
+TEST_CASE_METHOD(Libraries, "a bias is the product's epilogue, unless the product is needed too",
+                 "[gpu]") {
+  const std::vector<Shape> shapes{{4, 3}, {3, 4}, {4}};
+  const auto dense = [](const Prims& x) { return Prims{matmul(x[0], x[1]) + x[2]}; };
+  const auto both = [](const Prims& x) {
+    const Prim product = matmul(x[0], x[1]);
+    return Prims{product + x[2], product};
+  };
+  const auto by_row = [](const Prims& x) {
+    return Prims{matmul(x[0], x[1]) + reshape(x[2], {4, 1})};
+  };
+  check(shapes, dense, {{"bias", 1}, {"kernel", 1}});
+  check(shapes, both, {{"bias", 0}});
+  check(shapes, by_row, {{"bias", 0}});
+  check({{8, 3}, {3, 1}, {1}}, dense, {{"matmul", 1}});
+  check({{1, 3}, {3, 8}, {8}}, dense, {{"matmul", 1}});
+}
+
+TEST_CASE_METHOD(Libraries, "convolutions and their gradients run on cuDNN with any padding",
+                 "[gpu]") {
+  const Dims pads =
+      GENERATE(Dims{0, 0, 0, 0}, Dims{0, 1, 1, 0}, Dims{3, 0, 2, 2}, Dims{1, 4, 0, 3});
+  const int stride = GENERATE(1, 2), groups = GENERATE(1, 2);
+  check_convolution({2, 6, 7, 4}, {3, 2, 4 / groups, 6},
+                    {{3, 2}, {stride, stride}, {1, 2}, {pads[0], pads[2]}, {pads[1], pads[3]}},
+                    {{"convolution", 3}, {"tf32", 0}});
+}
+
+TEST_CASE_METHOD(Libraries, "cuDNN takes one and three spatial axes, and float64", "[gpu]") {
+  dtype = GENERATE(f32, f64);
+  check_convolution({2, 9, 3}, {3, 3, 4}, {{3}, {2}, {1}, {1}, {1}}, {{"convolution", 3}});
+  check_convolution({2, 4, 3, 5, 3}, {2, 2, 1, 3, 4},
+                    {{2, 2, 1}, {1, 2, 3}, {1, 1, 1}, {1, 0, 0}, {0, 1, 0}}, {{"convolution", 3}});
+  // Of a depthwise convolution, only the kernel's gradient.
+  check_convolution({2, 5, 5, 4}, {3, 3, 1, 4}, same, {{"convolution", 1}});
+}
+
+TEST_CASE_METHOD(Libraries, "a batch that is too large for cuDNN goes in pieces", "[gpu]") {
+  target.max_library_bytes = sizeof(float) * 5 * 5 * 3 * 5;
+  check_convolution({14, 5, 5, 3}, {3, 3, 3, 3}, same, {{"convolution", 3 * 4}});
+}
+
+TEST_CASE_METHOD(Libraries, "narrow operands reach the libraries as they are", "[gpu]") {
+  dtype = GENERATE(bf16, f16);
+  const auto build = [](const Prims& x) {
+    return Prims{matmul(x[0], flipped(x[1])), conv(x[2], x[3], same)};
+  };
+  check({{8, 16}, {8, 16}, {1, 4, 4, 8}, {3, 3, 8, 8}}, build, {{"narrow", 2}});
+}
+
+TEST_CASE_METHOD(Libraries, "float32 is rounded only on request", "[gpu]") {
+  const std::vector<Shape> shapes{{1, 4, 4, 8}, {3, 3, 8, 8}};
+  const auto build = [](const Prims& x) {
+    return Prims{conv(x[0], x[1], same), matmul(x[1], x[1])};
+  };
+  check(shapes, build, {{"tf32", 0}, {"narrow", 0}});
+  target.allow_tf32 = true;
+  check(shapes, build, {{"tf32", 2}, {"narrow", 0}});
+  target.allow_bf16 = true;
+  check(shapes, build, {{"tf32", 0}, {"narrow", 2}});
+}
+
+TEST_CASE_METHOD(Libraries, "what a library refuses or lacks runs in generated kernels", "[gpu]") {
+  if (!stand_in) return;
+  dtype = GENERATE(f32, bf16);
+  const auto dense = [](const Prims& x) { return Prims{matmul(x[0], x[1]) + x[2]}; };
+  const auto try_both = [&](const Counts& expected) {
+    check({{4, 8}, {8, 4}, {4}}, dense, expected);
+    check_convolution({2, 5, 5, 4}, {3, 3, 2, 4}, same, expected);
+  };
+  const Counts none{{"matmul", 0}, {"convolution", 0}};
+  for (const StandInSettings& settings :
+       {StandInSettings{.has_algorithms = false}, {.has_libraries = false}, {.refusal_rate = 1}}) {
+    configure_stand_in(settings);
+    try_both(none);
+  }
+  configure_stand_in({.refusal_rate = 0.4});
+  for (int round = 0; round < 8; ++round) try_both({});
+}
+
+}  // namespace
+}  // namespace weft::testing
