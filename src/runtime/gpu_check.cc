@@ -86,7 +86,7 @@ std::string find_fault(int ordinal) {
 std::string verdict_on(const GpuSearch::Gpu& gpu, const std::string& software) {
   static std::mutex mutex;
   static std::map<std::string, std::string> known;
-  const std::string key = cat("GPU:", gpu.ordinal, ' ', gpu.description, ", ", software);
+  const std::string key = cat(gpu.description, ", ", software);
   const std::lock_guard lock(mutex);
   if (known.contains(key)) return known[key];
   if (const auto cached = read_cached("checks", key)) return known[key] = *cached;

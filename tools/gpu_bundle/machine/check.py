@@ -91,7 +91,7 @@ def report(done: list[Section], harness: Harness) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--report", type=Path, default=Path("gpu-report.md"))
-    parser.add_argument("--minutes", type=float, default=8, help="the most time to take")
+    parser.add_argument("--minutes", type=float, default=10, help="the most time to take")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--match", default="", help="only tests, ops, cases and workloads so named")
     parser.add_argument("--precisions", nargs="+", choices=PRECISIONS, default=list(PRECISIONS))

@@ -13,7 +13,7 @@ import traceback
 from collections.abc import Callable
 
 import torch
-from gpu_workloads import WORKLOADS
+from gpu_workloads import LARGE, WORKLOADS
 from on_torch import build
 from workloads import Workload
 
@@ -106,6 +106,8 @@ def main() -> None:
     work = WORKLOADS[name]
     x = torch.randn(work.shape)
     layouts = [x.permute(0, 3, 1, 2), x.permute(0, 3, 1, 2).contiguous()] if x.dim() == 4 else [x]
+    if name in LARGE and device == "cuda":  # as a DataLoader gives them
+        layouts = [value.pin_memory() for value in layouts]
     calls: dict[str, list[Callable[[], object]]] = {}
     # Graphs come last, since compiling frees the workspace of cuBLAS that they would point to.
     for mode in ["eager", "compiled", "graph"] if device == "cuda" else ["eager", "compiled"]:
@@ -115,6 +117,8 @@ def main() -> None:
             calls[mode] = [make_call(work, value, device, precision, mode) for value in inputs]
         except RuntimeError:
             traceback.print_exc()
+    if device == "cuda":
+        torch.cuda.empty_cache()
     print("ready", torch.__version__, flush=True)
     for _ in sys.stdin:
         times = {mode: min(map(median_ms, by_layout)) for mode, by_layout in calls.items()}

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "devices/gpu/codegen/writer.h"
 
@@ -53,18 +54,19 @@ std::optional<Tiling> complete(const ProductSizes& sizes, int64_t rows, int64_t 
   return tiling;
 }
 
-// A rough model of an H100's time.
+// Fitted to an H100's times for the tilings of 51 shapes.
 double microseconds(const ProductSizes& sizes, const Tiling& tiling, const Target& target) {
   const int64_t blocks = count_tiles(sizes, tiling) * tiling.parts;
   const auto turns = double(ceil_div(blocks, target.multiprocessors));
   const auto cells = double(tiling.rows * tiling.columns), span = double(tiling.span);
   const double reads = 1.0 / double(tiling.warp_rows) + 1.0 / double(tiling.warp_columns);
   const double arithmetic =
-      cells * span * (tiling.uses_tensor_cores ? 18e-6 * reads : 3e-6 + 50e-6 * reads);
-  const double loads = double(tiling.rows + tiling.columns) * span * 50e-6;
-  const double waits = 0.25 * double(ceil_div(tiling.span, tiling.stage)) + 0.5;
-  const double finish = tiling.parts > 1 ? 2.5 + double(blocks) * cells * 2e-6 : 0;
-  return turns * (arithmetic + loads + cells * 1e-4) + (turns + 1) / 2 * waits + finish;
+      cells * span * (tiling.uses_tensor_cores ? 9.5e-6 * reads : 5.6e-6 + 29e-6 * reads);
+  const double loads = double(tiling.rows + tiling.columns) * span * 51e-6;
+  // Two blocks wait for their stages side by side.
+  const double waits = 0.26 * double(ceil_div(tiling.span, tiling.stage)) * std::ceil(turns / 2);
+  const double finish = tiling.parts > 1 ? 2.9 + double(blocks) * cells * 0.74e-6 : 0;
+  return turns * (arithmetic + loads + cells * 1.3e-4 + 0.12) + waits + finish;
 }
 
 }  // namespace
