@@ -186,6 +186,9 @@ std::vector<double> stored_bytes(const Function& function, const std::vector<Nod
     changes[last_use[id]] -= bytes[id];
   }
   std::partial_sum(changes.begin(), changes.end(), changes.begin());
+  for (std::size_t id = 0; id < count; ++id) {
+    if (work[id].on[0].launches == 0) changes[id] = 0;
+  }
   const auto peak = std::size_t(std::ranges::max_element(changes) - changes.begin());
   for (std::size_t id = 0; id < count; ++id) {
     if (id >= peak || last_use[id] <= peak) bytes[id] = 0;
