@@ -103,8 +103,7 @@ class Forward {
               first, last, frame.scratch_of(thread), [&](const TileRun& in, const TileRun& out) {
                 blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs, in);
                 multiply(frame, in, out, 0, winograd_points);
-                blocks_.transforms.to_output(frame.at<float>(output_), blocks_.outputs, out,
-                                             epilogue_.in(frame));
+                finish(frame, out);
               });
         },
         std::min<int64_t>(ceil_div(blocks_.tiles, threads * blocks_.size), 16));
@@ -127,11 +126,15 @@ class Forward {
               [&](int64_t first, int64_t last, int) { multiply(frame, in, out, first, last); },
               winograd_points);
           parallel_for(threads, out.count, [&](int64_t first, int64_t last, int) {
-            blocks_.transforms.to_output(frame.at<float>(output_), blocks_.outputs,
-                                         part(out, first, last, blocks_.filters),
-                                         epilogue_.in(frame));
+            finish(frame, part(out, first, last, blocks_.filters));
           });
         });
+  }
+
+  void finish(const Frame& frame, const TileRun& out) const {
+    blocks_.transforms.to_output(frame.at<float>(output_), blocks_.outputs, out,
+                                 epilogue_.in(frame), {frame.at<float>(input_), blocks_.inputs},
+                                 frame.at<float>(kernel_) + winograd_points * kernel_stride_);
   }
 
   void multiply(const Frame& frame, const TileRun& in, const TileRun& out, int64_t first,
@@ -207,8 +210,11 @@ class KernelGradient {
   void sum_part(const Frame& frame, int64_t part, std::byte* scratch, float* result) const {
     auto* const sums = reinterpret_cast<float*>(scratch + blocks_.bytes());
     const int64_t first = blocks_.tiles * part / parts_, last = blocks_.tiles * (part + 1) / parts_;
+    const TiledImages input{frame.at<float>(input_), blocks_.inputs};
+    bool has_faint_tiles = false;
     blocks_.for_each(first, last, scratch, [&](const TileRun& in, const TileRun& out) {
-      blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs, in);
+      blocks_.transforms.from_input(input.pixels, input.tiling, in);
+      has_faint_tiles |= blocks_.transforms.drop_faint_tiles(input, blocks_.outputs, in);
       blocks_.transforms.from_output_gradient(frame.at<float>(output_), blocks_.outputs, out);
       for (int64_t point = 0; point < winograd_points; ++point) {
         blocks_.gemm.multiply({
@@ -229,6 +235,9 @@ class KernelGradient {
     });
     blocks_.transforms.to_kernel_gradient(result, point_size_, sums, spaced(point_size_),
                                           point_size_);
+    if (!has_faint_tiles) return;
+    blocks_.transforms.add_faint_tiles(input, {frame.at<float>(output_), blocks_.outputs}, first,
+                                       last, result);
   }
 
   Blocks blocks_;
@@ -240,7 +249,7 @@ class KernelGradient {
 }  // namespace
 
 int64_t winograd_packed_count(int64_t channels, int64_t filters) {
-  return winograd_points * packed_point_stride(channels, filters);
+  return winograd_points * packed_point_stride(channels, filters) + 9 * channels * filters;
 }
 
 Kernel compile_winograd_packing(const Site& site) {
@@ -249,6 +258,8 @@ Kernel compile_winograd_packing(const Site& site) {
                 point_stride = packed_point_stride(channels, filters);
   const Address source = site.operand_address(0), target = site.result_address();
   return {[=, from_kernel = winograd_kernels().from_kernel](const Frame& frame) {
+    std::copy_n(frame.at<float>(source), 9 * channels * filters,
+                frame.at<float>(target) + winograd_points * point_stride);
     parallel_for(threads_for(5 * double(channels * filters), frame.threads),
                  ceil_div(filters, width) * channels, [&](int64_t first, int64_t last, int) {
                    for (int64_t row = first; row < last; ++row) {

@@ -7,7 +7,7 @@
 
 namespace weft::cpu {
 
-// From a kernel [3, 3, channels, filters], this many elements.
+// From a kernel [3, 3, channels, filters], this many elements: its points, and then itself.
 Kernel compile_winograd_packing(const Site& site);
 int64_t winograd_packed_count(int64_t channels, int64_t filters);
 

@@ -7,22 +7,15 @@
 #include <hwy/foreach_target.h>
 
 #include "devices/cpu/simd/epilogue-inl.h"
+#include "devices/cpu/simd/winograd_faint-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
-
-using Tag = hn::ScalableTag<float>;
-using V = hn::Vec<Tag>;
-constexpr int64_t lanes = hn::MaxLanes(Tag());
 
 // The polynomials are evaluated at 0, ±a, ±b and infinity. These lose fewer bits than 1 and 2.
 constexpr float a = 0.625f, b = 1.5f, aa = a * a, bb = b * b;
 constexpr float at_zero = 1 / (aa * bb), at_a = 1 / (2 * aa * (aa - bb)),
                 at_b = 1 / (2 * bb * (bb - aa));
-
-HWY_INLINE V times(float factor, V x) { return hn::Mul(hn::Set(Tag(), factor), x); }
-// factor * x + y
-HWY_INLINE V plus(float factor, V x, V y) { return hn::MulAdd(hn::Set(Tag(), factor), x, y); }
 
 // Each of these is one axis of a transform.
 
@@ -91,16 +84,6 @@ struct ToKernelGradient {
   }
 };
 
-// A square of vectors in memory, of which only the rows and columns in range exist.
-struct Square {
-  HWY_INLINE bool is_whole(int size) const {
-    return top <= 0 && left <= 0 && bottom >= size && right >= size;
-  }
-
-  int64_t start, row_stride, column_stride;
-  int64_t top = 0, left = 0, bottom = 6, right = 6;
-};
-
 // Transforms each column of the source, and gives the result by rows.
 template <class Axis, bool is_whole>
 HWY_INLINE void transform_columns(const float* source, const Square& square,
@@ -134,38 +117,6 @@ HWY_INLINE void transform(const float* source, const Square& square, float* targ
   }
 }
 
-// Steps through tiles without dividing.
-class TileCursor {
- public:
-  TileCursor(const Tiling& tiling, int64_t tile)
-      : tiling_(tiling),
-        across_(tile % tiling.tiles_across),
-        down_(tile / tiling.tiles_across % tiling.tiles_down),
-        image_(tile / tiling.tiles_across / tiling.tiles_down) {}
-
-  HWY_INLINE Square next() {
-    const Tiling& t = tiling_;
-    const int64_t row = 4 * down_ - t.pad_top, column = 4 * across_ - t.pad_left;
-    const Square square{((image_ * t.height + row) * t.width + column) * t.channels,
-                        t.width * t.channels,
-                        t.channels,
-                        -row,
-                        -column,
-                        t.height - row,
-                        t.width - column};
-    if (++across_ < t.tiles_across) return square;
-    across_ = 0;
-    if (++down_ < t.tiles_down) return square;
-    down_ = 0;
-    ++image_;
-    return square;
-  }
-
- private:
-  Tiling tiling_;
-  int64_t across_, down_, image_;
-};
-
 template <class Axis>
 void from_images(const float* images, const Tiling& tiling, const TileRun& run) {
   const int64_t channels = tiling.channels, stride = run.point_stride;
@@ -183,32 +134,47 @@ void from_images(const float* images, const Tiling& tiling, const TileRun& run) 
   }
 }
 
-void to_output(float* images, const Tiling& tiling, const TileRun& run,
-               const Epilogue& shared_epilogue) {
-  const Epilogue epilogue = shared_epilogue;
+template <bool has_faint_windows>
+HWY_INLINE void finish_tile(float* images, const Square& square, const float* points,
+                            int64_t point_stride, const Epilogue& epilogue, const auto& mend) {
   const bool is_plain =
       !epilogue.scale && !epilogue.bias && !epilogue.residual && !epilogue.clamps();
-  const int64_t channels = tiling.channels;
-  const Square source{0, 6 * run.point_stride, run.point_stride};
-  TileCursor cursor(tiling, run.first);
-  const float* points = run.points;
-  for (int64_t tile = run.count; tile > 0; --tile, points += channels) {
-    const Square square = cursor.next();
-    for (int64_t c = 0; c < channels; c += lanes) {
-      V rows[4][6];
-      transform_columns<ToOutput, true>(points + c, source, rows);
-      for (int i = 0; i < std::min<int64_t>(4, square.bottom); ++i) {
-        V out[4];
-        ToOutput::apply(rows[i], out);
-        int64_t element = square.start + i * square.row_stride + c;
+  const int64_t channels = square.column_stride;
+  for (int64_t c = 0; c < channels; c += lanes) {
+    V rows[4][6];
+    transform_columns<ToOutput, true>(points + c, {0, 6 * point_stride, point_stride}, rows);
+    for (int i = 0; i < std::min<int64_t>(4, square.bottom); ++i) {
+      V out[4];
+      ToOutput::apply(rows[i], out);
+      int64_t element = square.at(i, 0) + c;
 #pragma GCC unroll 4
-        for (int j = 0; j < 4; ++j, element += channels) {
-          if (j < square.right)
-            hn::StoreU(is_plain ? out[j] : finished(Tag(), out[j], epilogue, element, c), Tag(),
-                       images + element);
-        }
+      for (int j = 0; j < 4; ++j, element += channels) {
+        if (j >= square.right) continue;
+        if constexpr (has_faint_windows) mend(i, j, c, out[j]);
+        hn::StoreU(is_plain ? out[j] : finished(Tag(), out[j], epilogue, element, c), Tag(),
+                   images + element);
       }
     }
+  }
+}
+
+void to_output(float* images, const Tiling& tiling, const TileRun& run,
+               const Epilogue& shared_epilogue, const TiledImages& input, const float* taps) {
+  const Epilogue epilogue = shared_epilogue;
+  TileCursor outputs(tiling, run.first), inputs(input.tiling, run.first);
+  const float* points = run.points;
+  for (int64_t tile = run.count; tile > 0; --tile, points += tiling.channels) {
+    const Square out = outputs.next(), in = inputs.next();
+    const Windows windows = find_faint_windows(input.pixels, in, out);
+    const auto mend = [&](int i, int j, int64_t filter, V& sum) HWY_ATTR {
+      const unsigned bit = 1U << (4 * i + j);
+      if (!(windows.faint & bit)) return;
+      sum = windows.blank & bit
+                ? hn::Zero(Tag())
+                : sum_window(input.pixels, in, i, j, taps + filter, tiling.channels);
+    };
+    windows.faint ? finish_tile<true>(images, out, points, run.point_stride, epilogue, mend)
+                  : finish_tile<false>(images, out, points, run.point_stride, epilogue, mend);
   }
 }
 
@@ -225,7 +191,12 @@ void to_kernel_gradient(float* taps, int64_t tap_stride, const float* points, in
 }
 
 WinogradKernels find_winograd() {
-  return {from_images<OfInput>, from_images<OfOutputGradient>, to_output, from_kernel,
+  return {from_images<OfInput>,
+          from_images<OfOutputGradient>,
+          to_output,
+          drop_faint_tiles,
+          add_faint_tiles,
+          from_kernel,
           to_kernel_gradient};
 }
 

@@ -23,12 +23,26 @@ struct TileRun {
   int64_t point_stride;
 };
 
+// The transforms mix a tile's pixels, so an output's rounding error follows the largest of those.
+// A window is "faint" if all of it is far below that, or if the tile could overflow or is not
+// finite. Faint windows are summed directly.
+struct TiledImages {
+  const float* pixels;
+  Tiling tiling;
+};
+
 // Channels come in whole vectors.
 struct WinogradKernels {
   void (*from_input)(const float* images, const Tiling& tiling, const TileRun& run);
   void (*from_output_gradient)(const float* images, const Tiling& tiling, const TileRun& run);
+  // `taps` is the kernel as it was given.
   void (*to_output)(float* images, const Tiling& tiling, const TileRun& run,
-                    const Epilogue& epilogue);
+                    const Epilogue& epilogue, const TiledImages& input, const float* taps);
+  // For the kernel's gradient. The first clears the points of tiles that have a faint window, and
+  // tells whether there were any. The second adds the share of those among [first, last).
+  bool (*drop_faint_tiles)(const TiledImages& input, const Tiling& outputs, const TileRun& run);
+  void (*add_faint_tiles)(const TiledImages& input, const TiledImages& output_gradient,
+                          int64_t first, int64_t last, float* taps);
   // Between `count` adjacent elements of each of the 9 taps, and of each point.
   void (*from_kernel)(const float* taps, int64_t tap_stride, float* points, int64_t point_stride,
                       int64_t count);
