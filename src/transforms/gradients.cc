@@ -40,6 +40,10 @@ Values pull_back(const Values& ys, const Values& seeds, const Values& xs, Locati
   const auto at_caller = graph.attribute_to(where);
   Values gradients = differentiate(ys, seeds, xs);
   for (std::size_t i = 0; i < xs.size(); ++i) {
+    const Node& node = *GraphAccess::output(xs[i]).node;
+    // A variable becomes a new read each time that it is used as a value.
+    if (!gradients[i] && node.is("ReadVariableOp"))
+      gradients[i] = differentiate(ys, seeds, {GraphAccess::value(node.inputs[0])})[0];
     if (!gradients[i]) gradients[i] = zero_gradient(xs[i]);
   }
   return gradients;

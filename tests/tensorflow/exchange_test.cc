@@ -156,6 +156,20 @@ TEST_CASE("TensorFlow's models give the same values in weft, and again once conv
   handover.check();
 }
 
+TEST_CASE("a model's own gradients apply, also once it is saved again or frozen") {
+  if (!has_tensorflow()) return;
+  const Model original(originals() / "own_gradients");
+  const ScratchFolder folder;
+  original.save(folder / "again");
+  for (const Model& model : {original, Model(folder / "again"), original.frozen()}) {
+    const Value x = model.signature().input("X");
+    const Tensors dx =
+        model.session().run({.feeds = {{x, inputs_of("own_gradients").at("X")}},
+                             .fetches = gradients(model.signature().output("y"), x)});
+    check_close({{"dx", dx[0]}}, outputs_of("own_gradients"));
+  }
+}
+
 TEST_CASE("weft restores both of TensorFlow's checkpoint formats") {
   if (!has_tensorflow()) return;
   for (const std::string name : {"bundle", "single_file"}) {

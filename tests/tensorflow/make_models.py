@@ -60,6 +60,31 @@ def make_module():
     record("module", words=np.array([b"two", b"other", b"one"]))
 
 
+def make_own_gradients():
+    """Gradients that capture a parameter and a node, of two outputs, and inside a loop."""
+
+    @tf.custom_gradient
+    def parts(x):
+        scale = tf.exp(x)
+        return (tf.round(x), 2 * x), lambda first, second: first * scale - second * x
+
+    @tf.function(input_signature=[tf.TensorSpec([3], name="X")])
+    def call(x):
+        whole, twice = parts(x)
+        y = whole + 3 * twice
+        for _ in tf.range(2):
+            y = tf.nn.silu(y)
+        return {"y": y}
+
+    tf.saved_model.save(tf.Module(), "own_gradients", call)
+    x = tf.constant(normal(3))
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = call(x)["y"]
+    np.savez("own_gradients.in.npz", X=x)
+    np.savez("own_gradients.out.npz", dx=tape.gradient(y, x))
+
+
 def make_keras():
     x = keras.Input((5, 3), name="x")
     hidden = keras.layers.BatchNormalization(name="norm")(keras.layers.LSTM(4)(x))
@@ -117,6 +142,7 @@ module @negate {
 if __name__ == "__main__":
     os.chdir(sys.argv[1])
     make_module()
+    make_own_gradients()
     make_keras()
     make_xla()
     make_session()

@@ -15,6 +15,26 @@ TEST_CASE("gradients sum over paths and over broadcast axes, and are zeros where
   CHECK(evaluate(formula, {values({1, 2}), real(3), values({10, 20})}) == Numbers{13, 23, 3, 0, 0});
 }
 
+TEST_CASE("a variable's value stands for the variable where other reads were used") {
+  Graph graph;
+  const Variable w = graph.variable("w", Tensor::scalar(3.0));
+  const Value y = square(w), v = w;
+  CHECK(Session(graph).run({.fetches = gradients(y, v)})[0].item<double>() == 6);
+}
+
+TEST_CASE("a node may name another op's gradient, and one that is unknown is refused") {
+  Graph graph;
+  const Value x = graph.constant(Tensor::scalar(0.4));
+  const auto gradient_as = [&](const std::string& name) {
+    const Value y = 3 * apply("Round", {x}, {{"_gradient_op_type", name}})[0];
+    return Session(graph).run({.fetches = gradients(y, x)})[0].item<double>();
+  };
+  CHECK(gradient_as("Identity") == 3);
+  CHECK(gradient_as("Neg") == -3);
+  CHECK_THROWS_WITH(gradient_as("Mine"), Contains("Round") && Contains("\"Mine\""));
+  CHECK_THROWS_WITH(gradient_as("Mul"), Contains("\"Mul\""));
+}
+
 TEST_CASE("what cannot be differentiated is refused") {
   Graph graph;
   const Value x = graph.input("x", f32, {2});

@@ -7,6 +7,7 @@
 
 #include "graph/autodiff/liveness.h"
 #include "graph/autodiff/paths.h"
+#include "graph/autodiff/saved_gradient.h"
 #include "graph/builder.h"
 #include "graph/function_copy.h"
 #include "graph/function_signature.h"
@@ -71,9 +72,16 @@ Values input_gradients(const Backward& op) {
   if (node.defect) throw Error(*node.defect);
   if (node.op->def.role == Role::parameter) return {op.dy()};
   if (const Function* custom = custom_gradient_of(node)) return apply_custom_gradient(*custom, op);
-  if (!node.op->def.gradient) fail(Code::unimplemented, "has no gradient");
+  if (saved_gradient_slots(node)) return apply_saved_gradient(op);
+  const OpDef* const owner = gradient_owner(node);
+  if (!owner) {
+    fail(Code::unimplemented, "takes the model's own gradient ",
+         quote(node.attr<std::string>(gradient_name_hint)),
+         ", which the file lacks or weft cannot use; a SavedModel of TensorFlow 2 keeps those");
+  }
+  if (!owner->gradient) fail(Code::unimplemented, "has no gradient");
   require_fitting_shapes(node);
-  Values gradients = node.op->def.gradient(op);
+  Values gradients = owner->gradient(op);
   require(gradients.size() <= node.inputs.size(), "has ", node.inputs.size(), " inputs, but gave ",
           gradients.size(), " gradients");
   return gradients;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/dtypes.h"
+#include "graph/autodiff/saved_gradient.h"
 #include "graph/function_signature.h"
 #include "graph/registry.h"
 
@@ -74,6 +75,12 @@ struct GradientPaths::State {
 
   void follow_identity_n(Output output) {
     const Node& node = *output.node;
+    if (const Dims* slots = saved_gradient_slots(node)) {
+      for (std::size_t i = 0; i < slots->size(); ++i) {
+        if ((*slots)[i] >= 0) follow(output, node.inputs[i]);
+      }
+      return;
+    }
     const Function* custom = output.index == 0 ? custom_gradient_of(node) : nullptr;
     if (!custom) return follow(output, node.inputs[output.index]);
     for (std::size_t i = 0; i < custom->results.size(); ++i) follow(output, node.inputs[i + 1]);
@@ -89,9 +96,11 @@ struct GradientPaths::State {
       follow(output, argument);
     }
     if (node.op && !node.defect) {
-      if (node.op->def.gradient == no_gradient || node.op->def.reads_only_shapes) return;
+      const OpDef* const owner = gradient_owner(node);
+      if (owner && (owner->gradient == no_gradient || owner->reads_only_shapes)) return;
       if (node.is("StackPopV2")) stack_pop = &node;
-      if (node.is("IdentityN")) return follow_identity_n(output);
+      if (node.is("IdentityN") && (owner || saved_gradient_slots(node)))
+        return follow_identity_n(output);
       if (runs_functions(node)) return enter_functions(output);
     }
     if (output.type().dtype != DType::resource) return follow(output, {&node, whole_node});

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/text.h"
+#include "graph/function_signature.h"
 #include "graph/resolve.h"
 #include "graph/resources.h"
 #include "runtime/model/hints.h"
@@ -132,7 +133,7 @@ class Freezer {
     const std::string name = frozen == node.inputs.end() ? "" : variable_on_[*frozen];
     std::vector<TensorType> outputs = node.outputs;
     try {
-      functions_of(node).empty() ? rewrite_use(node, name, to) : rewrite_functions(node);
+      runs_functions(node) ? rewrite_functions(node) : rewrite_use(node, name, to);
       resolve_signature(node);
     } catch (const Error& error) {
       throw blame(node, error);

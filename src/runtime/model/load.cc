@@ -9,6 +9,7 @@
 #include "runtime/model/hints.h"
 #include "runtime/model/model_file.h"
 #include "runtime/model/other_files.h"
+#include "runtime/model/saved_gradients.h"
 #include "runtime/model/signature_defs.h"
 #include "runtime/model/variable_records.h"
 #include "runtime/model/weight_sources.h"
@@ -164,6 +165,7 @@ Model load(const fs::path& path, const ModelOptions& options) {
   GraphState& state = GraphAccess::state(graph);
   Signatures signatures = naming_file(path, [&] {
     if (file.is_saved_model) bind_assets(file);
+    attach_saved_gradients(file.meta_graph);
     import_graph(std::move(*file.meta_graph.mutable_graph_def()), state);
     return read_signatures(file.meta_graph, graph);
   });
