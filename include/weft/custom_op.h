@@ -48,7 +48,7 @@ struct CustomOp {
 
   // Whether `host` always gives the same outputs for the same inputs and does nothing else, so that
   // its nodes may be merged, or computed ahead of time.
-  bool is_pure = true;
+  bool is_pure = false;
 };
 
 // Makes the op known to `apply` on this graph, and to files that are then loaded into it.

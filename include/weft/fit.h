@@ -58,7 +58,7 @@ struct FitResult {
 // Runs `run.steps` steps, or those that are left after the last checkpoint in `run.folder`.
 FitResult fit(const Training& training, SupervisorOptions run, const FitOptions& options = {});
 
-// The mean of each metric over all the examples.
+// The mean of each metric over all the examples. It changes no variable and no random stream.
 Scores evaluate(Session session, const Evaluation& evaluation);
 
 }  // namespace weft

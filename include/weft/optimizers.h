@@ -2,6 +2,7 @@
 
 // See docs/optimizers.md.
 
+#include <any>
 #include <map>
 #include <memory>
 #include <optional>
@@ -193,17 +194,19 @@ class RMSProp final : public UpdateRule {
 class OptimizerWrapper : public Optimizer {
  public:
   Values gradients(const Value& loss, const Variables& variables) override {
-    return inner_->gradients(loss, variables);
+    return inner().gradients(loss, variables);
   }
 
  protected:
   template <class Inner>
   OptimizerWrapper(std::in_place_t, Inner inner)
-      : inner_(std::make_shared<Inner>(std::move(inner))) {}
-  Optimizer& inner() const { return *inner_; }
+      : inner_(std::move(inner)),
+        unwrap_([](std::any& held) -> Optimizer& { return std::any_cast<Inner&>(held); }) {}
+  Optimizer& inner() { return unwrap_(inner_); }
 
  private:
-  std::shared_ptr<Optimizer> inner_;
+  std::any inner_;
+  Optimizer& (*unwrap_)(std::any& held);
 };
 
 struct ClipOptions {

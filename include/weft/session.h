@@ -51,6 +51,8 @@ struct SessionOptions {
   // f32, or bf16, which lets a GPU round the operands and results of float32 products and
   // convolutions to that, as mixed-precision training does. Sums are still taken in float32.
   DType precision = f32;
+  // For a loaded graph's random ops that have no seeds. Without it, they differ in each session.
+  std::optional<std::uint64_t> seed;
 };
 
 // What a step takes, returns and does. Only the nodes that these need are run.
@@ -59,6 +61,9 @@ struct StepSpec {
   Values feeds;
   Values fetches;
   Effects effects;
+  // If the step would change a variable or a table, or draw random numbers, it gets copies of all
+  // that it uses, as they are when it is prepared, and leaves the session's alone.
+  bool is_isolated = false;
 };
 
 // A step that is stopped fails once the ops that were compiled together end, or at once if it is

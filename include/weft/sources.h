@@ -48,6 +48,8 @@ struct CsvOptions {
   char decimal_mark = 0;
   // Without a header, the columns are the first of each row, in order.
   bool has_header = true;
+  // Texts that mean what an empty cell does, such as "NA". Among numbers, "NaN" always does.
+  std::vector<std::string> missing;
 };
 
 // The named columns of a UTF-8 table, perhaps compressed with gzip. Each is a scalar: a number, a
@@ -69,8 +71,8 @@ std::string serialize_example(const NamedTensors& features);
 class TfRecordWriter {
  public:
   explicit TfRecordWriter(const std::filesystem::path& file);
-  // Without `close`, the records are dropped.
-  ~TfRecordWriter();
+  // Closes the file, and throws if it cannot. If an exception ends its life, the old file stays.
+  ~TfRecordWriter() noexcept(false);
 
   void write(std::string_view record);
   void close();

@@ -39,6 +39,8 @@ using TrainingStep = std::function<void(std::int64_t number)>;
 
 // Runs steps 0 to `steps` - 1, and returns the session. After UNAVAILABLE or ABORTED it makes a new
 // session, restores the last checkpoint and carries on; any other error is thrown.
+// Every `save_every` steps and at the end, a variable that has become NaN or infinite is an error,
+// and is not saved.
 // `prepare` is called for each session, and must not add to the graph.
 Session train_supervised(const Graph& graph, SupervisorOptions options,
                          const std::function<TrainingStep(Session& session)>& prepare);

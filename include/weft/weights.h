@@ -43,7 +43,8 @@ struct RestoreReport {
 
 // Writes what `get_variables` gives.
 void save_weights(Session session, const std::filesystem::path& path);
-// Dtypes and shapes must match. If it throws, no variable has changed.
+// Dtypes and shapes must match. If it throws, no variable has changed. In one process, all change
+// at one instant.
 RestoreReport restore_weights(Session session, const std::filesystem::path& path,
                               const RestoreOptions& options = {});
 
@@ -53,18 +54,19 @@ struct CheckpointOptions {
 };
 
 // A folder of numbered checkpoints, from which training resumes bit for bit.
-// One process at a time may save to it.
+// Savers to one folder take turns.
 class Checkpoints {
  public:
   explicit Checkpoints(std::filesystem::path folder, CheckpointOptions options = {});
 
-  // Saves every variable, then deletes the checkpoints that are too old. Returns the new prefix.
+  // Saves every variable and mutable table, then deletes the checkpoints that are too old. Returns
+  // the new prefix.
   std::filesystem::path save(Session session, std::int64_t step) const;
-  // Restores the checkpoint that was saved last, and gives its step; nothing if there is none.
-  // Call it once the graph has all its variables, the optimiser's too.
+  // Restores the last checkpoint that is whole, and gives its step; nothing if there is none. It
+  // throws if all are damaged. Call it once the graph has all its variables, the optimiser's too.
   std::optional<std::int64_t> restore_latest(Session session) const;
 
-  // The steps of the checkpoints that are there, in the order in which they were saved.
+  // The steps of the checkpoints that are there, the latest last.
   std::vector<std::int64_t> steps() const;
   std::filesystem::path prefix(std::int64_t step) const;
 

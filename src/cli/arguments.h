@@ -36,6 +36,7 @@ struct Arguments {
   std::string precision = "f32";
   int threads = 0;
   int cpu_devices = 1;
+  std::optional<std::uint64_t> seed;
   std::optional<std::uint64_t> scatter_seed;
   bool no_optimize = false;
   bool check_numerics = false;

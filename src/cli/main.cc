@@ -99,6 +99,7 @@ class Command {
     devices();
     option("--cpu-devices N", arguments_.cpu_devices, "Divide the CPU into N devices")
         ->check(between(1, 256));
+    option("--seed N", arguments_.seed, "Make random ops that have no seeds repeatable");
     option("--scatter SEED", arguments_.scatter_seed, "Place the nodes on devices at random");
     flag("--no-optimize", arguments_.no_optimize, "Neither rewrite the graph nor fuse its ops");
   }

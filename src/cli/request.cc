@@ -1,6 +1,8 @@
 #include "cli/request.h"
 
+#include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <iostream>
 
 #include "cli/cluster_commands.h"
@@ -47,7 +49,8 @@ ModelOptions model_options(const Arguments& arguments) {
                       .allow_tf32 = arguments.allow_tf32,
                       .target = target_of(arguments),
                       .plugins = {arguments.plugins.begin(), arguments.plugins.end()},
-                      .precision = dtype_named(arguments.precision).value()},
+                      .precision = dtype_named(arguments.precision).value(),
+                      .seed = arguments.seed},
           .loading = run_options(arguments)};
 }
 
@@ -109,6 +112,10 @@ std::vector<Named> Request::outputs() const {
   for (const std::string& name : arguments_.outputs) all.push_back(output(name));
   if (all.empty() && arguments_.targets.empty() && signature_) {
     for (const auto& [name, value] : signature_->outputs) all.push_back({name, value});
+    // So that output_2 comes before output_10.
+    std::ranges::sort(all, [](const Named& a, const Named& b) {
+      return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
+    });
   }
   return all;
 }

@@ -25,7 +25,7 @@ std::string_view name_of(Code code) {
 }
 
 Error::Error(Code code, std::string message, std::string node, Location where)
-    : code_(code), message_(std::move(message)), node_(std::move(node)), where_(where) {
+    : code_(code), message_(printable(message)), node_(std::move(node)), where_(where) {
   if (where.file) text_ = cat(where.file, ':', where.line, ": ");
   text_ += cat(name_of(code), ": ", message_);
 }

@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "core/cgroup.h"
 #include "core/text.h"
 
 namespace weft {
@@ -13,7 +16,9 @@ constexpr std::size_t min_machine_charge = 1 << 20;
 const std::shared_ptr<MemoryBudget>& machine_budget() {
   // Never destroyed, since a static object's destructor may allocate.
   static const auto& budget = *new auto(std::make_shared<MemoryBudget>(
-      std::size_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE), "the machine"));
+      std::min(std::size_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE),
+               cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup")),
+      "the machine"));
   return budget;
 }
 

@@ -1,8 +1,10 @@
 #include "core/text.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <new>
@@ -58,7 +60,25 @@ void throw_error(Code code, std::initializer_list<Piece> message) {
 }
 
 std::string quote(std::string_view text) {
-  return '"' + absl::Utf8SafeCEscape({text.data(), text.size()}) + '"';
+  return '"' + printable(absl::Utf8SafeCEscape({text.data(), text.size()})) + '"';
+}
+
+std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, absl::ascii_isprint)) return std::string(text);
+  // UTF-8, less the controls but for line ends and tabs, and what overrides the text's direction.
+  static const RE2& harmless =
+      *new RE2(R"([^\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]+)");
+  std::string shown;
+  for (re2::StringPiece rest(text.data(), text.size()); !rest.empty();) {
+    const char* const start = rest.data();
+    if (RE2::Consume(&rest, harmless)) {
+      shown.append(start, rest.data());
+    } else {
+      shown += absl::CEscape({start, 1});
+      rest.remove_prefix(1);
+    }
+  }
+  return shown;
 }
 
 std::string suggest(std::string_view wrong, std::span<const std::string_view> candidates) {

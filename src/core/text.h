@@ -54,6 +54,8 @@ void require(bool holds, const Parts&... message) {
 
 // In double quotes, with control characters escaped, so that users' text stays text.
 std::string quote(std::string_view text);
+// With whatever could command a terminal escaped. Line ends and tabs stay.
+std::string printable(std::string_view text);
 
 // "; did you mean "a" or "b"?" with the candidates nearest to `wrong`; empty if there are none.
 std::string suggest(std::string_view wrong, std::span<const std::string_view> candidates);

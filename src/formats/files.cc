@@ -1,6 +1,7 @@
 #include "formats/files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view temporary_stem = ".weft-";
 // A pipe or a device may never end.
 constexpr std::size_t max_stream_bytes = std::size_t{1} << 31;
 
@@ -103,10 +105,12 @@ FileReplacement::FileReplacement(fs::path path) : path_(std::move(path)) {
     path_ = std::move(target);
   }
   for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    temporary_ = path_.parent_path() / cat(".weft-", getpid(), '-', attempt, ".tmp");
+    temporary_ = path_.parent_path() / cat(temporary_stem, getpid(), '-', attempt, ".tmp");
     descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ < 0 && errno != EEXIST) fail_on_file("write", path_, errno);
   }
+  // Tells `remove_abandoned_files` that the writer lives.
+  flock(descriptor_, LOCK_EX);
   if (exists) fchmod(descriptor_, old.st_mode & 0777);
 }
 
@@ -124,10 +128,9 @@ void FileReplacement::write(std::string_view bytes) {
 }
 
 void FileReplacement::commit() {
-  if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0 ||
-      rename(temporary_.c_str(), path_.c_str()) != 0) {
+  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0)
     fail_on_file("write", path_, errno);
-  }
+  close(std::exchange(descriptor_, -1));
   temporary_.clear();
   // This makes the new name last. Not every file system can, and the file is whole regardless.
   const Descriptor folder(path_.has_parent_path() ? path_.parent_path() : ".");
@@ -138,6 +141,28 @@ void replace_file(const fs::path& path, std::string_view bytes) {
   FileReplacement file(path);
   file.write(bytes);
   file.commit();
+}
+
+void remove_abandoned_files(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::path& path : fs::directory_iterator(folder, ignored)) {
+    if (!path.filename().native().starts_with(temporary_stem) || path.extension() != ".tmp")
+      continue;
+    if (const Descriptor file(path); flock(file.number(), LOCK_SH | LOCK_NB) == 0)
+      unlink(path.c_str());
+  }
+}
+
+FolderLock::FolderLock(const fs::path& folder, bool is_shared)
+    : descriptor_(open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC)) {
+  // A folder that is not there needs no lock, and not every file system has them.
+  while (flock(descriptor_, is_shared ? LOCK_SH : LOCK_EX) != 0 && errno == EINTR) continue;
+}
+
+FolderLock::~FolderLock() {
+  // A child that was forked meanwhile shares the descriptor, so closing it would not be enough.
+  flock(descriptor_, LOCK_UN);
+  if (descriptor_ >= 0) close(descriptor_);
 }
 
 void create_folder(const fs::path& path) {

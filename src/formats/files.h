@@ -47,6 +47,20 @@ class FileReplacement {
 
 void replace_file(const std::filesystem::path& path, std::string_view bytes);
 
+// Removes the temporary files of replacements whose processes died.
+void remove_abandoned_files(const std::filesystem::path& folder);
+
+// Waits for other threads and processes that have locked the folder, unless both locks are shared.
+class FolderLock {
+ public:
+  FolderLock(const std::filesystem::path& folder, bool is_shared);
+  FolderLock(const FolderLock&) = delete;
+  ~FolderLock();
+
+ private:
+  int descriptor_;
+};
+
 // Creates the folder and its parents, where they are missing.
 void create_folder(const std::filesystem::path& path);
 

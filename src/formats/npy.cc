@@ -171,7 +171,10 @@ void encode(const Tensor& tensor, Write write) {
     return;
   }
   std::size_t width = 1;
-  for (const std::string& text : tensor.data<std::string>()) width = std::max(width, text.size());
+  for (const std::string& text : tensor.data<std::string>()) {
+    require(!text.ends_with('\0'), "NumPy's files cannot hold a string that ends in a NUL");
+    width = std::max(width, text.size());
+  }
   const Tensor padded(u8, {tensor.count(), static_cast<int64_t>(width)});
   std::byte* next = padded.bytes().data();
   for (const std::string& text : tensor.data<std::string>()) {

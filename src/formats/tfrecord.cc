@@ -127,6 +127,8 @@ struct TfRecordWriter::State {
   }
   ~State() { deflateEnd(&gzip); }
 
+  const int exceptions_at_start = std::uncaught_exceptions();
+
   void flush(int mode) {
     std::string bytes = std::exchange(pending, {});
     if (!compresses) return file.write(bytes);
@@ -148,7 +150,9 @@ struct TfRecordWriter::State {
 };
 
 TfRecordWriter::TfRecordWriter(const fs::path& file) : state_(std::make_unique<State>(file)) {}
-TfRecordWriter::~TfRecordWriter() = default;
+TfRecordWriter::~TfRecordWriter() noexcept(false) {
+  if (state_ && std::uncaught_exceptions() == state_->exceptions_at_start) close();
+}
 
 void TfRecordWriter::write(std::string_view record) {
   if (!state_)

@@ -163,7 +163,7 @@ void define_op(const Graph& graph, CustomOp op) {
           .shape = kept->shape ? run_shape_rule : nullptr,
           .gradient = kept->gradient ? run_gradient : nullptr,
           .host = kept->host ? run_host_function : nullptr,
-          .purity = kept->is_pure ? Purity::pure : Purity::changes_state,
+          .purity = kept->is_pure || kept->compose ? Purity::pure : Purity::changes_state,
       },
       kept);
 }

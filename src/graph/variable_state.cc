@@ -1,15 +1,17 @@
 #include "graph/variable_state.h"
 
-#include <atomic>
-#include <mutex>
-
 #include "core/tensors.h"
 
 namespace weft {
 
 void VariableMutex::lock() {
   static std::atomic<std::uint64_t> versions;
-  std::shared_mutex::lock();
+  if (!mutex_.try_lock()) {
+    ++waiting_writers_;
+    const std::lock_guard next(gate_);
+    mutex_.lock();
+    --waiting_writers_;
+  }
   version_ = versions.fetch_add(1, std::memory_order_relaxed) + 1;
 }
 

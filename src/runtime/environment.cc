@@ -1,5 +1,9 @@
 #include "runtime/environment.h"
 
+#include <algorithm>
+#include <array>
+#include <random>
+
 #include "graph/builder.h"
 
 namespace weft {
@@ -14,6 +18,14 @@ std::vector<DeviceMemory*> memories_of(const std::vector<NamedDevice>& devices) 
 }
 
 }  // namespace
+
+bool lacks_seeds(const Node& node) {
+  return !node.defect && node.op && node.op->def.purity != Purity::pure &&
+         std::ranges::all_of(std::array{"seed", "seed2"}, [&](const char* name) {
+           const Attr* attr = find_attr(node.attrs, name);
+           return attr && kind_of(*attr) == AttrKind::integer && attr_as<std::int64_t>(*attr) == 0;
+         });
+}
 
 Environment::Environment(Graph session_graph, SessionOptions session_options)
     : graph(std::move(session_graph)),
@@ -36,9 +48,15 @@ Environment::Environment(const Environment& task, SessionOptions session_options
       memories(task.memories),
       resources(std::move(state)) {}
 
-std::atomic<std::uint64_t>& Environment::run_count(const std::string& node) {
+std::atomic<std::uint64_t>& Environment::run_count(const Node& node) {
   const std::lock_guard lock(mutex_);
-  return run_counts_[node];
+  const auto [position, is_new] = run_counts_.try_emplace(node.name);
+  if (is_new && lacks_seeds(node)) {
+    // A generator's counter has room for 56 bits.
+    std::random_device entropy;
+    position->second = std::uniform_int_distribution<std::uint64_t>(0, 1ULL << 55)(entropy);
+  }
+  return position->second;
 }
 
 Environment::RunCounts Environment::run_counts() {

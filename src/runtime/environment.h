@@ -13,6 +13,9 @@
 
 namespace weft {
 
+// Whether it draws random numbers, and both of its seeds are 0.
+bool lacks_seeds(const Node& node);
+
 // What a session's steps share, and keep alive.
 class Environment {
  public:
@@ -24,8 +27,9 @@ class Environment {
   // The CPU that computes constants.
   Device& host() const { return *devices[0].device; }
   bool optimizes() const { return options.optimize && !options.check_numerics; }
-  // How many times the node of this name has run, in any step.
-  std::atomic<std::uint64_t>& run_count(const std::string& node);
+  // How many times a node of this name has run, in any step. A random op without seeds starts at a
+  // random count, which makes its numbers its own, and which a checkpoint keeps.
+  std::atomic<std::uint64_t>& run_count(const Node& node);
   // All of those but zeros, for a checkpoint.
   using RunCounts = std::map<std::string, std::uint64_t>;
   RunCounts run_counts();

@@ -1,5 +1,7 @@
 #include "runtime/pipeline.h"
 
+#include <farmhash.h>
+
 #include <algorithm>
 #include <map>
 
@@ -42,6 +44,7 @@ class Pipeline {
         registry_(GraphAccess::state(environment.graph).registry) {}
 
   FunctionRef run(const Cutout& cutout) {
+    require_within_node_limit(cutout);
     FunctionRef function = prepare(cutout, nullptr, 0);
     if (!first_defect_) return function;
     if (unsupported_.size() < 2) throw *first_defect_;
@@ -58,7 +61,11 @@ class Pipeline {
     auto function = inline_calls(cutout, caller, registry_, node_count_);
     drop_unused_outputs(*function, registry_, node_count_);
     function = prune(std::move(*function));
-    for (const Node& node : function->nodes) note_defect(node);
+    for (Node& node : function->nodes) {
+      note_defect(node);
+      if (const auto seed = environment_.options.seed; seed && lacks_seeds(node))
+        set_attr(node.attrs, "seed", std::int64_t(util::Fingerprint64(node.name) ^ *seed));
+    }
     if (environment_.optimizes() && !first_defect_) {
       const Evaluator evaluator = [&](const Node& node, Tensors inputs) {
         return evaluate(node, std::move(inputs), environment_);
@@ -119,7 +126,7 @@ class Pipeline {
       first_defect_ = blame(node, *node.defect);
     if (node.op || !unsupported_.emplace(node.op_name, node.name).second) return;
     if (node.defect->message() != no_such_op)
-      advice_ += cat('\n', node.op_name, ' ', node.defect->message());
+      advice_ += cat('\n', quote(node.op_name), ' ', node.defect->message());
   }
 
   Environment& environment_;

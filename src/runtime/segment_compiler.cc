@@ -139,7 +139,7 @@ class SegmentCompiler {
   }
 
   Prim add_run_count(const Node& node) {
-    compiled_->run_counts.push_back(&environment_.run_count(node.name));
+    compiled_->run_counts.push_back(&environment_.run_count(node));
     return add_argument(Kind::run_count, compiled_->run_counts.size() - 1, u64, {});
   }
 

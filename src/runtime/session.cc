@@ -10,6 +10,7 @@
 #include "core/tensors.h"
 #include "graph/builder.h"
 #include "runtime/executor.h"
+#include "runtime/model/isolation.h"
 #include "runtime/pipeline.h"
 #include "runtime/placement/by_cost.h"
 #include "runtime/residence.h"
@@ -204,6 +205,8 @@ Session::Session(Graph graph, SessionOptions options) : state_(std::make_shared<
 
 Step Session::prepare(const StepSpec& spec) {
   Cutout cutout = cutout_of(spec, graph());
+  if (const auto copy = spec.is_isolated ? isolate(*this, cutout) : std::nullopt)
+    return SessionAccess::step(copy->state_->environment, std::move(cutout));
   const std::lock_guard lock(state_->mutex);
   SessionAccess::initialize_variables(*state_);
   return SessionAccess::step(state_->environment, std::move(cutout));
@@ -232,6 +235,14 @@ Tensors Session::run(const RunSpec& spec, const RunOptions& options) {
   const Step step = recent.front();
   lock.unlock();
   return step(feeds, options);
+}
+
+Session blank_session_like(const Session& session) {
+  SessionOptions options = options_of(session);
+  if (options.target) options.target->state.clear();
+  const Session blank(session.graph(), std::move(options));
+  SessionAccess::state(blank).initialized = GraphAccess::state(session.graph()).variables.size();
+  return blank;
 }
 
 Graph Session::graph() const { return state_->environment->graph; }

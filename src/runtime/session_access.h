@@ -12,6 +12,8 @@ class Environment;
 const SessionOptions& options_of(const Session& session);
 // The session's state, once the variables that were added to its graph are initialised.
 Environment& environment_of(const Session& session);
+// A session of the same graph and options, with state of its own, whose variables have no values.
+Session blank_session_like(const Session& session);
 
 // The graph that the step runs: inlined, rewritten, placed and partitioned. Its
 // placement may depend on the sizes of the feeds, which are otherwise guessed.

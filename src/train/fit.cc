@@ -143,7 +143,8 @@ class Run {
 
 Scores evaluate(Session session, const Evaluation& evaluation) {
   train::expect(evaluation.batches.epochs > 0, "an evaluation's batches must have an end", {});
-  const Step step = session.prepare({evaluation.feeds, values_of(evaluation.metrics)});
+  const Step step = session.prepare(
+      {.feeds = evaluation.feeds, .fetches = values_of(evaluation.metrics), .is_isolated = true});
   Tally tally;
   for (const Tensors& batch : Batches(evaluation.data, evaluation.batches))
     tally.add(evaluation.metrics, step(batch), batch);

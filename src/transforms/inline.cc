@@ -8,6 +8,30 @@
 namespace weft {
 namespace {
 
+void require_few_enough(std::size_t nodes) {
+  if (nodes > max_step_nodes)
+    fail(Code::resource_exhausted, "the step has more than ", max_step_nodes, " nodes");
+}
+
+using NodeCounts = absl::flat_hash_map<const Function*, std::size_t>;
+
+// What nests too deeply is left for the inliner, whose error names the call.
+std::size_t count_inlined(const Cutout& cutout, NodeCounts& known, int depth) {
+  std::size_t count = 0;
+  for (const Node* node : needed_nodes(cutout)) {
+    ++count;
+    if (!node->op || node->op->def.role == Role::compute || depth > max_call_depth) continue;
+    for (const FunctionRef& function : functions_of(*node)) {
+      if (known.try_emplace(function.get(), 0).second) {
+        const std::size_t inner = count_inlined(whole(*function), known, depth + 1);
+        known[function.get()] = inner;
+      }
+      require_few_enough(count += known[function.get()]);
+    }
+  }
+  return count;
+}
+
 // What a call has become.
 struct Expansion {
   std::vector<Output> results;
@@ -44,8 +68,7 @@ class Inliner {
   };
 
   Node* add(Node node) {
-    if (++node_count_ > max_step_nodes)
-      fail(Code::resource_exhausted, "the step has more than ", max_step_nodes, " nodes");
+    require_few_enough(++node_count_);
     const auto is_doubtful = [&](const Node* input) -> bool { return may_be_dead_[input->id]; };
     may_be_dead_.push_back((node.op && node.op->def.role == Role::fork) ||
                            std::ranges::any_of(node.inputs, is_doubtful, &Output::node) ||
@@ -149,6 +172,11 @@ class Inliner {
 };
 
 }  // namespace
+
+void require_within_node_limit(const Cutout& cutout) {
+  NodeCounts known;
+  require_few_enough(count_inlined(cutout, known, 0));
+}
 
 void check_call(const Function& function, std::span<const Output> arguments,
                 const std::vector<TensorType>* results) {

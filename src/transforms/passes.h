@@ -29,6 +29,9 @@ Cutout whole(const Function& function);
 // The nodes that the cutout needs, in their order.
 std::vector<const Node*> needed_nodes(const Cutout& cutout);
 
+// Throws if inlining would take the step past `max_step_nodes`. It copies no node to find out.
+void require_within_node_limit(const Cutout& cutout);
+
 // Copies the cutout, with each call replaced by its function's nodes. `caller`, if any, lends its
 // name and device to the nodes. `node_count` is the step's total so far.
 std::shared_ptr<Function> inline_calls(const Cutout& cutout, const Node* caller,

@@ -35,6 +35,10 @@ TEST_CASE("any exception becomes an error") {
 
 TEST_CASE("quoted text keeps its letters and escapes its control characters") {
   CHECK(quote("é \"a\"\n\x1B") == R"("é \"a\"\n\033")");
+  CHECK(quote("\xC2\x9B \xFF") == R"("\302\233 \377")");
+  const std::string turns_around{'\xE2', '\x80', '\xAE'};
+  CHECK(Error(Code::internal, "é\x1B[0m\n" + turns_around).message() ==
+        "é\\033[0m\n\\342\\200\\256");
 }
 
 TEST_CASE("a wrong name is offered the nearest right ones") {

@@ -113,8 +113,7 @@ TEST_CASE(
 TEST_CASE("a tensor that a user's op keeps is never changed by a step or its caller") {
   const Tensor kept = Tensor::of<double>({1, 2});
   Extended run({.schema = "Kept() -> (y: f64)",
-                .host = [&](const Tensors&, const NodeAttrs&) { return Tensors{kept}; },
-                .is_pure = false});
+                .host = [&](const Tensors&, const NodeAttrs&) { return Tensors{kept}; }});
   const Value y = run.graph.apply("Kept", {})[0];
   const Variable v = run.graph.variable("v", Tensor(f64, {2}));
   Session session(run.graph);
@@ -123,12 +122,11 @@ TEST_CASE("a tensor that a user's op keeps is never changed by a step or its cal
   CHECK(numbers_in(kept) == Numbers{1, 2});
 }
 
-TEST_CASE("each node of a user's impure op runs once in each step") {
+TEST_CASE("each node of a user's op runs once in each step") {
   int calls = 0;
-  Extended run(
-      {.schema = "Tick() -> (count: i32)",
-       .host = [&](const Tensors&, const NodeAttrs&) { return Tensors{Tensor::scalar(++calls)}; },
-       .is_pure = false});
+  Extended run({.schema = "Tick() -> (count: i32)", .host = [&](const Tensors&, const NodeAttrs&) {
+                  return Tensors{Tensor::scalar(++calls)};
+                }});
   const Value total = run.graph.apply("Tick", {})[0] + run.graph.apply("Tick", {})[0];
   const Step step = Session(run.graph, {.threads = 1}).prepare({.fetches = {total}});
   CHECK(calls == 0);

@@ -190,6 +190,16 @@ TEST_CASE("an optimiser's calls share its state, which is f32 for 16-bit variabl
   CHECK_THAT(fetch(session, w), near({0.5}, 0.02));
 }
 
+TEST_CASE("copies of a wrapped optimiser have states of their own") {
+  Graph g;
+  const Variable w = g.variable("w", {}, init::ones());
+  Clipped first(Adam(), {.norm = 1}), second = first;
+  first.minimize(square(w));
+  const std::size_t with_one = g.variables().size();
+  second.minimize(square(w));
+  CHECK(g.variables().size() == 2 * with_one - 1);
+}
+
 TEST_CASE("an optimiser refuses what it cannot do, at the caller's line") {
   Graph g;
   const Variable w = g.variable("w", {2}, init::ones());

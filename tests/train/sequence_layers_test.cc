@@ -63,6 +63,9 @@ TEST_CASE("attention weighs the values that each query may see") {
              near({15, 26}));
   CHECK_THAT(fetch(session, scaled_dot_product_attention(queries, keys, values, true, mask)),
              near({20, 30}));
+  const Value only_last = g.constant(Tensor::of<bool>({false, false, true}));
+  CHECK_THAT(fetch(session, scaled_dot_product_attention(queries, keys, values, true, only_last)),
+             near({0, 60}));
 }
 
 TEST_CASE("sequence layers have the right gradients") {

@@ -64,7 +64,7 @@ class Ring final : public Algorithms {
 
   void receive_into(std::span<std::byte> bytes, std::uint32_t tag) {
     const Tensor message = receive(tag, bytes.size());
-    std::ranges::copy(message.bytes(), bytes.begin());
+    std::copy_n(message.bytes().data(), bytes.size(), bytes.data());
   }
 
   Mesh& mesh_;

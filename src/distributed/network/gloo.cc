@@ -5,6 +5,8 @@
 #include <gloo/rendezvous/context.h>
 #include <gloo/transport/tcp/device.h>
 
+#include <csignal>
+
 #include "core/dtypes.h"
 #include "distributed/collectives/algorithms.h"
 #include "formats/files.h"
@@ -51,6 +53,27 @@ void connect(Context& context, const std::shared_ptr<MeshStore>& store, Device& 
     context.connectFullMesh(*store, device);
   }
 }
+
+// Gloo writes to sockets without MSG_NOSIGNAL, so a lost peer would kill the process. The thread
+// that Gloo starts inherits the mask.
+class WithoutSigpipe {
+ public:
+  WithoutSigpipe() {
+    sigemptyset(&pipe_);
+    sigaddset(&pipe_, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_, &before_);
+  }
+  WithoutSigpipe(const WithoutSigpipe&) = delete;
+  ~WithoutSigpipe() {
+    if (sigismember(&before_, SIGPIPE)) return;
+    const timespec no_wait{};
+    sigtimedwait(&pipe_, nullptr, &no_wait);
+    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+  }
+
+ private:
+  sigset_t pipe_{}, before_{};
+};
 
 class Gloo final : public Algorithms {
  public:
@@ -111,6 +134,7 @@ class Gloo final : public Algorithms {
 
   void guarded(const std::function<void()>& work) {
     try {
+      const WithoutSigpipe shielded;
       work();
     } catch (const Error&) {
       throw;

@@ -197,8 +197,12 @@ void Transport::Stream::on_read(bool ok) {
 
 void Transport::Stream::on_finished(bool) {
   if (!calling_) return;
-  const Code code = code_numbered(calling_->status.error_code());
   const std::string& message = calling_->status.error_message();
+  // gRPC calls this UNAVAILABLE, which would be tried again, in vain.
+  const bool is_stranger = message.find("certificate verify failed") != std::string::npos ||
+                           message.find("CERTIFICATE_VERIFY_FAILED") != std::string::npos;
+  const Code code =
+      is_stranger ? Code::permission_denied : code_numbered(calling_->status.error_code());
   // gRPC has several codes for a connection that breaks.
   const bool is_refusal = code != Code::cancelled && code != Code::internal;
   close({is_refusal ? code : Code::unavailable,

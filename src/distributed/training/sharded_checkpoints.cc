@@ -6,6 +6,7 @@
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/files.h"
 #include "graph/builder.h"
+#include "runtime/model/checkpoint_folder.h"
 #include "runtime/model/checkpoints.h"
 #include "runtime/model/hints.h"
 #include "weft/parameter_servers.h"
@@ -67,23 +68,22 @@ ShardedCheckpoints::ShardedCheckpoints(Graph graph, const fs::path& folder,
 
 fs::path ShardedCheckpoints::save(Session session, std::int64_t step) const {
   const fs::path prefix = list_.prefix(step), scratch = prefix.parent_path() / unfinished;
-  if (std::ranges::count(list_.steps(), step) > 0)
+  if (std::ranges::count(listed_steps(prefix.parent_path()), step) > 0)
     fail(Code::already_exists, "the checkpoint ", quote(prefix.native()), " exists");
-  const fs::path attempt = scratch / cat(std::random_device()());
-  create_folder(attempt);
-  const std::string stem = attempt / "part-";
-  session.run({.feeds = {{prefix_, Tensor::scalar(stem)}}, .effects = saves_});
+  add_checkpoint(prefix.parent_path(), step, options_.keep, [&] {
+    const fs::path attempt = scratch / cat(std::random_device()());
+    create_folder(attempt);
+    const std::string stem = attempt / "part-";
+    session.run({.feeds = {{prefix_, Tensor::scalar(stem)}}, .effects = saves_});
 
-  std::vector<std::string> parts;
-  for (std::size_t i = 0; i < saves_.size(); ++i) parts.push_back(cat(stem, i));
-  if (const Tensor counts = run_counts_of(session)) {
-    parts.push_back(stem + "client");
-    write_weights(parts.back(), {{run_counts_key, counts}});
-  }
-  merge_bundles(parts, prefix, any_file);
-  list_checkpoint(list_, step, options_.keep);
-  std::error_code ignored;
-  fs::remove_all(scratch, ignored);
+    std::vector<std::string> parts;
+    for (std::size_t i = 0; i < saves_.size(); ++i) parts.push_back(cat(stem, i));
+    if (const NamedTensors rest = other_state_of(session); !rest.empty())
+      write_weights(parts.emplace_back(stem + "client"), rest);
+    merge_bundles(parts, prefix, any_file);
+    std::error_code ignored;
+    fs::remove_all(scratch, ignored);
+  });
   return prefix;
 }
 
@@ -92,7 +92,7 @@ std::optional<std::int64_t> ShardedCheckpoints::restore_latest(Session session) 
   if (steps.empty()) return std::nullopt;
   const std::string prefix = list_.prefix(steps.back());
   session.run({.feeds = {{prefix_, Tensor::scalar(prefix)}}, .effects = restores_});
-  restore_run_counts(session, CheckpointReader(prefix));
+  read_other_state(session, CheckpointReader(prefix))();
   return steps.back();
 }
 

@@ -1,8 +1,10 @@
 #include "weft/supervisor.h"
 
 #include <thread>
+#include <utility>
 
 #include "distributed/collectives/roster.h"
+#include "distributed/training/divergence.h"
 #include "formats/files.h"
 #include "weft/parameter_servers.h"
 
@@ -16,7 +18,10 @@ using Preparer = std::function<TrainingStep(Session& session)>;
 class Supervisor {
  public:
   Supervisor(const Graph& graph, SupervisorOptions options)
-      : graph_(graph), options_(std::move(options)), whole_(options_.folder, options_.checkpoints) {
+      : graph_(graph),
+        options_(std::move(options)),
+        whole_(options_.folder, options_.checkpoints),
+        divergence_(graph) {
     if (!options_.sharded) return;
     sharded_.emplace(graph, options_.folder, options_.checkpoints);
     create_folder(options_.folder);
@@ -44,11 +49,15 @@ class Supervisor {
   Session attempt(const Preparer& prepare) {
     Session session(graph_, options_.session);
     const TrainingStep train = prepare(session);
-    for (std::int64_t done = restore(session); done < options_.steps;) {
+    divergence_.excuse_initial_values(session);
+    for (std::int64_t done = restore(session), last_good = done; done < options_.steps;) {
       train(done++);
       const bool stops = should_stop(done);
-      if (saves() && (done % options_.save_every == 0 || done == options_.steps || stops))
-        save(session, done);
+      if (done % options_.save_every == 0 || done == options_.steps || stops) {
+        // Every rank checks, so that none waits for another that has given up.
+        divergence_.require_finite(session, done, std::exchange(last_good, done));
+        if (saves()) save(session, done);
+      }
       if (stops) break;
       if (done <= furthest_) continue;
       furthest_ = done;
@@ -88,6 +97,7 @@ class Supervisor {
   const Graph graph_;
   SupervisorOptions options_;
   const Checkpoints whole_;
+  DivergenceCheck divergence_;
   std::optional<ShardedCheckpoints> sharded_;
   std::int64_t furthest_ = 0;
   std::optional<Clock::time_point> stuck_since_;

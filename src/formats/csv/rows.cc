@@ -1,5 +1,8 @@
 #include "formats/csv/rows.h"
 
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "formats/files.h"
@@ -38,30 +41,39 @@ std::string Rows::read_field() {
   const auto is_space = [&](int c) { return c != separator_ && (c == ' ' || c == '\t'); };
   while (is_space(peek())) take();
   std::string field;
-  for (bool is_quoted = peek() == '"' && take(); is_quoted;) {
+  const bool is_quoted = peek() == '"' && take();
+  for (bool is_inside = is_quoted; is_inside;) {
     const int character = take();
     require(character != end, "line ", line_, ": a quote is never closed");
-    if (character == '"' && peek() != '"') break;
-    if (character == '"') take();
-    field += static_cast<char>(character);
+    is_inside = character != '"' || peek() == '"';
+    if (is_inside) field += static_cast<char>(character == '"' ? take() : character);
   }
-  const std::size_t quoted = field.size();
+  std::string rest;
   for (int c = peek(); c != end && c != separator_ && c != '\r' && c != '\n'; c = peek())
-    field += static_cast<char>(take());
-  while (field.size() > quoted && is_space(field.back())) field.pop_back();
-  return field;
+    rest += static_cast<char>(take());
+  while (!rest.empty() && is_space(rest.back())) rest.pop_back();
+  if (!is_quoted) return rest;
+  // Tables of tabs are often written with no quoting, so a text may just start with a quote.
+  const bool may_hold_rows =
+      !rest.empty() || (separator_ == '\t' && absl::StrContains(field, '\t'));
+  require(!may_hold_rows || !absl::StrContains(field, '\n'), "line ", line_,
+          ": a quote seems to take in the rows after it; write it twice, inside a pair of quotes");
+  return rest.empty() ? field : cat('"', absl::StrReplaceAll(field, {{"\"", "\"\""}}), '"', rest);
 }
 
-std::optional<Fields> Rows::next() {
+std::optional<Fields> Rows::next(bool keeps_empty_cells) {
   while (peek() != end) {
     line_ = lines_ended_ + 1;
     row_bytes_ = 0;
+    const bool starts_with_quote = peek() == '"';
     Fields fields;
     do {
       fields.push_back(read_field());
     } while (take() == separator_);
+    written_fields_ = fields.size();
     while (!fields.empty() && fields.back().empty()) fields.pop_back();
-    if (!fields.empty()) return fields;
+    if (!fields.empty() || (keeps_empty_cells && (written_fields_ > 1 || starts_with_quote)))
+      return fields;
   }
   return std::nullopt;
 }

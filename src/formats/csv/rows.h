@@ -14,8 +14,11 @@ class Rows {
  public:
   Rows(const std::filesystem::path& path, char separator) : stream_(path), separator_(separator) {}
 
-  // The next row that has something in it. Fields outside quotes lose the spaces around them.
-  std::optional<Fields> next();
+  // The next row that has something in it, or if `keeps_empty_cells`, that is not a blank line.
+  // Fields outside quotes lose the spaces around them, and the row loses empty ones at its end.
+  std::optional<Fields> next(bool keeps_empty_cells = false);
+  // How many fields that row had in the file.
+  std::size_t written_fields() const { return written_fields_; }
   // Where that row starts.
   std::int64_t line() const { return line_; }
 
@@ -29,7 +32,7 @@ class Rows {
   ByteStream stream_;
   char separator_;
   std::string buffer_;
-  std::size_t position_ = 0, row_bytes_ = 0;
+  std::size_t position_ = 0, row_bytes_ = 0, written_fields_ = 0;
   std::int64_t line_ = 0, lines_ended_ = 0;
   bool has_started_ = false;
 };

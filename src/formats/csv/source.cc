@@ -1,133 +1,27 @@
-// Finds a table's header and its way of writing numbers, and reads its cells as tensors.
+// Reads a table's cells as tensors.
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
+#include "formats/csv/layout.h"
 #include "formats/csv/numbers.h"
-#include "formats/csv/rows.h"
 #include "formats/files.h"
-#include "weft/sources.h"
 
 namespace weft::csv {
 namespace {
 
-constexpr int max_title_rows = 50, sampled_rows = 1000, rows_at_once = 256;
+constexpr int rows_at_once = 256;
 
-struct Layout {
-  std::filesystem::path path;
-  std::vector<Column> columns;
-  char separator = 0;
-  // Zero if either might be.
-  char decimal_mark = 0;
-  // The line of the header, and how many fields it has. Zeros if there is none.
-  std::int64_t header_line = 0;
-  std::size_t width = 0;
-  // The field of each column.
-  std::vector<std::size_t> fields;
-};
-
-// The fields of that name, or failing those, of that name in another case.
-std::vector<std::size_t> fields_called(const std::string& name, const Fields& header) {
-  std::vector<std::size_t> exact, loose;
-  for (std::size_t i = 0; i < header.size(); ++i) {
-    if (header[i] == name) exact.push_back(i);
-    if (absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(header[i]), name)) loose.push_back(i);
-  }
-  return exact.empty() ? loose : exact;
-}
-
-// The row that is likeliest to be the header, or without one, the first.
-struct Candidate {
-  std::pair<std::size_t, std::size_t> merit() const { return {found, fields.size()}; }
-
-  char separator = 0;
-  std::int64_t line = 0;
-  Fields fields;
-  std::size_t found = 0;
-};
-
-void offer_rows(const Layout& layout, char separator, bool has_header, Candidate& best) {
-  Rows rows(layout.path, separator);
-  for (int i = 0; i < (has_header ? max_title_rows : 1); ++i) {
-    const std::optional<Fields> row = rows.next();
-    if (!row) return;
-    Candidate candidate{separator, rows.line(), *row};
-    for (const Column& column : layout.columns)
-      candidate.found += has_header && !fields_called(column.name, *row).empty();
-    if (candidate.merit() > best.merit() && (i == 0 || candidate.found > best.found))
-      best = candidate;
-    if (candidate.found == layout.columns.size()) return;
-  }
-}
-
-void find_header(Layout& layout, const CsvOptions& options) {
-  Candidate best;
-  std::optional<Error> first_error;
-  // Without a header, a comma beside another separator is likelier a decimal mark.
-  for (const char separator : options.separator ? std::string{options.separator} : ";\t|,") {
-    if (!options.has_header && best.fields.size() > 1) break;
-    try {
-      offer_rows(layout, separator, options.has_header, best);
-    } catch (const Error& error) {
-      first_error = error;
-    }
-  }
-  if (first_error &&
-      (best.fields.empty() || (options.has_header && best.found < layout.columns.size())))
-    throw *first_error;
-  require(!best.fields.empty(), "is empty");
-  layout.separator = options.separator || best.fields.size() > 1 ? best.separator : '\t';
-  for (const Column& column : layout.columns) {
-    if (!options.has_header) {
-      layout.fields.push_back(layout.fields.size());
-      continue;
-    }
-    const std::vector<std::size_t> found = fields_called(column.name, best.fields);
-    const std::vector<std::string_view> names(best.fields.begin(), best.fields.end());
-    require(found.size() < 2, "line ", best.line, ": several columns are called ",
-            quote(column.name));
-    if (found.empty())
-      fail(Code::not_found, "line ", best.line, ": the header has no column ", quote(column.name),
-           suggest(column.name, names));
-    layout.fields.push_back(found[0]);
-    layout.header_line = best.line;
-    layout.width = best.fields.size();
-  }
-}
-
-bool holds_numbers(const Column& column) {
-  return is_float(column.dtype) || is_integer(column.dtype);
-}
-
-// From the numbers that can be read in only one way.
-char find_decimal_mark(const Layout& layout) {
-  bool has_point = false, has_comma = false, shows_comma = false;
-  Rows rows(layout.path, layout.separator);
-  for (int i = 0; i < sampled_rows; ++i) {
-    const std::optional<Fields> row = rows.next();
-    if (!row) break;
-    for (std::size_t k = 0; k < layout.columns.size() && rows.line() > layout.header_line; ++k) {
-      if (!holds_numbers(layout.columns[k]) || layout.fields[k] >= row->size()) continue;
-      const std::string& text = (*row)[layout.fields[k]];
-      const bool fits_point = plain_number(text, '.').has_value(),
-                 fits_comma = plain_number(text, ',').has_value();
-      has_point |= fits_point && !fits_comma;
-      has_comma |= fits_comma && !fits_point;
-      shows_comma |= text.find(',') != std::string::npos;
-    }
-  }
-  if (has_point != has_comma) return has_point ? '.' : ',';
-  // Semicolons are the sign of a language that groups digits with points.
-  return has_comma || shows_comma || layout.separator == ';' ? 0 : '.';
-}
-
-std::string number_in(const std::string& text, char mark) {
+std::string number_in(const std::string& text, const Layout& layout) {
+  char mark = layout.decimal_mark;
+  if (!mark && layout.prefers_point && !absl::StrContains(text, ',')) mark = '.';
   const std::optional<std::string> usual = plain_number(text, mark ? mark : '.');
   const std::optional<std::string> other = mark ? usual : plain_number(text, ',');
   require(usual || other, "is not a number",
@@ -138,18 +32,39 @@ std::string number_in(const std::string& text, char mark) {
   return usual ? *usual : *other;
 }
 
-Tensor parse_cell(const std::string& text, const Column& column, char mark) {
-  if (text.empty() && column.fallback) return column.fallback;
-  if (column.dtype == DType::string) return Tensor::scalar(text);
-  require(!text.empty(), "is empty, and the column has no fallback");
+bool is_utf8(const std::string& text) {
+  static const RE2 anything("(?s).*");
+  return std::ranges::all_of(text, absl::ascii_isascii) || RE2::FullMatch(text, anything);
+}
+
+// `sum` gains the cell's number.
+Tensor parse_cell(const std::string& text, const Column& column, const Layout& layout,
+                  double& sum) {
+  const bool is_missing = text.empty() || std::ranges::count(layout.missing, text) > 0 ||
+                          (holds_numbers(column) && absl::EqualsIgnoreCase(text, "nan"));
+  if (is_missing && column.fallback) return column.fallback;
+  if (column.dtype == DType::string) {
+    require(is_utf8(text), "is not UTF-8; save the file as that");
+    return Tensor::scalar(text);
+  }
+  require(!is_missing, "is ", text.empty() ? "empty" : "missing",
+          ", and the column has no fallback");
   if (bool truth = false; column.dtype == boolean) {
     require(absl::SimpleAtob(text, &truth), "is neither true nor false");
     return Tensor::scalar(truth);
   }
-  const std::string number = number_in(text, mark);
+  const std::string number = number_in(text, layout);
   double real = 0;
   static_cast<void>(absl::SimpleAtod(number, &real));
-  if (is_float(column.dtype)) return Tensor::scalar(real).cast(column.dtype);
+  sum += real;
+  if (is_float(column.dtype)) {
+    const Tensor cell = Tensor::scalar(real).cast(column.dtype);
+    constexpr double fits_any_float = 6e4;
+    require(std::abs(real) < fits_any_float || std::isfinite(cell.cast(f64).item<double>()) ||
+                number.find_first_of("iI") != std::string::npos,
+            "does not fit ", column.dtype);
+    return cell;
+  }
   if (std::uint64_t large = 0; column.dtype == u64 && absl::SimpleAtoi(number, &large))
     return Tensor::scalar(large);
   std::int64_t integer = 0;
@@ -165,37 +80,80 @@ Tensor parse_cell(const std::string& text, const Column& column, char mark) {
   return cell;
 }
 
-void store_row(const Layout& layout, Fields row, std::int64_t line, const Tensors& chunk,
-               int index) {
-  require(layout.width == 0 || row.size() <= layout.width, "line ", line, ": the row has ",
-          row.size(), " fields, but the header has ", layout.width);
-  for (std::size_t k = 0; k < chunk.size(); ++k) {
-    // Spreadsheets may leave empty cells off the end.
-    row.resize(std::max(row.size(), layout.fields[k] + 1));
-    const std::string& text = row[layout.fields[k]];
-    try {
-      copy_elements(parse_cell(text, layout.columns[k], layout.decimal_mark), 0, chunk[k], index,
-                    1);
-    } catch (const Error& error) {
-      fail(error.code(), "line ", line, ", column ", quote(layout.columns[k].name), ": ",
-           quote(text.substr(0, 80)), ' ', error.message());
-    }
-  }
+bool is_called_total(const std::string& text) {
+  static const RE2 label(R"((?i)(grand )?totals?:?|sum:?)");
+  return RE2::FullMatch(text, label);
 }
 
-Tensors read_chunk(const Layout& layout, Rows& rows) {
-  Tensors chunk;
-  for (const Column& column : layout.columns) chunk.push_back(Tensor(column.dtype, {rows_at_once}));
-  int count = 0;
-  while (count < rows_at_once) {
-    std::optional<Fields> row = rows.next();
-    if (!row) break;
-    if (rows.line() > layout.header_line)
-      store_row(layout, std::move(*row), rows.line(), chunk, count++);
+class TableReader {
+ public:
+  explicit TableReader(Layout layout)
+      : layout_(std::move(layout)),
+        rows_(layout_.path, layout_.separator),
+        sums_(layout_.columns.size()) {}
+
+  Tensors operator()() {
+    return naming_file(layout_.path, [&] { return read_chunk(); });
   }
-  for (Tensor& column : chunk) column = column.rows(0, count);
-  return count > 0 ? chunk : Tensors();
-}
+
+ private:
+  Tensors read_chunk() {
+    Tensors chunk;
+    for (const Column& column : layout_.columns)
+      chunk.push_back(Tensor(column.dtype, {rows_at_once}));
+    // A row of empty cells that could not be an example only sets others apart.
+    const bool may_all_be_missing = std::ranges::all_of(
+        layout_.columns, [](const Column& column) { return bool(column.fallback); });
+    int count = 0;
+    while (count < rows_at_once) {
+      std::optional<Fields> row = rows_.next(may_all_be_missing);
+      if (!row) break;
+      if (rows_.line() > layout_.header_line && !is_header(*row))
+        store_row(std::move(*row), chunk, count++);
+    }
+    for (Tensor& column : chunk) column = column.rows(0, count);
+    return count > 0 ? chunk : Tensors();
+  }
+
+  // Files that were joined have it again. In a single column of texts, it may well be an example.
+  bool is_header(const Fields& row) const {
+    const Fields& header = layout_.header;
+    if (header.size() == 1 && layout_.columns[0].dtype == DType::string) return false;
+    return !header.empty() && row.size() == header.size() &&
+           std::equal(row.begin() + 1, row.end(), header.begin() + 1) &&
+           without_bom(row[0]) == header[0];
+  }
+
+  void store_row(Fields row, const Tensors& chunk, int index) {
+    const std::size_t width = layout_.header.size();
+    const std::size_t least = width > 0 ? width : layout_.columns.size();
+    const bool is_short = rows_.written_fields() < least;
+    require(!is_short && (width == 0 || row.size() <= width), "line ", rows_.line(),
+            ": the row has ", is_short ? rows_.written_fields() : row.size(), " fields, but ",
+            width > 0 ? "the header has " : "there are columns for ", least);
+    row.resize(std::max(row.size(), least));
+    for (std::size_t k = 0; k < chunk.size(); ++k) {
+      const std::string& text = row[layout_.fields[k]];
+      const double above = sums_[k];
+      try {
+        copy_elements(parse_cell(text, layout_.columns[k], layout_, sums_[k]), 0, chunk[k], index,
+                      1);
+        // A total is rounded as it is shown.
+        const bool is_sum = std::abs(sums_[k] - 2 * above) < 1e-3 * std::abs(above);
+        require(!is_sum || std::ranges::none_of(row, is_called_total),
+                "is the total of the rows above; delete the row");
+      } catch (const Error& error) {
+        fail(error.code(), "line ", rows_.line(), ", column ", quote(layout_.columns[k].name), ": ",
+             quote(text.substr(0, 80)), ' ', error.message());
+      }
+    }
+  }
+
+  Layout layout_;
+  Rows rows_;
+  // Of each column's numbers so far.
+  std::vector<double> sums_;
+};
 
 }  // namespace
 }  // namespace weft::csv
@@ -212,16 +170,11 @@ weft::Source weft::csv_source(const std::filesystem::path& file, std::vector<Col
     if (column.fallback && column.fallback.dtype() != column.dtype)
       column.fallback = column.fallback.cast(column.dtype);
   }
+  std::error_code ignored;
+  require(!is_other(file, ignored), quote(file.native()),
+          " is a pipe or a device, and a table is read more than once; write it to a file");
   const ByteStream readable(file);
-  csv::Layout layout{file, columns};
-  naming_file(file, [&] {
-    csv::find_header(layout, options);
-    layout.decimal_mark =
-        options.decimal_mark ? options.decimal_mark : csv::find_decimal_mark(layout);
-  });
-  return {columns, [layout]() -> Reader {
-            return [layout, rows = csv::Rows(layout.path, layout.separator)]() mutable {
-              return naming_file(layout.path, [&] { return csv::read_chunk(layout, rows); });
-            };
-          }};
+  const csv::Layout layout =
+      naming_file(file, [&] { return csv::find_layout(file, columns, options); });
+  return {columns, [layout]() -> Reader { return csv::TableReader(layout); }};
 }

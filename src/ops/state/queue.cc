@@ -27,7 +27,7 @@ Error stopped() { return {Code::cancelled, "was stopped while it waited on the q
 
 Queue::Queue(std::string name, QueueSpec spec) : name_(std::move(name)), spec_(std::move(spec)) {
   std::seed_seq seeds(spec_.seeds.begin(), spec_.seeds.end());
-  random_.seed(seeds);
+  spec_.seeds == Dims{0, 0} ? random_.seed(std::random_device()()) : random_.seed(seeds);
 }
 
 Queue::~Queue() = default;

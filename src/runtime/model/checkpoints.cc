@@ -1,10 +1,13 @@
 #include "runtime/model/checkpoints.h"
 
+#include <algorithm>
 #include <charconv>
 
-#include "core/text.h"
-#include "formats/checkpoint/state_file.h"
+#include "formats/files.h"
+#include "graph/builder.h"
 #include "runtime/environment.h"
+#include "runtime/model/checkpoint_folder.h"
+#include "runtime/model/excerpt.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/session_state.h"
 #include "runtime/session_access.h"
@@ -14,23 +17,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// As tf.train.CheckpointManager has it.
-constexpr std::string_view stem = "ckpt-";
+// After a table's name, as TensorFlow's savers have it.
+constexpr char keys_suffix[] = "-keys", values_suffix[] = "-values";
 
-std::string name_for(std::int64_t step) { return cat(stem, step); }
-
-std::int64_t step_in(const std::string& name, const fs::path& folder) {
-  std::int64_t step = 0;
-  std::from_chars(name.data() + std::min(stem.size(), name.size()), name.data() + name.size(),
-                  step);
-  if (name != name_for(step)) {
-    fail(Code::failed_precondition, "the folder ", quote(folder.native()),
-         " holds another program's ", "checkpoint ", quote(name),
-         "; read that with restore_weights, and save to a new folder");
+// Their handles, by name.
+NamedTensors mutable_tables(const Session& session) {
+  NamedTensors tables;
+  for (Node* node : all_nodes(GraphAccess::state(session.graph()).main)) {
+    if (!node->defect && node->op_name.starts_with("Mutable") &&
+        node->op->def.purity == Purity::names_resource)
+      tables[resource_name(*node)] = handles_of(session, {&node, 1})[0];
   }
-  return step;
+  return tables;
 }
 
+// Each string is a count, a space and a node's name.
 Environment::RunCounts read_run_counts(const CheckpointReader& checkpoint) {
   Environment::RunCounts counts;
   if (!checkpoint.tensors().contains(run_counts_key)) return counts;
@@ -42,31 +43,56 @@ Environment::RunCounts read_run_counts(const CheckpointReader& checkpoint) {
   return counts;
 }
 
+// Throws DATA_LOSS if one of its files is missing or damaged, and then has changed nothing.
+void restore(const Session& session, const fs::path& prefix) {
+  bool lacks_a_variable = false;
+  try {
+    const CheckpointReader checkpoint(prefix);
+    const std::function<void()> restore_the_rest = read_other_state(session, checkpoint);
+    // A loaded graph may have variables that never get a value, and so are never saved.
+    const NamedTensors initialized = snapshot_by_name(session);
+    const auto key_of = [&](const std::string& name) -> std::optional<std::string> {
+      if (checkpoint.tensors().contains(name)) return name;
+      if (!initialized.contains(name)) return std::nullopt;
+      lacks_a_variable = true;
+      return name;
+    };
+    restore_weights(session, prefix, {.key_of = key_of});
+    restore_the_rest();
+  } catch (const Error& error) {
+    if (error.code() != Code::not_found || lacks_a_variable) throw;
+    throw Error(Code::data_loss, error.message());
+  }
+}
+
 }  // namespace
 
-// Each string is a count, a space and a node's name.
-Tensor run_counts_of(const Session& session) {
+NamedTensors other_state_of(const Session& session) {
+  NamedTensors state;
   std::vector<std::string> lines;
   for (const auto& [node, count] : environment_of(session).run_counts())
     lines.push_back(cat(count, ' ', node));
-  return lines.empty() ? Tensor() : Tensor::of(lines);
+  if (!lines.empty()) state[run_counts_key] = Tensor::of(lines);
+  for (const auto& [name, table] : mutable_tables(session)) {
+    const Tensors entries = entries_behind(table);
+    if (entries.empty()) continue;
+    state[name + keys_suffix] = entries[0];
+    state[name + values_suffix] = entries[1];
+  }
+  return state;
 }
 
-void restore_run_counts(const Session& session, const CheckpointReader& checkpoint) {
-  environment_of(session).set_run_counts(read_run_counts(checkpoint));
-}
-
-void list_checkpoint(const Checkpoints& checkpoints, std::int64_t step, int keep) {
-  std::vector<std::int64_t> all = checkpoints.steps();
-  std::erase(all, step);
-  all.push_back(step);
-  const std::span<const std::int64_t> kept =
-      std::span(all).last(keep == 0 ? all.size() : std::min<std::size_t>(keep, all.size()));
-  std::vector<std::string> names;
-  for (const std::int64_t other : kept) names.push_back(name_for(other));
-  write_checkpoint_names(checkpoints.prefix(step).parent_path(), names);
-  for (std::size_t i = 0; i < all.size() - kept.size(); ++i)
-    remove_bundle(checkpoints.prefix(all[i]));
+std::function<void()> read_other_state(const Session& session, const CheckpointReader& checkpoint) {
+  std::vector<std::pair<Tensor, Tensors>> tables;
+  for (const auto& [name, table] : mutable_tables(session)) {
+    if (!checkpoint.tensors().contains(name + keys_suffix)) continue;
+    tables.push_back(
+        {table, {checkpoint.read(name + keys_suffix), checkpoint.read(name + values_suffix)}});
+  }
+  return [session, tables, counts = read_run_counts(checkpoint)] {
+    for (const auto& [table, entries] : tables) store_behind(table, entries);
+    environment_of(session).set_run_counts(counts);
+  };
 }
 
 Checkpoints::Checkpoints(fs::path folder, CheckpointOptions options)
@@ -75,42 +101,40 @@ Checkpoints::Checkpoints(fs::path folder, CheckpointOptions options)
 }
 
 fs::path Checkpoints::save(Session session, std::int64_t step) const {
-  // Refuses another program's folder before anything is written to it.
-  steps();
   NamedTensors state = snapshot_by_name(session);
-  if (const Tensor counts = run_counts_of(session)) state[run_counts_key] = counts;
-  // In this order, the list never names a checkpoint that is not whole.
-  write_weights(prefix(step), state);
-  list_checkpoint(*this, step, options_.keep);
+  state.merge(other_state_of(session));
+  add_checkpoint(folder_, step, options_.keep, [&] { write_weights(prefix(step), state); });
   return prefix(step);
 }
 
 std::optional<std::int64_t> Checkpoints::restore_latest(Session session) const {
-  const std::vector<std::int64_t> all = steps();
-  if (all.empty()) return std::nullopt;
-  const CheckpointReader checkpoint(prefix(all.back()));
-  const Environment::RunCounts counts = read_run_counts(checkpoint);
-  // A loaded graph may have variables that never get a value, and so are never saved.
-  const NamedTensors initialized = snapshot_by_name(session);
-  const auto key_of = [&](const std::string& name) -> std::optional<std::string> {
-    if (initialized.contains(name) || checkpoint.tensors().contains(name)) return name;
-    return std::nullopt;
-  };
-  restore_weights(session, prefix(all.back()), {.key_of = key_of});
-  environment_of(session).set_run_counts(counts);
-  return all.back();
+  const FolderLock lock(folder_, true);
+  std::vector<std::int64_t> all = known_steps(folder_);
+  std::ranges::reverse(all);
+  std::optional<Error> first_damage;
+  for (const std::int64_t step : all) {
+    try {
+      restore(session, prefix(step));
+      return step;
+    } catch (const Error& error) {
+      if (error.code() != Code::data_loss) throw;
+      if (!first_damage) first_damage = error;
+    }
+  }
+  if (!first_damage) return std::nullopt;
+  fail(Code::data_loss, "no checkpoint in ", quote(folder_.native()),
+       " is whole; to start again, empty the folder. The latest: ", first_damage->message());
 }
 
 std::vector<std::int64_t> Checkpoints::steps() const {
-  std::vector<std::int64_t> all;
-  for (const std::string& name : read_checkpoint_names(folder_)) {
-    const std::int64_t step = step_in(name, folder_);
-    if (std::error_code ignored; fs::exists(prefix(step).native() + ".index", ignored))
-      all.push_back(step);
-  }
+  std::vector<std::int64_t> all = known_steps(folder_);
+  std::erase_if(all, [&](std::int64_t step) {
+    std::error_code ignored;
+    return !fs::exists(prefix(step).native() + ".index", ignored);
+  });
   return all;
 }
 
-fs::path Checkpoints::prefix(std::int64_t step) const { return folder_ / name_for(step); }
+fs::path Checkpoints::prefix(std::int64_t step) const { return checkpoint_prefix(folder_, step); }
 
 }  // namespace weft

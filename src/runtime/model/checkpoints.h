@@ -7,11 +7,10 @@
 
 namespace weft {
 
-// Records a checkpoint that is whole as the latest, and deletes those that are then too old.
-void list_checkpoint(const Checkpoints& checkpoints, std::int64_t step, int keep);
-
-// How often each random op has run, to be saved under `run_counts_key`. No tensor if none has.
-Tensor run_counts_of(const Session& session);
-void restore_run_counts(const Session& session, const CheckpointReader& checkpoint);
+// What a checkpoint holds beside variables: how often each random op has run, and the entries of
+// mutable tables.
+NamedTensors other_state_of(const Session& session);
+// Reads all of that. Nothing changes until the result is called.
+std::function<void()> read_other_state(const Session& session, const CheckpointReader& checkpoint);
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 #include "runtime/model/session_state.h"
 
 #include <array>
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -73,11 +74,29 @@ Tensors snapshot_variables(const Tensors& handles) {
   if (!handles.empty() && remote_behind(handles[0])) return snapshot_remote_variables(handles);
   std::set<const VariableState*> by_address;
   for (const Tensor& handle : handles) by_address.insert(&variable_behind(handle));
-  std::vector<std::shared_lock<std::shared_mutex>> locks;
+  std::vector<std::shared_lock<VariableMutex>> locks;
   for (const VariableState* variable : by_address) locks.emplace_back(variable->mutex);
   Tensors values;
   for (const Tensor& handle : handles) values.push_back(variable_behind(handle).value);
   return values;
+}
+
+void store_variables(const Tensors& handles, Tensors values) {
+  std::map<VariableState*, Tensor> by_address;
+  for (std::size_t i = 0; i < handles.size(); ++i) {
+    if (remote_behind(handles[i])) {
+      store_behind(handles[i], {std::move(values[i])});
+    } else {
+      by_address[&variable_behind(handles[i])] = std::move(values[i]);
+    }
+  }
+  std::vector<std::unique_lock<VariableMutex>> locks;
+  for (const auto& [variable, value] : by_address) {
+    require(value.dtype() == variable->dtype, "cannot assign ", value.dtype(), " to the variable ",
+            quote(variable->name), " of ", variable->dtype);
+    locks.emplace_back(variable->mutex);
+  }
+  for (auto& [variable, value] : by_address) std::swap(variable->value, value);
 }
 
 NamedTensors snapshot_by_name(const Session& session) {

@@ -26,7 +26,9 @@ void store_behind(const Tensor& handle, Tensors contents);
 // The variables' values at one instant, whatever steps are running. Uninitialised ones are empty.
 // They must not be written to. On a cluster, each task has an instant of its own.
 Tensors snapshot_variables(const Tensors& handles);
-// The same for all the graph's variables that have a value.
+// Sets variables at one instant, but for those on a cluster. No caller may write to the values.
+void store_variables(const Tensors& handles, Tensors values);
+// A snapshot of all the graph's variables that have a value.
 NamedTensors snapshot_by_name(const Session& session);
 
 // Throws unless the variable whose handle `node` gives can take `value`.

@@ -115,8 +115,7 @@ RestoreReport restore_weights(Session session, const fs::path& path,
     naming_file(path, [&] { require_fit(*nodes[i], report.restored[i], value); });
     values.push_back(std::move(value));
   }
-  const Tensors handles = handles_of(session, nodes);
-  for (std::size_t i = 0; i < nodes.size(); ++i) store_behind(handles[i], {std::move(values[i])});
+  store_variables(handles_of(session, nodes), std::move(values));
   return report;
 }
 

@@ -17,7 +17,13 @@ Value scaled_dot_product_attention(const Value& queries, const Value& keys, cons
   }
   // Finite, so that a query that sees nothing gives no NaN.
   if (is_seen) scores = weft::where(is_seen, scores, scores.dtype() == f16 ? -6e4 : -1e30);
-  return einsum("bhqk,bkhd->bqhd", {softmax(scores), values});
+  const Value mixed = einsum("bhqk,bkhd->bqhd", {softmax(scores), values});
+  if (!is_seen) return mixed;
+  const Value in_four_axes =
+      logical_and(is_seen, queries.graph().constant(Tensor::scalar(true).reshaped({1, 1, 1, 1})));
+  const Value sees_any = apply("Any", {in_four_axes, queries.graph().constant(Tensor::scalar(3))},
+                               {{"keep_dims", true}})[0];
+  return weft::where(transpose(sees_any, {0, 2, 1, 3}), mixed, 0);
 }
 
 Value Attention::operator()(const Value& x, const AttentionInputs& inputs, Location where) {

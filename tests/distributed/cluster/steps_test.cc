@@ -232,8 +232,7 @@ TEST_CASE("checkpoints and SavedModels reach state that is on tasks") {
 TEST_CASE("a task runs the custom ops that it was given") {
   const CustomOp answer{
       .schema = "Answer() -> (y: f32)",
-      .host = [](const Tensors&, const NodeAttrs&) { return Tensors{Tensor::scalar(42.f)}; },
-      .is_pure = false};
+      .host = [](const Tensors&, const NodeAttrs&) { return Tensors{Tensor::scalar(42.f)}; }};
   Graph g;
   define_op(g, answer);
   const RunSpec spec{.fetches = g.apply("Answer", {})};

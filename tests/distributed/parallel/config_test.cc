@@ -83,8 +83,9 @@ TEST_CASE("a task refuses a client with no certificate, or with another cluster'
   // It trusts the task, so only the task can refuse.
   const Credentials intruder{own.authority, foreign.certificate, foreign.private_key,
                              own.server_name};
-  for (const Credentials& refused : {intruder, foreign, plaintext})
+  for (const Credentials& refused : {intruder, plaintext})
     CHECK_THROWS_WITH(task_status(server.address(), refused, 300ms), Contains("UNAVAILABLE"));
+  CHECK_THROWS_WITH(task_status(server.address(), foreign, 300ms), Contains("PERMISSION_DENIED"));
   CHECK_THROWS_WITH(Server({.address = "127.0.0.1:0"}), Contains("insecure"));
 }
 

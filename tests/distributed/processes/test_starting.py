@@ -70,7 +70,7 @@ class Starting(ProcessTest):
         graph.write_text(GRAPH)
         run = [WEFT, "run", graph, "--output=a", f"--cluster={other}"]
         for flags in [], ["--insecure"]:
-            self.assertRegex(self.output_of(*run, *flags, status=1), r"\Aweft: UNAVAILABLE.*\n\Z")
+            self.assertRegex(self.output_of(*run, *flags, status=1), r"\Aweft: [A-Z_]+: .*\n\Z")
         self.assertIn("Handshake failed", self.output_of(*run, status=1, GRPC_VERBOSITY="ERROR"))
         task.signal(signal.SIGTERM)
         self.assertEqual(task.status(), 0)
@@ -98,7 +98,7 @@ class Starting(ProcessTest):
         graph.write_text(GRAPH)
         run = [WEFT, "run", graph, "--output=y", "--failure-timeout=1"]
         self.assertIn("7", self.output_of(*run, f"--cluster={cluster}"))
-        self.assertIn("UNAVAILABLE", self.output_of(*run, f"--cluster={other}", status=1))
+        self.assertIn("PERMISSION_DENIED", self.output_of(*run, f"--cluster={other}", status=1))
         self.assertIn(
             "UNAVAILABLE", self.output_of(*run, f"--cluster={cluster}", "--insecure", status=1)
         )

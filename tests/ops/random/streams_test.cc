@@ -110,5 +110,16 @@ TEST_CASE("a generator's variable gives its state and moves on") {
   CHECK(to_ints(step()[0]) == Dims{512, 8, 99});
 }
 
+TEST_CASE("an op without seeds differs in each session, unless the session has a seed") {
+  Graph g;
+  const Value x = apply("RandomUniform", {g.constant(Tensor::of<int>({8}))}, {{"dtype", f32}})[0];
+  const auto draw = [&](std::optional<std::uint64_t> seed) {
+    return Session(g, {.seed = seed}).run({.fetches = {x}})[0];
+  };
+  CHECK_FALSE(identical(draw({}), draw({})));
+  CHECK(identical(draw(1), draw(1)));
+  CHECK_FALSE(identical(draw(1), draw(2)));
+}
+
 }  // namespace
 }  // namespace weft::testing

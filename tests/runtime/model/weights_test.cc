@@ -1,9 +1,10 @@
+#include <atomic>
+#include <thread>
+
 #include "runtime/model/fixtures.h"
 
 namespace weft::test {
 namespace {
-
-using Steps = std::vector<std::int64_t>;
 
 TEST_CASE_METHOD(Affine, "variables are got and set by name, as copies") {
   const Step step = session.prepare({.feeds = {x}, .fetches = {y}});
@@ -64,53 +65,33 @@ TEST_CASE_METHOD(Affine, "a subset is restored under other names, all or nothing
   CHECK(floats(get_variable(session, "scale")) == Floats{8, 9});
 }
 
-TEST_CASE_METHOD(Affine, "only the last checkpoints are kept") {
-  const Checkpoints checkpoints(folder / "run", {.keep = 2});
-  CHECK(!checkpoints.restore_latest(session));
-  for (const int step : {10, 30, 20, 20}) {
-    set_variable(session, "shift", Tensor::scalar<float>(step));
-    checkpoints.save(session, step);
-  }
-  CHECK(checkpoints.steps() == Steps{30, 20});
-  CHECK(!fs::exists(folder / "run/ckpt-10.index"));
-  CHECK(!fs::exists(folder / "run/ckpt-10.data-00000-of-00001"));
-  const Session other(graph);
-  CHECK(Checkpoints(folder / "run").restore_latest(other) == 20);
-  CHECK(get_variable(other, "shift").item<float>() == 20);
-  CHECK(read_weights(folder / "run").at("shift").item<float>() == 20);
-
-  graph.variable("added", Tensor::scalar(1));
-  CHECK_THROWS_WITH(checkpoints.restore_latest(other), Contains("lacks \"added\""));
-  folder.write("checkpoint", "model_checkpoint_path: 'model.ckpt-4'");
-  CHECK_THROWS_WITH(Checkpoints(folder.path()).save(session, 1), Contains("model.ckpt-4"));
-}
-
-// Each is built anew, as in a new process.
-struct Training {
+TEST_CASE("weights are restored between the calls of busy servers, and all at once") {
   Graph graph;
-  Value noise = random_normal(graph, {8, 4});
-  Value loss = mean(square(Dense(1)(Dropout(0.5)(Dense(16)(noise), Mode::training)) - 1));
-  Effect update = Adam().minimize(loss);
-  Session session{graph};
-
-  void run(int steps) {
-    for (int i = 0; i < steps; ++i) session.run({.effects = {update}});
+  Values parts;
+  NamedTensors ones;
+  for (int i = 0; i < 50; ++i) {
+    parts.push_back(graph.variable(cat('w', i), {1000}, init::zeros()));
+    ones[cat('w', i)] = Tensor::of(Floats(1000, 1));
   }
-};
-
-TEST_CASE("training resumes bit for bit, with its optimiser and its random numbers") {
+  const Value total = sum(stack(parts));
+  Session session(graph, {.threads = 1});
   const ScratchFolder folder;
-  const Checkpoints checkpoints(folder.path());
-  Training whole, resumed;
-  whole.run(5);
-  checkpoints.save(whole.session, 5);
-  whole.run(4);
-  REQUIRE(checkpoints.restore_latest(resumed.session) == 5);
-  resumed.run(4);
-  for (const auto& [name, value] : get_variables(whole.session)) {
-    INFO(name);
-    CHECK(identical(get_variable(resumed.session, name), value));
+  save_weights(session, folder / "0.safetensors");
+  write_weights(folder / "1.safetensors", ones);
+  const Step serve = session.prepare({.fetches = {total}});
+  std::atomic<int> mixtures = 0;
+  std::vector<std::jthread> callers(4);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+        const auto answer = serve()[0].item<float>();
+        mixtures += answer != 0 && answer != 50'000;
+      }
+    });
   }
+  for (int i = 0; i < 100; ++i) restore_weights(session, folder / cat(i % 2, ".safetensors"));
+  callers.clear();
+  CHECK(mixtures == 0);
 }
 
 }  // namespace

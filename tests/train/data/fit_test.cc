@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include <cmath>
 #include <sstream>
 
 #include "formats/image.h"
@@ -60,6 +61,38 @@ TEST_CASE("an image is logged as a PNG") {
   CHECK(event.step() == 4);
   CHECK(numbers_in(decode_png(event.summary().value(0).image().png(), 0, u8)) ==
         Numbers{0, 51, 255});
+}
+
+TEST_CASE("evaluations change nothing in the training") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, 1});
+  const Value normal = BatchNorm()(x + random_normal(g, {1}), Mode::training);
+  const Value loss = mean(square(Dropout(0.3)(Dense(1)(normal), Mode::training) - x));
+  const Training training{
+      {x}, SGD().minimize(loss), {}, tensor_source({Tensor::of<float>({1, 2, 4}, {3, 1})})};
+  const Evaluation far_away{
+      {x}, {{"loss", loss}}, tensor_source({Tensor::of<float>({100, 200}, {2, 1})})};
+  const FitResult plain = fit(training, {.steps = 4});
+  const FitResult evaluated =
+      fit(training, {.steps = 4}, {.evaluation = far_away, .evaluate_every = 1});
+  for (const auto& [name, value] : get_variables(plain.session)) {
+    INFO(name);
+    CHECK(numbers_in(get_variable(evaluated.session, name)) == numbers_in(value));
+  }
+  CHECK(evaluated.scores == evaluate(plain.session, far_away));
+}
+
+TEST_CASE("a run that diverges stops, and keeps its good checkpoints") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic});
+  g.variable("mask", Tensor::scalar(-INFINITY));
+  const Value loss = mean(square(x * g.variable("w", {}, init::ones())));
+  const Source data = tensor_source({Tensor::of<float>({1, 1, 1, 1, GENERATE(NAN, 1e30F), 1})});
+  const ScratchFolder folder;
+  CHECK_THROWS_WITH(fit({{x}, SGD().minimize(loss), {}, data, {.size = 1}},
+                        {.steps = 100, .folder = folder.path(), .save_every = 2}),
+                    Catch::Contains("\"w\" has a NaN or an infinity after step 6"));
+  CHECK(Checkpoints(folder.path()).steps() == std::vector<std::int64_t>{0, 2, 4});
 }
 
 }  // namespace

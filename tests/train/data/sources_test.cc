@@ -80,7 +80,7 @@ TEST_CASE("a table reads the same however a spreadsheet saved it") {
   const std::string text =
       GENERATE(as<std::string>{}, "name,price,count\n\"a, \"\"b\"\"\",1234.5,2000\nc,-0.125,\n",
                "\xEF\xBB\xBFName,PRICE,Count\r\n\"a, "
-               "\"\"b\"\"\",\"1,234.5\",\"2,000\"\r\n\r\nc,-0.125\r\n,,\r\n",
+               "\"\"b\"\"\",\"1,234.5\",\"2,000\"\r\n\r\nc,-0.125,\r\n,,\r\n",
                "sep=;\rcount;note;price;name\r2.000;\"x\ny\";1.234,5;a, \"b\"\r;;\u22120,125;c",
                "Prices, by name\n\n name \t price \tcount\t\t\na, \"b\"\t1 234.5\t2000.0\n c "
                "\t-1.25E-1\t\n");
@@ -103,6 +103,14 @@ TEST_CASE("a table's faults and doubts name their line") {
       {"name,prize,count\na,1,2\n", "no column \"price\"; did you mean \"prize\""},
       {"name,price,count,price\n", "several columns"},
       {"\xFF\xFEn", "UTF-16"},
+      {"name,price,count\na,1\n", "line 2: the row has 2 fields"},
+      {"name,price,count\na,1,1\nb,2,1\nTotal,3,2\n",
+       "line 4, column \"price\": \"3\" is the total"},
+      {"name,price,count\nZ\xFCrich,1,1\n", "is not UTF-8"},
+      {"name,price,count\na,NaN,1\n", "is missing"},
+      {"name,price,count\na,1e999,1\n", "does not fit f64"},
+      {"name\tprice\tcount\n\"a\t1\t1\nb\"\t2\t2\n", "line 2: a quote seems to take in"},
+      {"name,price,count\n\"a,1,1\nb \"c,2,2\n", "line 2: a quote seems to take in"},
   }));
   const ScratchFolder folder;
   CHECK_THROWS_WITH(all_of(csv_source(folder.write("t.csv", text), columns)),
@@ -114,6 +122,40 @@ TEST_CASE("options settle what a table leaves open") {
   const Source source = csv_source(folder.write("t.csv", "a;1.234;1\n"), columns,
                                    {.decimal_mark = ',', .has_header = false});
   CHECK(numbers_in(all_of(source)[1]) == Numbers{1234});
+}
+
+TEST_CASE("missing cells, repeated headers and texts that start with a quote are all read") {
+  const ScratchFolder folder;
+  const std::vector<Column> optional{{"a", f32, {}, Tensor::scalar(-1)},
+                                     {"b", DType::string, {}, Tensor::scalar("none"s)}};
+  const Tensors table =
+      all_of(csv_source(folder.write("t.csv", "a,b\n1,total\n,\n\na,b\nNA,\"so\" good\nnan,NA\n"),
+                        optional, {.missing = {"NA"}}));
+  CHECK(numbers_in(table[0]) == Numbers{1, -1, -1, -1});
+  CHECK(texts_in(table[1]) == Texts{"total", "none", "\"so\" good", "none"});
+  CHECK(numbers_in(all_of(csv_source(folder.write("t.csv", "a\n1\n\"\"\n3\n"),
+                                     {optional[0]}))[0]) == Numbers{1, -1, 3});
+}
+
+TEST_CASE("a comma that comes late in a table is not guessed at") {
+  const ScratchFolder folder;
+  std::string text = "x\ty\n";
+  for (int i = 0; i < 1000; ++i) text += "7\t1\n";
+  CHECK_THROWS_WITH(all_of(csv_source(folder.write("t.csv", text + "1,250\t1\n"), {{"x"}})),
+                    Contains("line 1002") && Contains("could be"));
+  CHECK_THROWS_WITH(csv_source("/dev/null", {{"x"}}), Contains("read more than once"));
+}
+
+TEST_CASE("a writer that is not closed keeps its records, unless an exception ends it") {
+  const ScratchFolder folder;
+  TfRecordWriter(folder / "a").write("kept");
+  const auto interrupted = [&] {
+    TfRecordWriter writer(folder / "a");
+    writer.write("half");
+    throw std::runtime_error("interrupted");
+  };
+  CHECK_THROWS(interrupted());
+  CHECK(texts_in(all_of(tfrecord_source({folder / "a"}))[0]) == Texts{"kept"});
 }
 
 }  // namespace

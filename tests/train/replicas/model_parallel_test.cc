@@ -120,14 +120,12 @@ TEST_CASE("a pipeline's stages work at the same time") {
   std::atomic<bool> has_overlapped = false;
   Graph g;
   define_op(g, {.schema = "Work(x: f32) -> (y: f32); part: int",
-                .host =
-                    [&](const Tensors& x, const NodeAttrs& attrs) {
-                      const std::int64_t part = attrs.get<std::int64_t>("part");
-                      if (++calls[part] == 2 && part == 0)
-                        has_overlapped = eventually([&] { return calls[1] > 0; });
-                      return x;
-                    },
-                .is_pure = false});
+                .host = [&](const Tensors& x, const NodeAttrs& attrs) {
+                  const std::int64_t part = attrs.get<std::int64_t>("part");
+                  if (++calls[part] == 2 && part == 0)
+                    has_overlapped = eventually([&] { return calls[1] > 0; });
+                  return x;
+                }});
   const auto work = [](int part) {
     return [=](const Values& x) {
       return Values{tanh(apply("Work", {tanh(x[0])}, {{"part", part}})[0])};

@@ -37,7 +37,7 @@ struct HeldCluster {
       if (holds) eventually([&] { return !is_held; });
       return x;
     };
-    define_op(g, {.schema = "Gate(x: f64) -> (y: f64)", .host = pass, .is_pure = false});
+    define_op(g, {.schema = "Gate(x: f64) -> (y: f64)", .host = pass});
     return g;
   }
 
