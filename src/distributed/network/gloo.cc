@@ -5,7 +5,9 @@
 #include <gloo/rendezvous/context.h>
 #include <gloo/transport/tcp/device.h>
 
+#include <atomic>
 #include <csignal>
+#include <thread>
 
 #include "core/dtypes.h"
 #include "distributed/collectives/algorithms.h"
@@ -15,6 +17,7 @@ namespace weft {
 namespace {
 
 using namespace std::chrono_literals;
+using OnBreak = std::stop_callback<std::function<void()>>;
 
 // Where Gloo's ranks publish their addresses. Each key has one writer.
 class MeshStore final : public gloo::rendezvous::Store {
@@ -75,6 +78,29 @@ class WithoutSigpipe {
   sigset_t pipe_{}, before_{};
 };
 
+// Gloo forgets a send whose write fails on its own thread, and would wait for it until the timeout.
+// So after a break, this ends each wait for a send for as long as the collective lasts.
+class SendWatch {
+ public:
+  SendWatch(gloo::transport::UnboundBuffer& sender, const std::stop_token& broken,
+            std::function<void()> interrupt)
+      : on_break_(broken, [this, &sender, interrupt = std::move(interrupt)] {
+          // First, so that no rank gets bytes that are written over while they are sent.
+          interrupt();
+          while (std::this_thread::get_id() != owner_ && !has_ended_) {
+            sender.abortWaitSend();
+            std::this_thread::sleep_for(1ms);
+          }
+        }) {}
+  SendWatch(const SendWatch&) = delete;
+  ~SendWatch() { has_ended_ = true; }
+
+ private:
+  const std::thread::id owner_ = std::this_thread::get_id();
+  std::atomic<bool> has_ended_ = false;
+  OnBreak on_break_;
+};
+
 class Gloo final : public Algorithms {
  public:
   Gloo(Mesh& mesh, std::chrono::milliseconds timeout)
@@ -98,9 +124,10 @@ class Gloo final : public Algorithms {
       gloo::AllreduceOptions options(context_);
       const auto set_buffers = [&]<class Word>(Word) {
         if (x.bytes().data() != sum.bytes().data()) options.setInput(words<Word>(x), x.count());
-        options.setOutput(words<Word>(sum), sum.count());
+        return set_output<Word>(options, sum);
       };
-      size_of(x.dtype()) == 4 ? set_buffers(std::uint32_t()) : set_buffers(std::uint64_t());
+      const SendWatch watch =
+          size_of(x.dtype()) == 4 ? set_buffers(std::uint32_t()) : set_buffers(std::uint64_t());
       options.setReduceFunction(adder_for(x.dtype()));
       options.setTag(tag);
       gloo::allreduce(options);
@@ -110,7 +137,7 @@ class Gloo final : public Algorithms {
   void all_gather(const Tensor& all, std::uint32_t tag) override {
     guarded([&] {
       gloo::AllgatherOptions options(context_);
-      options.setOutput(words<char>(all), all.bytes().size());
+      const SendWatch watch = set_output<char>(options, all);
       options.setTag(tag);
       gloo::allgather(options);
     });
@@ -119,7 +146,7 @@ class Gloo final : public Algorithms {
   void broadcast(const Tensor& x, int root, std::uint32_t tag) override {
     guarded([&] {
       gloo::BroadcastOptions options(context_);
-      options.setOutput(words<char>(x), x.bytes().size());
+      const SendWatch watch = set_output<char>(options, x);
       options.setRoot(root);
       options.setTag(tag);
       gloo::broadcast(options);
@@ -130,6 +157,15 @@ class Gloo final : public Algorithms {
   template <class Word>
   static Word* words(const Tensor& x) {
     return reinterpret_cast<Word*>(x.bytes().data());
+  }
+
+  // Gloo sends from its output.
+  template <class Word>
+  SendWatch set_output(auto& options, const Tensor& output) {
+    auto buffer = context_->createUnboundBuffer(output.bytes().data(), output.bytes().size());
+    gloo::transport::UnboundBuffer& sender = *buffer;
+    options.template setOutput<Word>(std::move(buffer));
+    return SendWatch(sender, mesh_.broken(), [this] { interrupt(); });
   }
 
   void guarded(const std::function<void()>& work) {
@@ -156,7 +192,7 @@ class Gloo final : public Algorithms {
 
   Mesh& mesh_;
   const std::shared_ptr<gloo::rendezvous::Context> context_;
-  std::optional<std::stop_callback<std::function<void()>>> on_break_;
+  std::optional<OnBreak> on_break_;
 };
 
 }  // namespace
