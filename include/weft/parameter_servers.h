@@ -47,12 +47,18 @@ class ShardedCheckpoints {
   std::optional<std::int64_t> restore_latest(Session session) const;
 
  private:
+  struct Restore {
+    Effect effect;
+    Variables variables;
+    Value keys, slices;
+  };
+
   Checkpoints list_;
   CheckpointOptions options_;
   Value prefix_;
   // One of each for every task with variables.
   Effects saves_;
-  Effects restores_;
+  std::vector<Restore> restores_;
 };
 
 }  // namespace weft

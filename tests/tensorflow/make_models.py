@@ -94,6 +94,12 @@ def make_keras():
     model.save("model.h5")
     record("keras", x=normal(2, 5, 3))
 
+    plain = keras.Model(x, keras.layers.Dense(2, name="only")(x))
+    tf.saved_model.save(plain, "not_exported")
+    given = normal(2, 5, 3)
+    np.savez("not_exported.in.npz", inputs=given)
+    np.savez("not_exported.out.npz", output_0=plain(given))
+
 
 def make_session():
     """Reference variables, one of them partitioned, in a loop of Switch and Merge."""

@@ -27,16 +27,41 @@ struct Part {
   std::vector<DType> dtypes;
 };
 
+const Node& handle_of(const Variable& variable) {
+  return *GraphAccess::output(variable.handle()).node;
+}
+
+using Shards = std::map<std::string, Variable>;
+
+// The key and the slice of a shard, or of an optimiser's state for one, which is called such as
+// "adam/table/part_0/m". Any other variable has its own name.
+std::pair<std::string, std::string> place_of(const Variable& variable, const Shards& shards) {
+  const std::string name = variable.name(), path = cat('/', name, '/');
+  for (const auto& [shard_name, shard] : shards) {
+    const std::size_t start = path.find(cat('/', shard_name, '/'));
+    if (start == std::string::npos || shard.shape() != variable.shape()) continue;
+    if (name != shard_name && (variable.trainable() || shards.contains(name))) continue;
+    const std::string& whole = *hint_of(handle_of(shard), whole_name_hint);
+    return {std::string(name).replace(start, shard_name.size(), whole),
+            *hint_of(handle_of(shard), slice_hint)};
+  }
+  return {name, ""};
+}
+
 std::map<std::string, Part> parts_by_task(const Graph& graph) {
+  Shards shards;
+  for (const Variable& variable : graph.variables()) {
+    const Node& handle = handle_of(variable);
+    if (hint_of(handle, whole_name_hint) && hint_of(handle, slice_hint))
+      shards[variable.name()] = variable;
+  }
   std::map<std::string, Part> parts;
   for (const Variable& variable : graph.variables()) {
-    const Node& handle = *GraphAccess::output(variable.handle()).node;
-    const std::string *whole = hint_of(handle, whole_name_hint),
-                      *slice = hint_of(handle, slice_hint);
-    Part& part = parts[task_of(handle)];
+    const auto [key, slice] = place_of(variable, shards);
+    Part& part = parts[task_of(handle_of(variable))];
     part.variables.push_back(variable);
-    part.keys.push_back(whole ? *whole : variable.name());
-    part.slices.push_back(slice ? *slice : "");
+    part.keys.push_back(key);
+    part.slices.push_back(slice);
     part.dtypes.push_back(variable.dtype());
   }
   return parts;
@@ -62,7 +87,7 @@ ShardedCheckpoints::ShardedCheckpoints(Graph graph, const fs::path& folder,
     Effects assignments;
     for (std::size_t i = 0; i < values.size(); ++i)
       assignments.push_back(part.variables[i].assign(values[i]));
-    restores_.push_back(group(assignments));
+    restores_.push_back({group(assignments), part.variables, keys, slices});
   }
 }
 
@@ -91,8 +116,23 @@ std::optional<std::int64_t> ShardedCheckpoints::restore_latest(Session session) 
   const std::vector<std::int64_t> steps = list_.steps();
   if (steps.empty()) return std::nullopt;
   const std::string prefix = list_.prefix(steps.back());
-  session.run({.feeds = {{prefix_, Tensor::scalar(prefix)}}, .effects = restores_});
-  read_other_state(session, CheckpointReader(prefix))();
+  const CheckpointReader checkpoint(prefix);
+  RunSpec restoring{.feeds = {{prefix_, Tensor::scalar(prefix)}}};
+  for (const auto& [effect, variables, keys, slices] : restores_) {
+    const Tensor stored_keys = constant_value(GraphAccess::output(keys))->clone();
+    const Tensor stored_slices = constant_value(GraphAccess::output(slices))->clone();
+    for (std::size_t i = 0; i < variables.size(); ++i) {
+      // Format 1.0 has an optimiser's state for each shard apart, under its own name.
+      if (!checkpoint.tensors().contains(variables[i].name())) continue;
+      stored_keys.data<std::string>()[i] = variables[i].name();
+      stored_slices.data<std::string>()[i].clear();
+    }
+    restoring.feeds.emplace_back(keys, stored_keys);
+    restoring.feeds.emplace_back(slices, stored_slices);
+    restoring.effects.push_back(effect);
+  }
+  session.run(restoring);
+  read_other_state(session, checkpoint)();
   return steps.back();
 }
 

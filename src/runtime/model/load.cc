@@ -95,12 +95,13 @@ void restore(const proto::MetaGraphDef& meta_graph, const fs::path& path, const 
              const RunOptions& options) {
   const Graph graph = model.graph();
   Node* const op = is_weight_file(path) ? nullptr : restore_op_of(meta_graph, graph);
-  const RestorePlan plan = op ? plan_restore(*op) : RestorePlan{.is_complete = false};
+  RestorePlan plan = op ? plan_restore(*op) : RestorePlan{.is_complete = false};
   if (!op || (!plan.is_complete && !meta_graph.has_saver_def()))
     return restore_by_names(model.session(), path);
 
   const CheckpointReader checkpoint(path);
   if (plan.is_complete) {
+    restore_originals_of_copies(plan, model.signatures(), GraphAccess::state(graph).main);
     carry_out(plan, checkpoint, model.session());
   } else {
     model.session().prepare({.feeds = {graph.value(meta_graph.saver_def().filename_tensor_name())},

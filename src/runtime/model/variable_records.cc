@@ -43,6 +43,23 @@ std::vector<bool> used_by(const Signatures& signatures, const Function& main) {
 
 }  // namespace
 
+void restore_originals_of_copies(RestorePlan& plan, const Signatures& signatures,
+                                 const Function& main) {
+  const std::vector<bool> used = used_by(signatures, main);
+  std::unordered_map<const Node*, RestorePlan::Target*> targets;
+  for (RestorePlan::Target& target : plan.targets) targets[target.handle] = &target;
+  for (const Node& node : main.nodes) {
+    if (!node.is("AssignVariableOp") || node.defect) continue;
+    const Node *copy = node.inputs[0].node, *read = node.inputs[1].node;
+    if (!read->is("ReadVariableOp") || read->defect || used[copy->id] || !targets.contains(copy))
+      continue;
+    Node* const original = read->inputs[0].node;
+    if (original->is("VarHandleOp") && !original->defect && used[original->id] &&
+        !targets.contains(original))
+      targets.at(copy)->handle = original;
+  }
+}
+
 void note_checkpoint_keys(const RestorePlan& plan) {
   for (const auto& [handle, sources] : plan.targets) {
     if (sources.size() == 1 && sources[0].slice.empty())

@@ -9,6 +9,10 @@
 
 namespace weft {
 
+// `tf.saved_model.save` of a Keras 3 model saves copies of the variables that its signatures use.
+void restore_originals_of_copies(RestorePlan& plan, const Signatures& signatures,
+                                 const Function& main);
+
 // Notes each variable's key, so that `restore_weights` finds it in checkpoints of the same model.
 void note_checkpoint_keys(const RestorePlan& plan);
 

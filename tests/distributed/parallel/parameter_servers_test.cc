@@ -71,6 +71,28 @@ TEST_CASE("a sharded table is trained by rows, and restored into another number 
   CHECK(two.first_column(other) == trained);
 }
 
+TEST_CASE("an optimiser's state follows a table into other shards, and format 1.0's restores") {
+  const ScratchFolder folder;
+  const bool is_of_format_1_0 = GENERATE(false, true);
+  std::vector<Numbers> ends;
+  for (const int shards : {2, is_of_format_1_0 ? 2 : 3}) {
+    Graph g;
+    const ShardedVariable table(g, "table", {6, 1}, shards, init::ones());
+    const Value rows = table.gather(g.constant(Tensor::of<int>({0, 3, 5})));
+    const Effect update =
+        Adagrad().minimize(sum(square(rows) * g.constant(Tensor::of<float>({1, 2, 3}, {3, 1}))));
+    const ShardedCheckpoints checkpoints(g, folder.path());
+    Session session(g, {.writable_folders = {folder.path()}});
+    if (!checkpoints.restore_latest(session)) {
+      session.run({.effects = {update}});
+      is_of_format_1_0 ? Checkpoints(folder.path()).save(session, 1) : checkpoints.save(session, 1);
+    }
+    session.run({.effects = {update}});
+    ends.push_back(numbers_in(session.run({.fetches = {rows}})[0]));
+  }
+  CHECK(ends[0] == ends[1]);
+}
+
 TEST_CASE("a task writes no checkpoint outside its own folders") {
   const ScratchFolder folder;
   const LocalCluster cluster;
