@@ -69,6 +69,7 @@ Tensor read_idx(const std::filesystem::path& path) {
 }
 
 Source idx_source(const std::filesystem::path& path) {
+  require_rereadable(path);
   const IdxFile header(path);
   require(header.shape.rank() > 0, quote(path.native()), " holds a scalar, which has no rows");
   const auto open = [path]() -> Reader {

@@ -35,13 +35,20 @@ bool is_header(std::string_view bytes) {
          bytes.substr(length_bytes) == checksum_of(bytes.substr(0, length_bytes));
 }
 
+ByteStream open_records(const fs::path& path) {
+  ByteStream plain(path, false);
+  const std::string start = naming_file(path, [&] { return plain.read(header_bytes); });
+  // A record's length can begin as compressed data does.
+  if (start.size() < 2 || is_header(start)) return ByteStream(path, false);
+  const unsigned mark = std::uint8_t(start[0]) << 8 | std::uint8_t(start[1]);
+  // RFC 1950: deflate, and a check.
+  const bool is_zlib = (mark & 0x8F00) == 0x0800 && mark % 31 == 0;
+  return is_zlib ? ByteStream::of_zlib(path) : ByteStream(path);
+}
+
 class RecordReader {
  public:
-  // A record's length can begin as gzip does.
-  explicit RecordReader(const fs::path& path)
-      : path_(path), stream_(path, !naming_file(path, [stream = ByteStream(path, false)]() mutable {
-                               return is_header(stream.read(header_bytes));
-                             })) {}
+  explicit RecordReader(const fs::path& path) : path_(path), stream_(open_records(path)) {}
 
   std::optional<std::string> next() {
     try {
@@ -114,7 +121,10 @@ std::string framed(std::string_view record) {
 Source tfrecord_source(std::vector<fs::path> files) {
   require(!files.empty(), "there must be at least one TFRecord file");
   // Better now than hours into training.
-  for (const fs::path& file : files) const ByteStream readable(file, false);
+  for (const fs::path& file : files) {
+    require_rereadable(file);
+    const ByteStream readable(file, false);
+  }
   return {{{"record", DType::string}}, [files = std::move(files)] { return FileSequence{files}; }};
 }
 

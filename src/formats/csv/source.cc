@@ -170,9 +170,7 @@ weft::Source weft::csv_source(const std::filesystem::path& file, std::vector<Col
     if (column.fallback && column.fallback.dtype() != column.dtype)
       column.fallback = column.fallback.cast(column.dtype);
   }
-  std::error_code ignored;
-  require(!is_other(file, ignored), quote(file.native()),
-          " is a pipe or a device, and a table is read more than once; write it to a file");
+  require_rereadable(file);
   const ByteStream readable(file);
   const csv::Layout layout =
       naming_file(file, [&] { return csv::find_layout(file, columns, options); });

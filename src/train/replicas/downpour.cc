@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <future>
 #include <thread>
 #include <utility>
@@ -63,8 +64,14 @@ struct Downpour::State {
   State(Session session, const Replica& model, Optimizer& optimizer, DownpourOptions given)
       : options(std::move(given)),
         variables(trainable_variables(model.loss)),
-        servers(session, variables, optimizer, options.target) {
+        servers(session, variables, optimizer, options.target),
+        local(session) {
     Graph graph = session.graph();
+    // Not the seeds of dropout, which must differ between replicas.
+    for (const Variable& variable : graph.variables()) {
+      const bool is_trained = std::ranges::count(variables, variable.name(), &Variable::name) > 0;
+      if (!is_trained && is_float(variable.dtype())) untrained.push_back(variable.name());
+    }
     const auto scope = graph.scope("downpour");
     const Values slopes = gradients(model.loss, variables);
     Effects ready(slopes.begin(), slopes.end()), updates, resets, assignments;
@@ -129,6 +136,8 @@ struct Downpour::State {
   const DownpourOptions options;
   const Variables variables;
   Servers servers;
+  Session local;
+  std::vector<std::string> untrained;
   std::optional<Step> compute, collect, install;
   int64_t steps = 0, unpushed = 0, total = 0;
   std::future<Tensors> fetching;
@@ -172,12 +181,17 @@ int64_t Downpour::total_steps() const { return state_->total; }
 
 NamedTensors Downpour::weights() {
   synchronize();
-  return state_->servers.shards.load(*state_->servers.session, state_->servers.state);
+  NamedTensors all = state_->servers.shards.load(*state_->servers.session, state_->servers.state);
+  for (const std::string& name : state_->untrained) all[name] = get_variable(state_->local, name);
+  return all;
 }
 
 void Downpour::set_weights(const NamedTensors& weights) {
   synchronize();
   state_->servers.shards.store(*state_->servers.session, weights, state_->servers.state);
+  for (const std::string& name : state_->untrained) {
+    if (weights.contains(name)) set_variable(state_->local, name, weights.at(name));
+  }
   synchronize();
 }
 

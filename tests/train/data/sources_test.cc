@@ -1,8 +1,10 @@
 #include "weft/sources.h"
 
 #include <catch2/catch.hpp>
+#include <zlib.h>
 
 #include "formats/npy.h"
+#include "formats/tfrecord.h"
 #include "support/elements.h"
 #include "support/scratch_folder.h"
 #include "weft/batches.h"
@@ -35,6 +37,21 @@ TEST_CASE("records come back from plain and compressed files") {
              {folder / "a", folder.write("none", ""), folder / "b.gz"}))[0]) == twice));
   CHECK_THROWS_WITH(tfrecord_source({folder / "absent"}),
                     Contains("NOT_FOUND") && Contains("absent"));
+}
+
+TEST_CASE("records come back from zlib's format, unless it is cut short") {
+  const Texts records{"a", std::string(700'000, 'b')};
+  const std::string plain = framed(records[0]) + framed(records[1]);
+  std::string packed(plain.size(), 0);
+  uLongf size = packed.size();
+  REQUIRE(compress(reinterpret_cast<Bytef*>(packed.data()), &size,
+                   reinterpret_cast<const Bytef*>(plain.data()), plain.size()) == Z_OK);
+  packed.resize(size);
+  const ScratchFolder folder;
+  CHECK((texts_in(all_of(tfrecord_source({folder.write("z", packed)}))[0]) == records));
+  CHECK(all_of(tfrecord_source({folder.write("z", packed + packed)}))[0].count() == 4);
+  CHECK_THROWS_WITH(all_of(tfrecord_source({folder.write("z", packed.substr(0, size - 2))})),
+                    Contains("cut short"));
 }
 
 TEST_CASE("a damaged record names its file and offset") {

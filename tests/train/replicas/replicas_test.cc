@@ -195,5 +195,25 @@ TEST_CASE("Downpour's replicas start from the first one's weights, and push at t
                     Contains("stopped at step 3"));
 }
 
+TEST_CASE("Downpour's weights have the replica's moving averages") {
+  const LocalCluster cluster;
+  Graph g;
+  const Value x = g.input("x", f32, {2, 1});
+  BatchNorm norm({.momentum = 0.5});
+  const Replica model{{x}, sum(square(norm(x, Mode::training) - 1))};
+  const Session session(g);
+  SGD sgd;
+  Target target = cluster.target;
+  target.state = "averages";
+  Downpour downpour(session, model, sgd, {.target = target});
+  downpour.step({Tensor::of<float>({3, 5}, {2, 1})});
+  const std::string mean = norm.moving_mean().name();
+  NamedTensors weights = downpour.weights();
+  CHECK(weights.at(mean).item<float>() == 2);
+  weights[mean] = Tensor::of<float>({7});
+  downpour.set_weights(weights);
+  CHECK(get_variable(session, mean).item<float>() == 7);
+}
+
 }  // namespace
 }  // namespace weft::test
