@@ -70,7 +70,8 @@ class Starting(ProcessTest):
         graph.write_text(GRAPH)
         run = [WEFT, "run", graph, "--output=a", f"--cluster={other}"]
         for flags in [], ["--insecure"]:
-            self.assertRegex(self.output_of(*run, *flags, status=1), r"\Aweft: [A-Z_]+: .*\n\Z")
+            said = self.output_of(*run, *flags, status=1)
+            self.assertRegex(said, r"\Aweft: (UNAVAILABLE|PERMISSION_DENIED).*\n\Z")
         self.assertIn("Handshake failed", self.output_of(*run, status=1, GRPC_VERBOSITY="ERROR"))
         task.signal(signal.SIGTERM)
         self.assertEqual(task.status(), 0)
