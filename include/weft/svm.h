@@ -67,7 +67,7 @@ struct Options {
   double epsilon = 0.1;
   // For C-SVC, what C is multiplied by for each label.
   std::map<int, double> class_weights;
-  // Also fits probabilities, by cross-validation.
+  // Also fits probabilities: by cross-validation, or for one class, from the rows' decisions.
   bool probabilities = false;
   double tolerance = 1e-3;
   // For all threads' rows of the kernel together. Each holds at least 32.
@@ -98,6 +98,8 @@ struct Model {
   std::vector<double> probability_a, probability_b;
   // Of its training, for each of `rho`. Files do not keep them.
   std::vector<Report> reports;
+  // For one class: ten decision values, past each of which the probability rises by a tenth.
+  std::vector<double> density_marks;
 };
 
 // Throws unless its parts fit one another.
@@ -128,7 +130,7 @@ struct PredictOptions {
 struct Predictions {
   // Labels, values, or for one class, 1 inside and -1 outside.
   std::vector<double> values;
-  // If asked for: for each row, one for each of the model's labels.
+  // If asked for: for each row, one for each of the model's labels, or for inside and outside.
   std::vector<double> probabilities;
 };
 

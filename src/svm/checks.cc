@@ -52,8 +52,6 @@ void check(const Options& options) {
   expect(options.epsilon == 0 || is_positive(options.epsilon), "epsilon must not be negative");
   expect(is_positive(options.tolerance), "the tolerance must be positive");
   expect(options.cache_bytes > 0, "the cache's size must be positive");
-  expect(!options.probabilities || options.type != Type::one_class,
-         "a one-class SVM has no probabilities");
   for (const auto& [label, weight] : options.class_weights)
     expect(is_positive(weight),
            "the weight of class " + std::to_string(label) + " must be positive");
@@ -73,6 +71,10 @@ void check(const Model& model) {
   expect((model.probability_a.empty() || model.probability_a.size() == pairs) &&
              model.probability_b.size() == (model.has_classes() ? model.probability_a.size() : 0),
          "the model's probA and probB do not fit its classes");
+  expect(model.density_marks.empty() ||
+             (model.type == Type::one_class && model.density_marks.size() == 10 &&
+              are_finite(model.density_marks)),
+         "prob_density_marks must be ten finite numbers, in a one-class model");
   expect(!model.has_classes() ||
              (model.counts.size() == classes && std::ranges::min(model.counts) >= 0 &&
               std::reduce(model.counts.begin(), model.counts.end()) == model.vectors.size()),

@@ -12,6 +12,7 @@ struct Machine {
   std::vector<double> weights;
   Report report;
   double probability_a = 0, probability_b = 0;
+  std::vector<double> density_marks;
 };
 
 // One problem. With classes, the targets are 1 and -1, and each has its own C.
@@ -27,7 +28,7 @@ Machine fit_machine(const Task& task, RowCache& cache, const Options& options,
 // The fold of each row. With `is_stratified`, each fold gets its share of each target.
 std::vector<int> draw_folds(const std::vector<double>& targets, int folds, bool is_stratified);
 
-// Sets the machine's probabilities, from five-fold cross-validation.
+// Sets the machine's probabilities, from five-fold cross-validation unless it has one class.
 void fit_probabilities(Machine& machine, const Task& task, RowCache& cache, const Options& options,
                        const std::function<void(double violation)>& progress);
 

@@ -56,9 +56,25 @@ class Decisions {
     predictions = label_of(sum(by_class(cast(values > 0, f64)), {.axes = Dims{2}}));
   }
 
+  Value probabilities() { return model_.has_classes() ? coupled_pairs() : inside_and_outside(); }
+
+  Value label_of(const Value& scores) {
+    return gather(cast(constant(model_.labels), f64), argmax(scores));
+  }
+
+  Value values, predictions;
+
+ private:
+  Value inside_and_outside() {
+    const Value passed = sum(cast(values >= constant(model_.density_marks), f64),
+                             {.axes = Dims{1}, .keep_dims = true});
+    const Value inside = minimum(maximum(passed / 10, 0.001), 0.999);
+    return concat({inside, 1 - inside}, 1);
+  }
+
   // Wu, Lin and Weng's second method: the p that minimises the sum of (r[j,i] p[i] - r[i,j]
   // p[j])^2.
-  Value probabilities() {
+  Value coupled_pairs() {
     const Value pairwise =
         sigmoid(-(values * constant(model_.probability_a) + constant(model_.probability_b)));
     const Value r = by_class(minimum(maximum(pairwise, 1e-7), 1 - 1e-7)),
@@ -70,13 +86,6 @@ class Decisions {
     return p / sum(p, {.axes = Dims{1}, .keep_dims = true});
   }
 
-  Value label_of(const Value& scores) {
-    return gather(cast(constant(model_.labels), f64), argmax(scores));
-  }
-
-  Value values, predictions;
-
- private:
   template <class T>
   Value constant(const std::vector<T>& elements, std::optional<Shape> shape = {}) {
     return graph_.constant(Tensor::of(elements, shape.value_or(Shape{std::ssize(elements)})));
@@ -106,7 +115,7 @@ class Decisions {
 Predictions predict(const Model& model, const Rows& rows, const PredictOptions& options) {
   check(rows);
   const Features features = features_of(model, Features::Form::by_density);
-  expect(!options.probabilities ||
+  expect(!options.probabilities || !model.density_marks.empty() ||
              (model.has_classes() && model.probability_b.size() == model.rho.size()),
          "the model has no probabilities of classes");
   Graph graph;
@@ -115,7 +124,7 @@ Predictions predict(const Model& model, const Rows& rows, const PredictOptions& 
   Values fetches{decisions.predictions};
   if (options.probabilities) {
     const Value probabilities = decisions.probabilities();
-    fetches = {decisions.label_of(probabilities), probabilities};
+    fetches = {model.has_classes() ? decisions.label_of(probabilities) : fetches[0], probabilities};
   }
   const double work = double(rows.size()) * double(model.vectors.size()) * features.cost();
   const Step step = Session(graph, suited_to(work, options.session)).prepare({feeds, fetches});
@@ -150,7 +159,8 @@ void export_model(const Model& model, const std::filesystem::path& folder, int64
   Signature signature{
       {{"features", matrix}},
       {{"predictions", decisions.predictions}, {"decision_values", decisions.values}}};
-  if (!model.probability_b.empty()) signature.outputs["probabilities"] = decisions.probabilities();
+  if (!model.probability_b.empty() || !model.density_marks.empty())
+    signature.outputs["probabilities"] = decisions.probabilities();
   Session(graph, {.device = "cpu"}).save(folder, signature);
 }
 

@@ -89,10 +89,33 @@ double fit_laplace(const Numbers& decisions, const Numbers& targets) {
   return scale;
 }
 
+// Que and Lin's bins: five of equal numbers of rows on each side of the boundary. The marks are
+// the middles of those.
+Numbers find_density_marks(Numbers decisions) {
+  constexpr int64_t bins = 5;
+  std::ranges::sort(decisions);
+  const int64_t outside = std::ranges::lower_bound(decisions, 0.0) - decisions.begin(),
+                inside = std::ssize(decisions) - outside;
+  expect(outside >= bins && inside >= bins,
+         "probabilities need five rows on each side of the boundary, but " +
+             std::to_string(inside) + " are inside and " + std::to_string(outside) + " outside");
+  const auto edge = [&](int64_t i) {
+    if (i == bins) return 0.0;
+    return decisions[i < bins ? i * outside / bins : outside - 1 + (i - bins) * inside / bins];
+  };
+  Numbers marks;
+  for (int64_t i = 0; i < 2 * bins; ++i) marks.push_back((edge(i) + edge(i + 1)) / 2);
+  return marks;
+}
+
 }  // namespace
 
 void fit_probabilities(Machine& machine, const Task& task, RowCache& cache, const Options& options,
                        const std::function<void(double)>& progress) {
+  if (options.type == Type::one_class) {
+    machine.density_marks = find_density_marks(machine.decide(cache.kernel(), task.rows));
+    return;
+  }
   const bool has_classes = Model{options.type}.has_classes();
   const Numbers decisions = held_out_decisions(task, has_classes, cache, options, progress);
   if (has_classes) {

@@ -77,7 +77,9 @@ Model TrainingSet::assemble(std::span<const Machine> machines) const {
     for (const int row : machine.rows) places[row].first = 0;
     model.rho.push_back(machine.report.rho);
     model.reports.push_back(machine.report);
-    if (options_.probabilities) model.probability_a.push_back(machine.probability_a);
+    model.density_marks = machine.density_marks;
+    if (options_.probabilities && options_.type != Type::one_class)
+      model.probability_a.push_back(machine.probability_a);
     if (options_.probabilities && model.has_classes())
       model.probability_b.push_back(machine.probability_b);
   }

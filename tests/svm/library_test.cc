@@ -110,5 +110,23 @@ TEST_CASE("what cannot be trained is refused with its cause") {
                     Contains("no probabilities"));
 }
 
+TEST_CASE("a one-class model's probabilities put a fifth of each side's rows in each tenth") {
+  const svm::Data data = clouds(200, 2);
+  const ScratchFolder folder;
+  svm::write_model(svm::train(data, {.type = svm::Type::one_class, .probabilities = true}),
+                   folder / "model");
+  const svm::Predictions found = svm::predict(svm::read_model(folder / "model"), data.rows, {true});
+  int least_likely = 0;
+  for (std::size_t row = 0; row < 200; ++row) {
+    const double inside = found.probabilities[2 * row];
+    CHECK(inside + found.probabilities[2 * row + 1] == Approx(1));
+    CHECK((found.values[row] > 0 ? inside >= 0.5 : inside <= 0.5));
+    least_likely += inside < 0.25;
+  }
+  CHECK(least_likely == Approx(50).margin(10));
+  CHECK_THROWS_WITH(svm::train(clouds(6, 2), {.type = svm::Type::one_class, .probabilities = true}),
+                    Contains("five rows"));
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -20,7 +20,8 @@ void write_predictions(const svm::Model& model, const svm::Predictions& found,
   const std::size_t each = found.probabilities.size() / found.values.size();
   std::string text;
   if (each > 0) {
-    text = "labels";
+    // As LIBSVM spells it.
+    text = model.has_classes() ? "labels" : "label normal outlier";
     for (const int label : model.labels) text += cat(' ', label);
     text += '\n';
   }

@@ -69,7 +69,10 @@ class ModelParser {
  private:
   void take_values(const std::string& key) {
     const std::map<std::string, std::vector<double>*> lists{
-        {"rho", &model_.rho}, {"proba", &model_.probability_a}, {"probb", &model_.probability_b}};
+        {"rho", &model_.rho},
+        {"proba", &model_.probability_a},
+        {"probb", &model_.probability_b},
+        {"prob_density_marks", &model_.density_marks}};
     if (lists.contains(key)) {
       while (lines_.has_word()) lists.at(key)->push_back(lines_.number());
     } else if (key == "svm_type") {
@@ -87,9 +90,6 @@ class ModelParser {
         model_.labels.push_back(static_cast<int>(lines_.integer(INT32_MIN, INT32_MAX)));
     } else if (key == "nr_sv") {
       while (lines_.has_word()) model_.counts.push_back(lines_.integer(0, INT32_MAX));
-    } else if (key == "prob_density_marks") {
-      // Later versions' probabilities for one class, which the labels do not need.
-      while (lines_.has_word()) lines_.number();
     } else {
       lines_.refuse(quote(key), " is not part of a LIBSVM model");
     }
@@ -126,6 +126,7 @@ void write_model(const Model& model, const std::filesystem::path& path) {
   if (model.has_classes()) append_line(text, "label", model.labels);
   if (!model.probability_a.empty()) append_line(text, "probA", model.probability_a);
   if (!model.probability_b.empty()) append_line(text, "probB", model.probability_b);
+  if (!model.density_marks.empty()) append_line(text, "prob_density_marks", model.density_marks);
   if (model.has_classes()) append_line(text, "nr_sv", model.counts);
   text += "SV\n";
 
