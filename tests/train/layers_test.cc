@@ -7,6 +7,7 @@
 #include "weft/gradients.h"
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"
+#include "weft/weights.h"
 
 namespace weft::testing {
 namespace {
@@ -146,6 +147,22 @@ TEST_CASE("the functions for networks pass on their options") {
   CHECK_THAT(fetch(session, exp(log_softmax(logits))), near({0.25, 0.75}));
   CHECK_THAT(fetch(session, softmax_cross_entropy(logits, floats(g, {1, 0}, {1, 2}))),
              near({std::log(4.0)}));
+}
+
+TEST_CASE("batch norm infers rightly far from zero, also after a convolution") {
+  Graph g;
+  const Value x = g.input("x", f32, {1, 1, 1, 1});
+  const Value image =
+      GENERATE(false, true)
+          ? conv2d(x, g.constant(Tensor::of(std::vector<float>(1, 1), {1, 1, 1, 1})))
+          : x;
+  const Value y = BatchNorm({.epsilon = 1e-3})(image, Mode::inference);
+  Session session(g);
+  set_variable(session, "batch_norm/moving_mean", Tensor::of<float>({1e6}));
+  set_variable(session, "batch_norm/moving_variance", Tensor::of<float>({0.009}));
+  const Tensor result =
+      session.run({{{x, Tensor::of<float>({1e6 + 0.0625}, {1, 1, 1, 1})}}, {y}})[0];
+  CHECK(result.data<float>()[0] == Approx(0.625));
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ class Peeler {
   // What must run before the producer goes to `preparations`. False if nothing could be moved.
   bool run(int load, std::vector<Instruction>& preparations) {
     int current = load;
-    for (Stage stage = Stage::scale; std::ranges::count(map_.stored, current) == 0;) {
+    for (Stage stage = Stage::center; std::ranges::count(map_.stored, current) == 0;) {
       const int user = only_user(current);
       if (user == none || !absorb(map_.steps[user], current, stage, preparations)) break;
       current = user;
@@ -44,7 +44,7 @@ class Peeler {
   }
 
  private:
-  enum class Stage { scale, bias, residual, clamp };
+  enum class Stage { center, scale, bias, residual, clamp };
 
   int only_user(int step) const {
     int user = none;
@@ -76,7 +76,10 @@ class Peeler {
       operation_.name += word;
       return true;
     };
-    if (step.fn == Fn::mul && stage == Stage::scale && is_by_column(operand))
+    if (step.fn == Fn::sub && stage == Stage::center && step.arguments[0] == current &&
+        is_by_column(operand))
+      return take(epilogue.center, column_vector(operand, preparations), Stage::scale, "+center");
+    if (step.fn == Fn::mul && stage <= Stage::scale && is_by_column(operand))
       return take(epilogue.scale, column_vector(operand, preparations), Stage::bias, "+scale");
     if (step.fn == Fn::add && stage <= Stage::bias && is_by_column(operand))
       return take(epilogue.bias, column_vector(operand, preparations), Stage::residual, "+bias");

@@ -52,8 +52,9 @@ class Channels {
   Prim spread(Prim vector) const { return layout_.per_channel(vector, image_); }
   Prim sum(Prim x) const { return layout_.sum_per_channel(x); }
 
+  // A variance can be tiny beside its mean, so the mean comes off first.
   Prim normalized(Prim factor, Prim offset, Prim mean) const {
-    return image_ * spread(factor) + spread(offset - mean * factor);
+    return (image_ - spread(mean)) * spread(factor) + spread(offset);
   }
 
  private:
@@ -77,7 +78,6 @@ Prims lower_forward(Lowering& op) {
     running_variance = blend(running_variance, variance * (n / std::max(n - 1, 1.0)));
   }
   const Prim factor = c.vector(op.in(1)) / sqrt(variance + op.attr<float>("epsilon"));
-  // A batch's variance can be tiny beside its mean, so training takes the mean off first.
   const Prim offset = c.vector(op.in(2));
   const Prim y = centered ? centered * c.spread(factor) + c.spread(offset)
                           : c.normalized(factor, offset, mean);

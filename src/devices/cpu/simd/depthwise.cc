@@ -75,12 +75,13 @@ HWY_INLINE void convolve_block(Tag tag, const Patch& p, const Epilogue& epilogue
 #pragma GCC unroll 4
   for (int v = 0; v < vectors; ++v) {
     const int64_t channel = c + v * lanes;
+    const auto center = epilogue.center ? hn::LoadU(tag, epilogue.center + channel) : hn::Zero(tag);
     const auto scale = epilogue.scale ? hn::LoadU(tag, epilogue.scale + channel) : hn::Set(tag, 1);
     const auto bias = epilogue.bias ? hn::LoadU(tag, epilogue.bias + channel) : hn::Zero(tag);
 #pragma GCC unroll 4
     for (int out = 0; out < outputs; ++out) {
       const int64_t element = p.element + out * p.channels + channel;
-      auto sum = hn::MulAdd(sums[v * outputs + out], scale, bias);
+      auto sum = hn::MulAdd(hn::Sub(sums[v * outputs + out], center), scale, bias);
       if (epilogue.residual) sum = hn::Add(sum, hn::LoadU(tag, epilogue.residual + element));
       hn::StoreU(clamped(sum, hn::Set(tag, epilogue.lowest), hn::Set(tag, epilogue.highest)), tag,
                  p.y + element);

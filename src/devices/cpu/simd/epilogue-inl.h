@@ -30,6 +30,7 @@ HWY_INLINE Vector clamped(Vector x, Vector lowest, Vector highest) {
 template <class Tag>
 HWY_INLINE hn::Vec<Tag> finished(Tag tag, hn::Vec<Tag> sum, const Epilogue& epilogue,
                                  int64_t element, int64_t column) {
+  if (epilogue.center) sum = hn::Sub(sum, hn::LoadU(tag, epilogue.center + column));
   if (epilogue.scale) sum = hn::Mul(sum, hn::LoadU(tag, epilogue.scale + column));
   if (epilogue.bias) sum = hn::Add(sum, hn::LoadU(tag, epilogue.bias + column));
   if (epilogue.residual) sum = hn::Add(sum, hn::LoadU(tag, epilogue.residual + element));

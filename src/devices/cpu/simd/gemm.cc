@@ -92,6 +92,8 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
     WEFT_EACH_SUM(sums[r][v] = hn::Add(sums[r][v], hn::LoadU(tag, c + r * c_stride + v * n)));
   if constexpr (std::is_same_v<T, float>) {
     if (const Epilogue* e = block.epilogue) {
+      if (e->center)
+        WEFT_EACH_SUM(sums[r][v] = hn::Sub(sums[r][v], hn::LoadU(tag, e->center + column + v * n)));
       if (e->scale || e->bias) {
         Vector scale[vectors], bias[vectors];
 #pragma GCC unroll 8

@@ -1,6 +1,7 @@
 #include "devices/cpu/simd/winograd.h"
 
 #include <algorithm>
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/simd/winograd.cc"
@@ -136,12 +137,14 @@ void from_images(const float* images, const Tiling& tiling, const TileRun& run) 
 
 template <bool has_faint_windows>
 HWY_INLINE void finish_tile(float* images, const Square& square, const float* points,
-                            int64_t point_stride, const Epilogue& epilogue, const auto& mend) {
-  const bool is_plain =
-      !epilogue.scale && !epilogue.bias && !epilogue.residual && !epilogue.clamps();
+                            int64_t point_stride, const Epilogue& epilogue, unsigned faint,
+                            const auto& sum_directly) {
+  const bool is_plain = !epilogue.center && !epilogue.scale && !epilogue.bias &&
+                        !epilogue.residual && !epilogue.clamps();
   const int64_t channels = square.column_stride;
   for (int64_t c = 0; c < channels; c += lanes) {
-    V rows[4][6];
+    V rows[4][6], direct[16];
+    if constexpr (has_faint_windows) sum_directly(c, direct);
     transform_columns<ToOutput, true>(points + c, {0, 6 * point_stride, point_stride}, rows);
     for (int i = 0; i < std::min<int64_t>(4, square.bottom); ++i) {
       V out[4];
@@ -150,7 +153,7 @@ HWY_INLINE void finish_tile(float* images, const Square& square, const float* po
 #pragma GCC unroll 4
       for (int j = 0; j < 4; ++j, element += channels) {
         if (j >= square.right) continue;
-        if constexpr (has_faint_windows) mend(i, j, c, out[j]);
+        if (has_faint_windows && (faint >> (4 * i + j) & 1)) out[j] = direct[4 * i + j];
         hn::StoreU(is_plain ? out[j] : finished(Tag(), out[j], epilogue, element, c), Tag(),
                    images + element);
       }
@@ -166,15 +169,17 @@ void to_output(float* images, const Tiling& tiling, const TileRun& run,
   for (int64_t tile = run.count; tile > 0; --tile, points += tiling.channels) {
     const Square out = outputs.next(), in = inputs.next();
     const Windows windows = find_faint_windows(input.pixels, in, out);
-    const auto mend = [&](int i, int j, int64_t filter, V& sum) HWY_ATTR {
-      const unsigned bit = 1U << (4 * i + j);
-      if (!(windows.faint & bit)) return;
-      sum = windows.blank & bit
-                ? hn::Zero(Tag())
-                : sum_window(input.pixels, in, i, j, taps + filter, tiling.channels);
+    const auto sum_directly = [&](int64_t filter, V(&sums)[16]) HWY_ATTR {
+      for (V& sum : sums) sum = hn::Zero(Tag());
+      sum_windows(input.pixels, in, windows.faint & ~windows.blank, taps + filter, tiling.channels,
+                  sums);
     };
-    windows.faint ? finish_tile<true>(images, out, points, run.point_stride, epilogue, mend)
-                  : finish_tile<false>(images, out, points, run.point_stride, epilogue, mend);
+    if (windows.faint) {
+      finish_tile<true>(images, out, points, run.point_stride, epilogue, windows.faint,
+                        sum_directly);
+    } else {
+      finish_tile<false>(images, out, points, run.point_stride, epilogue, 0, sum_directly);
+    }
   }
 }
 

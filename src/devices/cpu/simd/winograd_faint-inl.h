@@ -9,6 +9,7 @@
 #endif
 
 #include <algorithm>
+#include <bit>
 
 #include "devices/cpu/simd/winograd_tiles-inl.h"
 
@@ -71,21 +72,46 @@ HWY_INLINE Windows find_faint_windows(const float* images, const Square& in, con
   return windows;
 }
 
-// One vector of filters, for the window that starts at (i, j) in the tile.
-HWY_NOINLINE inline V sum_window(const float* images, const Square& in, int i, int j,
-                                 const float* taps, int64_t filters) {
+// One vector of filters for each of a tile's `windows`, several at a time to keep the sums apart.
+HWY_NOINLINE inline void sum_windows(const float* images, const Square& in, unsigned windows,
+                                     const float* taps, int64_t filters, V (&results)[16]) {
+  constexpr int group = 4;
   const int64_t channels = in.column_stride;
-  V even = hn::Zero(Tag()), odd = even;
-  for (int tap = 0; tap < 9; ++tap, taps += channels * filters) {
-    if (!in.has(i + tap / 3, j + tap % 3)) continue;
-    const float* pixel = images + in.at(i + tap / 3, j + tap % 3);
-    for (int64_t c = 0; c < channels; ++c) {
-      const V sum = plus(pixel[c], hn::LoadU(Tag(), taps + c * filters), odd);
-      odd = even;
-      even = sum;
+  while (windows) {
+    int outputs[group];
+    V even[group], odd[group];
+    for (int k = 0; k < group; ++k, windows &= windows - 1) {
+      // With too few left, the first is summed again.
+      outputs[k] = windows ? std::countr_zero(windows) : outputs[0];
+      even[k] = odd[k] = hn::Zero(Tag());
     }
+    for (int tap = 0; tap < 9; ++tap) {
+      const float* pixels[group];
+      V before[group];
+      bool is_inside[group];
+      for (int k = 0; k < group; ++k) {
+        const int i = outputs[k] / 4 + tap / 3, j = outputs[k] % 4 + tap % 3;
+        is_inside[k] = in.has(i, j);
+        pixels[k] = is_inside[k] ? images + in.at(i, j) : images;
+        before[k] = hn::Add(even[k], odd[k]);
+        even[k] = odd[k] = hn::Zero(Tag());
+      }
+      const float* row = taps + tap * channels * filters;
+      for (int64_t c = 0; c < channels; c += 2, row += 2 * filters) {
+        const V first = hn::LoadU(Tag(), row), second = hn::LoadU(Tag(), row + filters);
+#pragma GCC unroll 4
+        for (int k = 0; k < group; ++k) {
+          even[k] = plus(pixels[k][c], first, even[k]);
+          odd[k] = plus(pixels[k][c + 1], second, odd[k]);
+        }
+      }
+      for (int k = 0; k < group; ++k) {
+        even[k] = is_inside[k] ? hn::Add(even[k], odd[k]) : hn::Zero(Tag());
+        odd[k] = before[k];
+      }
+    }
+    for (int k = 0; k < group; ++k) results[outputs[k]] = hn::Add(even[k], odd[k]);
   }
-  return hn::Add(even, odd);
 }
 
 inline bool drop_faint_tiles(const TiledImages& input, const Tiling& outputs, const TileRun& run) {
