@@ -230,5 +230,16 @@ TEST_CASE("an update of what is no variable fails only the steps that need it") 
   CHECK_THROWS_WITH(legacy.run("short"), Contains("short"));
 }
 
+TEST_CASE("a frozen graph may keep an update in a branch that is not taken") {
+  const Graph graph =
+      imported(pair_text("v", "[1, 2]") + placeholder_text("trains", "DT_BOOL") +
+               float_node("switch", "RefSwitch", {"v", "trains"}) +
+               float_node("update", "AssignSub", {"switch:1", "switch:1"}) +
+               float_node("y", "Merge", {"switch", "update"}, attr_text("N", "i: 2")));
+  const Step step = Session(graph).prepare({{graph.value("trains")}, {graph.value("y")}});
+  CHECK(numbers_in(step({Tensor::scalar(false)})[0]) == Numbers{1, 2});
+  CHECK_THROWS_WITH(step({Tensor::scalar(true)}), Contains("has been frozen"));
+}
+
 }  // namespace
 }  // namespace weft::test

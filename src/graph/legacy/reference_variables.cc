@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/tensor_proto.h"
 #include "graph/legacy/reference_walk.h"
 
 namespace weft {
@@ -44,6 +45,9 @@ class Converter {
 
     if (op.kind == Kind::variable) {
       convert_variable(current);
+    } else if (op.kind == Kind::update && !has_references && current.data_inputs > 0 &&
+               walk_.node(current.sources[0].node).op() == "Switch") {
+      convert_frozen_update(node);
     } else if (!has_references) {
       convert_plain(current, op);
     } else if (op.kind == Kind::forward) {
@@ -131,6 +135,32 @@ class Converter {
     attr(checked, "T") = attr(assignment, "dtype");
     attr(checked, "shape") = attr(declaration, "shape");
     assignment.set_input(1, checked.name());
+  }
+
+  // Freezing leaves the updates in a branch, such as batch norm's. Only taking it is an error.
+  void convert_frozen_update(NodeDef& node) {
+    const auto add_constant = [&](const char* suffix, const Tensor& value) {
+      NodeDef& constant = walk_.add(node, suffix, "Const");
+      attr(constant, "dtype").set_type(to_proto(value.dtype()));
+      to_proto(value, *attr(constant, "value").mutable_tensor());
+      return constant.name();
+    };
+    NodeDef& refusal = walk_.add(node, "frozen", "Assert");
+    refusal.add_input(add_constant("can_change", Tensor::scalar(false)));
+    refusal.add_input(add_constant(
+        "reason", Tensor::scalar<std::string>("it updates a variable that has been frozen")));
+    // This input keeps it in the branch.
+    const std::string value = node.input(0);
+    refusal.add_input(value);
+    const proto::AttrValue type = take_attr(node, "T");
+    for (const auto dtype : {proto::DT_STRING, type.type()})
+      attr(refusal, "T").mutable_list()->add_type(dtype);
+    node.set_op("Identity");
+    node.clear_attr();
+    node.clear_input();
+    node.add_input(value);
+    wait_for(node, refusal.name());
+    attr(node, "T") = type;
   }
 
   // A node that takes no variable by reference. Freezing leaves RefSwitches on constants, too.
