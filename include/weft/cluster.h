@@ -20,7 +20,7 @@ struct ServerOptions {
   // Where the other tasks are. If it is empty, each session's target says.
   Cluster cluster;
   // The only "host:port" to listen on; port 0 takes a free one. By default, this task's in
-  // `cluster`.
+  // `cluster`, or that port of every interface if only this machine takes the name for loopback.
   std::string address;
   Credentials credentials;
   // A session's ops may use only the folders that both these and its own options allow.
@@ -69,5 +69,9 @@ struct TaskStatus {
 // Asks the task at "host:port" how it is. Throws UNAVAILABLE if it does not answer in time.
 TaskStatus task_status(const std::string& address, const Credentials& credentials,
                        std::chrono::milliseconds timeout = std::chrono::seconds(10));
+
+// Has every task forget the state that `target.state` names. Sessions that are using it keep it
+// until they end, and later ones start anew.
+void free_state(const Target& target);
 
 }  // namespace weft

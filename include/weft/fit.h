@@ -32,6 +32,13 @@ struct Evaluation {
   BatchOptions batches;
 };
 
+// Keeps the checkpoint with the best score of all evaluations, in the run's folder "best".
+struct KeepBest {
+  // One of the evaluation's metrics.
+  std::string metric;
+  bool higher_is_better = false;
+};
+
 struct FitOptions {
   // Steps between reports, each of which has the means of the metrics since the last.
   std::int64_t report_every = 100;
@@ -45,6 +52,7 @@ struct FitOptions {
   // While it runs, SIGINT and SIGTERM act as SupervisorOptions::stop does. A second one acts as it
   // would by default. Only one run at a time can ask for this.
   bool stops_on_signals = false;
+  std::optional<KeepBest> keep_best;
 };
 
 struct FitResult {

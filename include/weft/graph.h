@@ -26,6 +26,9 @@ struct VariableOptions {
   DType dtype = f32;
   // Whether optimisers update it.
   bool trainable = true;
+  // If not 0, a number that rises as layers are constructed. With it, a restore can tell apart
+  // those that have only a suffix between their names.
+  std::uint64_t layer_number = 0;
 };
 
 // A dataflow graph. Building it computes nothing; a Session runs it. Copies are handles to the

@@ -17,7 +17,7 @@ namespace weft {
 struct GroupOptions {
   // By default, what `find_cluster` gives. With no cluster at all, this process is the only rank.
   std::optional<ClusterConfig> cluster;
-  // Keeps to TLS also where Gloo and NCCL are allowed: on loopback, or on a trusted network.
+  // Keeps to TLS also on loopback, or on a trusted network.
   bool always_encrypt = false;
   // How long to wait for the other ranks to start.
   std::chrono::milliseconds join_timeout = std::chrono::minutes(2);

@@ -14,6 +14,9 @@ namespace weft {
 
 enum class Mode { training, inference };
 
+// For VariableOptions::layer_number.
+std::uint64_t next_layer_number();
+
 struct DenseOptions {
   std::string name = "dense";
   bool use_bias = true;
@@ -35,6 +38,7 @@ class Dense {
   std::int64_t units_;
   DenseOptions options_;
   Variable kernel_, bias_;
+  std::uint64_t number_ = next_layer_number();
 };
 
 struct Conv2DOptions {
@@ -63,6 +67,7 @@ class Conv2D {
   Size2 window_;
   Conv2DOptions options_;
   Variable kernel_, bias_;
+  std::uint64_t number_ = next_layer_number();
 };
 
 struct LocallyConnectedOptions {
@@ -88,6 +93,7 @@ class LocallyConnected {
   Size2 window_;
   LocallyConnectedOptions options_;
   Variable kernel_, bias_;
+  std::uint64_t number_ = next_layer_number();
 };
 
 struct BatchNormOptions {
@@ -112,6 +118,7 @@ class BatchNorm {
  private:
   BatchNormOptions options_;
   Variable scale_, offset_, moving_mean_, moving_variance_;
+  std::uint64_t number_ = next_layer_number();
 };
 
 struct LayerNormOptions {
@@ -131,6 +138,7 @@ class LayerNorm {
  private:
   LayerNormOptions options_;
   Variable scale_, offset_;
+  std::uint64_t number_ = next_layer_number();
 };
 
 struct DropoutOptions {
@@ -169,6 +177,7 @@ class Embedding {
   std::int64_t count_, width_;
   EmbeddingOptions options_;
   Variable table_;
+  std::uint64_t number_ = next_layer_number();
 };
 
 }  // namespace weft

@@ -53,7 +53,8 @@ class Model {
   Model frozen() const;
 
   // Writes a SavedModel of the signatures, with their variables, tables and assets as they are now;
-  // or, if `path` ends in .pb or .pbtxt, a GraphDef, which holds no variable's value.
+  // or, if `path` ends in .pb or .pbtxt, a GraphDef with the same, whose assets go to
+  // `path`.assets. Unless the model is frozen, only weft finds the values there.
   // What was at `path` is replaced atomically, but a folder only if it is empty or a SavedModel.
   void save(const std::filesystem::path& path) const;
 

@@ -71,7 +71,7 @@ struct BackupOptions {
 };
 
 // Synchronous training, from one client. Every worker takes a batch, the first gradients to be
-// ready are averaged, and the rest are dropped. A worker that is lost is left out from then on.
+// ready are averaged, and the rest are dropped. A worker that is lost is left out until it is back.
 class BackupWorkers {
  public:
   // `optimizer` must be new.

@@ -49,6 +49,7 @@ class Recurrent {
   std::int64_t units_;
   RecurrentOptions options_;
   Variable kernel_, recurrent_kernel_, bias_;
+  std::uint64_t number_ = next_layer_number();
 };
 
 // Its state is the output and the memory.
@@ -96,6 +97,7 @@ class Attention {
   AttentionOptions options_;
   // For queries, keys, values and the output.
   std::array<Variable, 4> kernels_, biases_;
+  std::uint64_t number_ = next_layer_number();
 };
 
 struct SampledSoftmaxOptions {
@@ -123,6 +125,7 @@ class SampledSoftmax {
   std::int64_t classes_, samples_;
   SampledSoftmaxOptions options_;
   Variable kernel_, bias_;
+  std::uint64_t number_ = next_layer_number();
 };
 
 }  // namespace weft

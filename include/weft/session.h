@@ -66,8 +66,7 @@ struct StepSpec {
   bool is_isolated = false;
 };
 
-// A step that is stopped fails once the ops that were compiled together end, or at once if it is
-// waiting.
+// A step that is stopped fails within moments, and may have made some of its updates.
 struct RunOptions {
   // Past it, the step fails with DEADLINE_EXCEEDED.
   std::optional<std::chrono::steady_clock::duration> timeout;
@@ -124,6 +123,10 @@ class Session {
 
   // Writes a SavedModel whose default signature is `signature`. See Model::save.
   void save(const std::filesystem::path& folder, const Signature& signature) const;
+
+  // Takes back a task of its cluster, such as "/job:worker/task:1", that it had lost. The variables
+  // there start again from their initialisers, and steps that use it must be prepared again.
+  void reconnect(std::string_view task);
 
   Graph graph() const;
 

@@ -43,8 +43,8 @@ struct RestoreReport {
 
 // Writes what `get_variables` gives.
 void save_weights(Session session, const std::filesystem::path& path);
-// Dtypes and shapes must match. If it throws, no variable has changed. In one process, all change
-// at one instant.
+// Dtypes and shapes must match. If it throws, no variable has changed. All change at one instant,
+// between the session's steps.
 RestoreReport restore_weights(Session session, const std::filesystem::path& path,
                               const RestoreOptions& options = {});
 
@@ -59,8 +59,8 @@ class Checkpoints {
  public:
   explicit Checkpoints(std::filesystem::path folder, CheckpointOptions options = {});
 
-  // Saves every variable and mutable table, then deletes the checkpoints that are too old. Returns
-  // the new prefix.
+  // Saves every variable, mutable table and queue, then deletes the checkpoints that are too old.
+  // Returns the new prefix.
   std::filesystem::path save(Session session, std::int64_t step) const;
   // Restores the last checkpoint that is whole, and gives its step; nothing if there is none. It
   // throws if all are damaged. Call it once the graph has all its variables, the optimiser's too.

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <iostream>
 
 #include "cli/commands.h"
 #include "cli/request.h"
@@ -62,10 +61,6 @@ void convert(const Arguments& arguments) {
   }
   if (arguments.freeze) model = model.frozen();
   model.save(arguments.out);
-
-  if (is_graph_def && !model.graph().variables().empty()) {
-    std::cerr << "weft: a GraphDef holds no variable's value; --freeze keeps them as constants\n";
-  }
 }
 
 }  // namespace weft::cli

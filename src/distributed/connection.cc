@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "core/text.h"
+#include "distributed/tasks.h"
 #include "weft/cluster.h"
 
 namespace weft {
@@ -119,6 +120,25 @@ TaskStatus task_status(const std::string& address, const Credentials& credential
   request.envelope.mutable_task_status();
   const proto::TaskStatus status = connection->call(std::move(request)).envelope.task_status();
   return {connection->name(), status.sessions(), status.prepared_steps(), status.running_steps()};
+}
+
+void free_state(const Target& target) {
+  require(!target.state.empty(), "the target names no state to free");
+  Transport transport({"a client", target.credentials, target.failure_timeout});
+  const Tasks tasks(target.cluster);
+  std::optional<Error> first_error;
+  for (const Tasks::Task& task : tasks.all()) {
+    Message request;
+    request.envelope.set_request(1);
+    request.envelope.set_free_state(target.state);
+    try {
+      Connection::open(transport, task.name, task.address, target.failure_timeout, {})
+          ->call(std::move(request));
+    } catch (const Error& error) {
+      if (!first_error) first_error = error;
+    }
+  }
+  if (first_error) throw *first_error;
 }
 
 }  // namespace weft

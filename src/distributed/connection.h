@@ -29,6 +29,10 @@ class Connection {
   // For a message that has no reply.
   void tell(Message message) { link_->send(std::move(message)); }
 
+  bool is_lost() {
+    const std::lock_guard lock(mutex_);
+    return loss_.has_value();
+  }
   // What the task calls itself.
   const std::string& name() const { return *name_; }
 

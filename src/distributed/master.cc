@@ -134,6 +134,21 @@ class ClusterMaster final : public Master {
     call(std::move(requests));
   }
 
+  int reconnect(std::string_view name) override {
+    const std::optional<int> task = tasks_.requested_by(std::string(name));
+    require(task.has_value(), "the cluster has no task ", quote(name));
+    Slot& slot = slots_[*task];
+    {
+      const std::lock_guard lock(slot.mutex);
+      if (slot.connection && slot.connection->is_lost())
+        slot.lost.push_back(std::move(slot.connection));
+    }
+    connection(*task);
+    return *task;
+  }
+
+  int home_of(const Node& resource) override { return placer_.home_of(resource); }
+
   RunCounts run_counts() override {
     Requests requests;
     std::unique_lock lock(counts_mutex_);
@@ -163,6 +178,8 @@ class ClusterMaster final : public Master {
   struct Slot {
     std::mutex mutex;
     std::shared_ptr<Connection> connection;
+    // Prepared steps still point to these.
+    std::vector<std::shared_ptr<Connection>> lost;
   };
 
   // A step that the tasks know by its number.
@@ -220,7 +237,7 @@ class ClusterMaster final : public Master {
     ask(std::move(request));
     const std::lock_guard counting(counts_mutex_);
     if (!restored_counts_.empty()) ask(replacing(restored_counts_));
-    open_tasks_.push_back(task);
+    if (slot.lost.empty()) open_tasks_.push_back(task);
     return *(slot.connection = opened);
   }
 

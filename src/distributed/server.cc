@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "distributed/hosts.h"
 #include "distributed/job_threads.h"
 #include "distributed/tasks.h"
 #include "distributed/transport.h"
@@ -18,7 +19,16 @@ std::string own_address(const ServerOptions& options) {
   require(job != options.cluster.end() && options.task < std::ssize(job->second),
           "the cluster has no ", task_name(options.job, options.task),
           ", and no address was given for it");
-  return job->second[options.task];
+  const std::string& address = job->second[options.task];
+  // Others find this name at another address than it has here. In plaintext, that must be meant.
+  const auto is_elsewhere = [&](const Tasks::Task& task) {
+    return host_of(task.address) != host_of(address) && !is_loopback(host_of(task.address));
+  };
+  const Tasks tasks(options.cluster);
+  const bool is_for_others =
+      !options.credentials.insecure || std::ranges::any_of(tasks.all(), is_elsewhere);
+  return is_for_others && is_misled_to_loopback(host_of(address)) ? cat("[::]:", port_of(address))
+                                                                  : address;
 }
 
 // The other end of a link that came in: a client, which may open one session, or another task.
@@ -94,6 +104,11 @@ struct Server::State {
     const std::uint64_t number = message.envelope.request();
     if (message.envelope.has_task_status())
       return answer(caller.link, number, [&] { return status(); });
+    if (message.envelope.has_free_state()) {
+      if (auto state = shared_states.extract(message.envelope.free_state()))
+        free_later(std::move(state.mapped()), nullptr);
+      return answer(caller.link, number, [] { return Message(); });
+    }
     try {
       if (message.envelope.has_open_session()) {
         open_session(caller, message.envelope.open_session());

@@ -47,7 +47,9 @@ void build_archive(zip_source_t* memory, const std::map<std::string, Tensor>& te
   auto archive = owned<zip_discard>(zip_open_from_source(memory, ZIP_TRUNCATE, nullptr));
   if (!archive) throw std::bad_alloc();
   zip_source_keep(memory);
+  std::string note = tensors.contains(note_key) ? tensors.at(note_key).item<std::string>() : "";
   for (const auto& [key, tensor] : tensors) {
+    if (key == note_key) continue;
     require(key.find('\0') == std::string::npos, "the name ", quote(key), " has a NUL");
     const std::string& bytes = members.emplace_back(npy_bytes(tensor));
     zip_source_t* source = zip_source_buffer(archive.get(), bytes.data(), bytes.size(), 0);
@@ -57,6 +59,10 @@ void build_archive(zip_source_t* memory, const std::map<std::string, Tensor>& te
     require_written(
         index >= 0 && zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) == 0,
         archive.get());
+    const auto length = static_cast<zip_uint16_t>(std::min<std::size_t>(note.size(), UINT16_MAX));
+    require_written(zip_file_set_comment(archive.get(), index, note.data(), length, 0) == 0,
+                    archive.get());
+    note.erase(0, length);
   }
   require_written(zip_close(archive.get()) == 0, archive.get());
   static_cast<void>(archive.release());
@@ -73,16 +79,19 @@ TensorReaders open_npz(const std::filesystem::path& path) {
   if (!archive) fail(Code::data_loss, quote(path.native()), " is damaged or cut short");
 
   TensorReaders readers;
+  std::string note;
   for (zip_int64_t i = 0, count = zip_get_num_entries(archive.get(), 0); i < count; ++i) {
     const char* text = zip_get_name(archive.get(), i, 0);
     const std::string name = text ? text : "";
     require(name.ends_with(suffix), quote(path.native()), " is not an .npz archive: it holds ",
             quote(name));
+    if (const char* comment = zip_file_get_comment(archive.get(), i, nullptr, 0)) note += comment;
     readers[name.substr(0, name.size() - suffix.size())] = [=] {
       return naming_file(cat(path.native(), '/', name),
                          [&] { return read_member(archive.get(), i); });
     };
   }
+  if (!note.empty()) readers[note_key] = [note] { return Tensor::scalar(note); };
   return readers;
 }
 

@@ -75,7 +75,12 @@ TensorReaders open_safetensors(const std::filesystem::path& path) {
     require(header.is_object(), "is not a safetensors file: its header is not a JSON object");
     TensorReaders readers;
     for (const auto& item : header.items()) {
-      if (item.key() == metadata_key) continue;
+      if (item.key() == metadata_key) {
+        const auto note = item.value().find(note_key);
+        if (note != item.value().end() && note->is_string())
+          readers[note_key] = [text = note->get<std::string>()] { return Tensor::scalar(text); };
+        continue;
+      }
       readers[item.key()] = [=, key = item.key(), entry = parse_entry(item.value())] {
         return naming_file(path,
                            [&] { return read_entry(*file, length_bytes + length, key, entry); });
@@ -89,9 +94,12 @@ void write_safetensors(const std::filesystem::path& path,
                        const std::map<std::string, Tensor>& tensors) {
   // The widest elements come first, so that every tensor is aligned.
   std::vector<std::pair<std::string, Tensor>> sorted(tensors.begin(), tensors.end());
+  std::erase_if(sorted, [](const auto& item) { return item.first == note_key; });
   std::ranges::stable_sort(sorted, std::greater(),
                            [](const auto& item) { return size_of(item.second.dtype()); });
   json header = json::object();
+  if (tensors.contains(note_key))
+    header[metadata_key][note_key] = tensors.at(note_key).item<std::string>();
   int64_t offset = 0;
   for (const auto& [key, tensor] : sorted) {
     require(key != metadata_key, "safetensors reserves the name ", quote(key));

@@ -11,6 +11,10 @@
 
 namespace weft {
 
+// A scalar string of ASCII under this key goes where other readers take it for no tensor: into
+// the metadata of safetensors, and the comments of an archive's members.
+inline constexpr char note_key[] = "_WEFT_NOTE";
+
 // Each tensor is read from the file when its function is called.
 using TensorReaders = std::map<std::string, std::function<Tensor()>>;
 

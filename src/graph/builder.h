@@ -38,6 +38,8 @@ struct NodeSettings {
   std::vector<Node*> after;
   Location where;
   std::int64_t stage = 0;
+  // `prefix` without the suffixes that made its scopes unique.
+  std::string asked_prefix;
 };
 
 // Nodes that differ in this integer hint never share a segment.
@@ -51,6 +53,9 @@ struct VariableRecord {
   // The node that gives it its first value, which every session runs. Null in a loaded graph.
   Node* initializer = nullptr;
   bool trainable = true;
+  // `name` without the suffixes that made its scopes unique. Empty in a loaded graph.
+  std::string asked_name;
+  std::uint64_t layer_number = 0;
 };
 
 struct GraphState : std::enable_shared_from_this<GraphState> {

@@ -57,6 +57,7 @@ Effect Graph::effect(std::string_view op, const Values& inputs, Attrs attrs, Loc
 Graph::Guard Graph::scope(std::string_view name) {
   NodeSettings settings = state_->settings.back();
   settings.prefix = state_->names.claim(cat(settings.prefix, name)) + '/';
+  settings.asked_prefix += cat(name, '/');
   return GraphAccess::guard(*state_, std::move(settings));
 }
 

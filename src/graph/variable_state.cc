@@ -1,18 +1,39 @@
 #include "graph/variable_state.h"
 
+#include <absl/cleanup/cleanup.h>
+
+#include "core/interruption.h"
 #include "core/tensors.h"
 
 namespace weft {
+namespace {
+
+template <class Lock>
+Lock acquired(typename Lock::mutex_type& mutex) {
+  if (!Interruption::current()) return Lock(mutex);
+  Lock lock(mutex, std::defer_lock);
+  // ThreadSanitizer does not follow waits by the steady clock.
+  while (!lock.try_lock_until(std::chrono::system_clock::now() + Interruption::polling_period))
+    Interruption::check();
+  return lock;
+}
+
+}  // namespace
 
 void VariableMutex::lock() {
   static std::atomic<std::uint64_t> versions;
   if (!mutex_.try_lock()) {
     ++waiting_writers_;
-    const std::lock_guard next(gate_);
-    mutex_.lock();
-    --waiting_writers_;
+    const absl::Cleanup leave = [this] { --waiting_writers_; };
+    const auto next = acquired<std::unique_lock<std::timed_mutex>>(gate_);
+    acquired<std::unique_lock<std::shared_timed_mutex>>(mutex_).release();
   }
   version_ = versions.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+void VariableMutex::wait_to_read() {
+  acquired<std::unique_lock<std::timed_mutex>>(gate_).unlock();
+  acquired<std::shared_lock<std::shared_timed_mutex>>(mutex_).release();
 }
 
 void VariableState::require_initialized() const {

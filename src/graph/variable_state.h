@@ -12,23 +12,26 @@ namespace weft {
 
 // Readers that come after a waiting writer wait for it, so overlapping steps cannot keep it out.
 // Whoever changes a variable holds its lock alone, so counting such locks tells when it may have.
+// Locking throws if the thread's step is interrupted meanwhile.
 class VariableMutex {
  public:
   void lock();
   void unlock() { mutex_.unlock(); }
   void lock_shared() {
-    if (waiting_writers_.load(std::memory_order_relaxed) > 0) const std::lock_guard pass(gate_);
-    mutex_.lock_shared();
+    if (waiting_writers_.load(std::memory_order_relaxed) > 0 || !mutex_.try_lock_shared())
+      wait_to_read();
   }
   void unlock_shared() { mutex_.unlock_shared(); }
   // No two variables ever have the same. The caller holds the lock.
   std::uint64_t version() const { return version_; }
 
  private:
-  std::shared_mutex mutex_;
+  void wait_to_read();
+
+  std::shared_timed_mutex mutex_;
   std::atomic<int> waiting_writers_ = 0;
   // Held by the writer that is next.
-  std::mutex gate_;
+  std::timed_mutex gate_;
   std::uint64_t version_ = 0;
 };
 

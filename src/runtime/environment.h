@@ -9,6 +9,7 @@
 #include "graph/resources.h"
 #include "runtime/devices.h"
 #include "runtime/remote.h"
+#include "runtime/step_gate.h"
 #include "weft/session.h"
 
 namespace weft {
@@ -46,6 +47,7 @@ class Environment {
   const std::shared_ptr<ResourceTable> resources = std::make_shared<ResourceTable>();
   // Null unless the session runs on a cluster.
   const std::unique_ptr<Master> master;
+  StepGate gate;
 
  private:
   std::mutex mutex_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
+#include "core/interruption.h"
 #include "graph/registry.h"
 #include "runtime/host_op.h"
 #include "runtime/mailbox.h"
@@ -14,8 +15,6 @@
 
 namespace weft {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 struct Frame;
 
@@ -67,11 +66,11 @@ bool holds(const Tensor& condition) {
 class Executor {
  public:
   Executor(Environment& environment, const RunOptions& options, Exchange* exchange)
-      : environment_(environment), exchange_(exchange), user_stop_(options.stop) {
+      : environment_(environment),
+        exchange_(exchange),
+        user_stop_(options.stop),
+        interruption_(options.timeout, options.stop) {
     if (options.profile) profiler_.emplace(*options.profile, environment.options.threads);
-    if (!options.timeout) return;
-    const Clock::time_point now = Clock::now();
-    if (*options.timeout < Clock::time_point::max() - now) deadline_ = now + *options.timeout;
   }
 
   Tensors run(const Plan& plan, Tensors arguments) {
@@ -89,13 +88,11 @@ class Executor {
 
  private:
   void advance() {
-    if (user_stop_.stop_requested()) fail(Code::cancelled, "the step was cancelled");
-    if (deadline_ && Clock::now() >= *deadline_)
-      fail(Code::deadline_exceeded, "the step ran out of time");
+    Interruption::check();
     if (ready_.empty() && waiting_ == 0) fail(Code::internal, "the step is stuck");
     if (waiting_ > 0) {
       for (const Mailbox::Letter& letter :
-           ready_.empty() ? mailbox_.collect(deadline_) : mailbox_.collect_now())
+           ready_.empty() ? mailbox_.collect(interruption_.deadline()) : mailbox_.collect_now())
         letter();
       if (late_error_) throw *late_error_;
     }
@@ -211,10 +208,8 @@ class Executor {
     const RepeatedLoop* repeated = loop.unit().repeated.get();
     if (!repeated) return false;
     if (profiler_) profiler_->start_unit();
-    const bool has_run = repeated->advance(loop.inputs(), [this] {
-      return waiting_ > 0 || profiler_ || user_stop_.stop_requested() ||
-             (deadline_ && Clock::now() >= *deadline_);
-    });
+    const bool has_run = repeated->advance(
+        loop.inputs(), [this] { return waiting_ > 0 || profiler_ || interruption_.is_due(); });
     if (profiler_) profiler_->finish_unit(*loop.unit().node, repeated->nodes());
     return has_run;
   }
@@ -322,7 +317,7 @@ class Executor {
   Environment& environment_;
   Exchange* const exchange_;
   const std::stop_token& user_stop_;
-  Mailbox::Deadline deadline_;
+  const Interruption interruption_;
   std::stop_source stop_;
   const std::stop_token stop_token_ = stop_.get_token();
   std::vector<std::unique_ptr<Frame>> inner_frames_;

@@ -51,6 +51,10 @@ class Master {
   // Takes a variable's value, or a table's keys and values.
   virtual void write(const Node& resource, Tensors contents) = 0;
 
+  // Opens a new link to a task that was lost, and gives its number.
+  virtual int reconnect(std::string_view task) = 0;
+  virtual int home_of(const Node& resource) = 0;
+
   virtual RunCounts run_counts() = 0;
   virtual void set_run_counts(const RunCounts& counts) = 0;
 };

@@ -21,9 +21,12 @@ constexpr std::size_t max_unrolled_shapes = 32;
 
 class VariableLocks {
  public:
-  explicit VariableLocks(const VariableBinding& binding) : uses_(binding.variables) {
-    for (const auto& [state, is_written] : uses_)
+  explicit VariableLocks(const VariableBinding& binding) : VariableLocks() {
+    // Since it has delegated, it is destroyed even if a wait is interrupted.
+    for (const auto& [state, is_written] : binding.variables) {
       is_written ? state->mutex.lock() : state->mutex.lock_shared();
+      uses_ = {binding.variables.data(), uses_.size() + 1};
+    }
   }
   VariableLocks(const VariableLocks&) = delete;
   ~VariableLocks() {
@@ -32,6 +35,8 @@ class VariableLocks {
   }
 
  private:
+  VariableLocks() = default;
+
   std::span<const VariableBinding::Use> uses_;
 };
 

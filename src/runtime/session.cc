@@ -7,6 +7,7 @@
 #include <list>
 
 #include "core/device_buffer.h"
+#include "core/interruption.h"
 #include "core/tensors.h"
 #include "graph/builder.h"
 #include "runtime/executor.h"
@@ -35,6 +36,8 @@ struct Step::State {
       function = make_step_graph(cutout, *environment);
       local.emplace(function, *environment);
     }
+    // Initialisers run under the session's mutex, which whoever has closed the gate may need.
+    kind = initializes ? StepGate::Kind::stateless : StepGate::kind_of(*function);
   }
 
   const LocalPlan& plan_for(std::span<const Tensor> feeds) const {
@@ -53,6 +56,7 @@ struct Step::State {
   std::shared_ptr<Environment> environment;
   Cutout cutout;
   FunctionRef function;
+  StepGate::Kind kind;
   // One of these runs it.
   std::optional<LocalPlan> local;
   std::unique_ptr<SizedPlans> sized;
@@ -170,10 +174,13 @@ Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& option
       return results;
     }
   }
-  if (state_->on_cluster) return state_->on_cluster({feeds.begin(), feeds.end()}, options);
+  const Interruption interruption(options.timeout, options.stop);
+  const StepGate::Pass pass(state_->environment->gate, state_->kind);
+  RunOptions rest = options;
+  if (interruption.deadline()) rest.timeout = *interruption.deadline() - Interruption::Clock::now();
+  if (state_->on_cluster) return state_->on_cluster({feeds.begin(), feeds.end()}, rest);
   const auto step = [&](Tensors arguments) {
-    return execute(state_->plan_for(feeds).plan, std::move(arguments), *state_->environment,
-                   options);
+    return execute(state_->plan_for(feeds).plan, std::move(arguments), *state_->environment, rest);
   };
   return run_to_completion(step, {feeds.begin(), feeds.end()}, *state_->environment,
                            options.keep_on_device);
@@ -243,6 +250,19 @@ Session blank_session_like(const Session& session) {
   const Session blank(session.graph(), std::move(options));
   SessionAccess::state(blank).initialized = GraphAccess::state(session.graph()).variables.size();
   return blank;
+}
+
+void Session::reconnect(std::string_view task) {
+  Master* const master = state_->environment->master.get();
+  require(master != nullptr, "only a session on a cluster can reconnect to a task");
+  const std::lock_guard lock(state_->mutex);
+  const int number = master->reconnect(task);
+  const auto& variables = GraphAccess::state(graph()).variables;
+  for (const VariableRecord& variable : std::span(variables).first(state_->initialized)) {
+    if (variable.initializer && master->home_of(*variable.handle) == number)
+      SessionAccess::step(state_->environment, {.effects = {variable.initializer}}, true)();
+  }
+  state_->recent.clear();
 }
 
 Graph Session::graph() const { return state_->environment->graph; }

@@ -5,6 +5,7 @@
 #include <sstream>
 #include <utility>
 
+#include "train/best_checkpoint.h"
 #include "train/settings.h"
 #include "train/signals.h"
 #include "weft/summary_writer.h"
@@ -57,6 +58,14 @@ class Run {
         options_(options),
         steps_(run.steps),
         speaks_(!run.group || run.group->rank() == 0) {
+    if (options.keep_best) {
+      train::expect(!run.folder.empty() && options.evaluation &&
+                        options.evaluation->metrics.contains(options.keep_best->metric),
+                    "keep_best needs a folder, and an evaluation with the metric \"" +
+                        options.keep_best->metric + '"',
+                    {});
+      best_.emplace(run.folder, *options.keep_best);
+    }
     if (!speaks_ || options.logs.empty()) return;
     logs_.emplace(options.logs);
     logs_->graph(training.update.graph());
@@ -66,13 +75,20 @@ class Run {
     step_ = session.prepare({training_.feeds, values_of(training_.metrics), {training_.update}});
     session_ = session;
     batches_.reset();
+    finite_metrics_ = std::ssize(training_.metrics);
   }
 
   void train(int64_t number) {
     if (!batches_) resume_at(number);
     const Tensors batch = *batches_->next();
-    tally_.add(training_.metrics, (*step_)(batch), batch);
+    const Tensors metrics = (*step_)(batch);
+    tally_.add(training_.metrics, metrics, batch);
     done = number + 1;
+    const auto finite = std::ranges::count_if(metrics, is_finite);
+    if (finite < std::exchange(finite_metrics_, finite) && *done >= next_check_) {
+      require_numbers();
+      next_check_ = *done + std::exchange(check_gap_, 2 * check_gap_);
+    }
     if (*done % options_.report_every == 0 || done == steps_) report();
     if (options_.evaluate_every > 0 && *done % options_.evaluate_every == 0 && *done < steps_)
       assess(*done);
@@ -83,6 +99,7 @@ class Run {
     const Clock::time_point start = Clock::now();
     const Scores scores = evaluate(*session_, *options_.evaluation);
     publish("evaluation", scores, step, "");
+    if (best_) best_->offer(*session_, step, scores);
     for (const Variable& variable : logs_ ? session_->graph().variables() : Variables()) {
       if (!variable.trainable()) continue;
       const Tensor weights = get_variable(*session_, variable.name());
@@ -96,6 +113,20 @@ class Run {
   std::optional<int64_t> done;
 
  private:
+  // The supervisor looks only before it saves. A metric alone proves nothing, since it may be 0 /
+  // 0.
+  void require_numbers() const {
+    for (const Variable& variable : session_->graph().variables()) {
+      if (!variable.trainable()) continue;
+      const Tensor weights = get_variable(*session_, variable.name()).cast(f64);
+      train::expect(
+          std::ranges::none_of(weights.data<double>(), [](double x) { return std::isnan(x); }),
+          "training diverged: the variable \"" + variable.name() + "\" has a NaN after step " +
+              std::to_string(*done),
+          {});
+    }
+  }
+
   void resume_at(int64_t number) {
     BatchOptions endless = training_.batches;
     endless.first = number;
@@ -135,6 +166,10 @@ class Run {
   std::optional<Session> session_;
   std::optional<Step> step_;
   std::optional<Batches> batches_;
+  std::optional<train::BestCheckpoint> best_;
+  // In the last step. Each check that finds nothing puts the next further off.
+  std::ptrdiff_t finite_metrics_ = 0;
+  int64_t next_check_ = 0, check_gap_ = 1;
   Tally tally_;
   Clock::time_point since_;
 };

@@ -36,11 +36,6 @@ TEST_CASE_METHOD(Program, "convert cuts a graph at any tensor") {
   CHECK(weft({"run", cut, "--input", feed("y", Floats{1}), "--output", "z"}) == "z: f32[1] [0]\n");
 }
 
-TEST_CASE_METHOD(Program, "convert says when values are left behind") {
-  weft({"convert", counter_graph(), "--out", folder / "bare.pb"});
-  CHECK_THAT(messages(), Contains("--freeze"));
-}
-
 TEST_CASE_METHOD(Program, "a conversion that fails leaves the old file") {
   const std::string old = folder.write("old.pb", "precious");
   CHECK_THAT(failure({"convert", counter_graph(), "--freeze", "--out", old}), Contains("--output"));

@@ -11,9 +11,11 @@ namespace weft {
 
 // Gives each rank's result. Catch2's assertions must stay on the calling thread.
 template <class Work>
-auto on_ranks(int count, GroupOptions options, Work work) {
-  ClusterConfig config{
-      .target = {.credentials = {.insecure = true}}, .job = "worker", .is_launched = true};
+auto on_ranks(int count, GroupOptions options, Work work, bool trusted_network = false) {
+  ClusterConfig config{.target = {.credentials = {.insecure = true}},
+                       .job = "worker",
+                       .trusted_network = trusted_network,
+                       .is_launched = true};
   std::vector<Server> servers;
   for (int rank = 0; rank < count; ++rank) {
     servers.emplace_back(ServerOptions{.task = rank,

@@ -222,5 +222,41 @@ TEST_CASE("the command in the error for a Keras file or an XLA export gives a mo
   check_close(Model(folder / "exported")(inputs_of("keras")), outputs_of("keras"));
 }
 
+TEST_CASE("a Keras export that weft has saved again trains in TensorFlow") {
+  if (!has_tensorflow()) return;
+  const ScratchFolder folder;
+  Model(originals() / "keras").save(folder / "again");
+  run_script(folder, "same_gradients.py", cat('\'', (originals() / "keras").native(), "' again"));
+}
+
+TEST_CASE("a model takes its assets along when it moves") {
+  if (!has_tensorflow()) return;
+  const ScratchFolder folder;
+  for (const std::string name : {"module", "labels"}) {
+    INFO(name);
+    fs::copy(originals() / name, folder / "source", fs::copy_options::recursive);
+    const Model model(folder / "source");
+    model.save(folder / "here/saved");
+    model.save(folder / "here/plain.pb");
+    model.frozen().save(folder / "here/frozen.pb");
+    fs::remove_all(folder / "source");
+    fs::rename(folder / "here", folder / name);
+    check_close(Model(folder / name / "saved")(inputs_of(name)), outputs_of(name));
+    const Model frozen(folder / name / "frozen.pb"), plain(folder / name / "plain.pb");
+    const Tensor size = outputs_of(name).at("size");
+    for (const auto& [loaded, node] : {std::pair(frozen, std::string("size")),
+                                       {plain, model.signature().output("size").name()}}) {
+      const std::string words = node == "size" ? "words" : model.signature().input("words").name();
+      const RunSpec spec{{{loaded.graph().value(words), inputs_of(name).at("words")}},
+                         {loaded.graph().value(node)}};
+      CHECK(identical(loaded.session().run(spec)[0], size));
+    }
+    write_weights(folder / name / "saved.in.npz", inputs_of(name));
+  }
+  run_script(folder, "load_models.py", "module/saved labels/saved");
+  for (const std::string name : {"module", "labels"})
+    check_close(read_weights(folder / name / "saved.tf.npz"), outputs_of(name));
+}
+
 }  // namespace
 }  // namespace weft::test

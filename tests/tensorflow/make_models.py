@@ -88,7 +88,7 @@ def make_own_gradients():
 def make_keras():
     x = keras.Input((5, 3), name="x")
     hidden = keras.layers.BatchNormalization(name="norm")(keras.layers.LSTM(4)(x))
-    model = keras.Model(x, keras.layers.Dense(2, name="last")(hidden))
+    model = keras.Model(x, keras.layers.Dense(2, "silu", name="last")(hidden))
     model.export("keras", verbose=False)
     model.save("model.keras")
     model.save("model.h5")
@@ -124,6 +124,21 @@ def make_session():
     record("session", x=normal(2, 100))
 
 
+def make_labels():
+    """A model of TensorFlow 1 whose signature reads an asset."""
+    with tf.Graph().as_default(), v1.Session() as session:
+        path = tf.constant(os.path.abspath("vocabulary.txt"))
+        words = v1.placeholder(tf.string, [None], "words")
+        size = tf.strings.length(tf.io.read_file(path)) + tf.size(words)
+        signature = v1.saved_model.predict_signature_def({"words": words}, {"size": size})
+        builder = v1.saved_model.Builder("labels")
+        builder.add_meta_graph_and_variables(
+            session, ["serve"], {"serving_default": signature}, [path], main_op=tf.no_op()
+        )
+        builder.save()
+    record("labels", words=np.array([b"two"]))
+
+
 def make_xla():
     """The op that an export from JAX consists of. Its program is never looked at."""
 
@@ -148,6 +163,7 @@ module @negate {
 if __name__ == "__main__":
     os.chdir(sys.argv[1])
     make_module()
+    make_labels()
     make_own_gradients()
     make_keras()
     make_xla()

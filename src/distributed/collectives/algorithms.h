@@ -28,7 +28,4 @@ std::unique_ptr<Algorithms> make_gloo_algorithms(Mesh& mesh, std::chrono::millis
 using Adder = void (*)(void* sum, const void* a, const void* b, std::size_t count);
 Adder adder_for(DType dtype);
 
-// The "host" of "host:port", without an IPv6 address's brackets.
-std::string host_of(const std::string& address);
-
 }  // namespace weft

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "devices/gpu/gpu_device.h"
 #include "distributed/collectives/collective_ops.h"
+#include "distributed/hosts.h"
 #include "weft/weights.h"
 
 namespace weft {

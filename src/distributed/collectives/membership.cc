@@ -1,7 +1,6 @@
 #include "distributed/collectives/membership.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <arpa/inet.h>
 #include <farmhash.h>
 
 #include <algorithm>
@@ -12,16 +11,12 @@
 #include "core/text.h"
 #include "distributed/collectives/gpu_collectives.h"
 #include "distributed/config/cluster_file.h"
+#include "distributed/hosts.h"
 
 namespace weft {
 namespace {
 
-bool is_on_loopback(const Tasks::Task& task) {
-  const std::string host = host_of(task.address);
-  in_addr ip{};
-  return host == "localhost" || host == "::1" ||
-         (inet_pton(AF_INET, host.c_str(), &ip) == 1 && ntohl(ip.s_addr) >> 24 == IN_LOOPBACKNET);
-}
+bool is_on_loopback(const Tasks::Task& task) { return is_loopback(host_of(task.address)); }
 
 Ranks ranks_in(const ClusterConfig& config) {
   Ranks ranks{tasks_by_rank(config.target.cluster)};
@@ -42,16 +37,14 @@ Shape gathered_shape(const Tensor& x, int ranks) { return joined({{ranks}, x.sha
 
 }  // namespace
 
-std::string host_of(const std::string& address) {
-  const std::string host = address.substr(0, address.rfind(':'));
-  return host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
-}
-
 struct Membership::Generation {
   Generation(const Ranks& ranks, const Agreement& agreement, std::chrono::milliseconds timeout)
-      : uses_gloo(agreement.uses_gloo),
+      : route(agreement.route),
         mesh(ranks, agreement.generation, timeout),
-        algorithms(uses_gloo ? make_gloo_algorithms(mesh, timeout) : make_ring_algorithms(mesh)) {}
+        algorithms(route == Route::gloo ? make_gloo_algorithms(mesh, timeout)
+                                        : make_ring_algorithms(mesh)) {
+    if (route == Route::local_sockets) mesh.link_locally();
+  }
 
   struct Census {
     std::optional<int> rank_that_differs;
@@ -66,7 +59,7 @@ struct Membership::Generation {
     const std::uint64_t summary = row(ranks.own)[0] =
         util::Fingerprint64(cat(int(collective.kind), ' ', collective.root, type_text(x)));
     // NCCL cannot encrypt either.
-    row(ranks.own)[1] = uses_gloo && on_gpus.can_take(x);
+    row(ranks.own)[1] = route != Route::tasks && on_gpus.can_take(x);
     algorithms->all_gather(all, collective.tag);
     Census census;
     for (int rank = ranks.size(); rank-- > 0;) {
@@ -104,7 +97,7 @@ struct Membership::Generation {
     return result;
   }
 
-  const bool uses_gloo;
+  const Route route;
   Mesh mesh;
   const std::unique_ptr<Algorithms> algorithms;
   GpuCollectives on_gpus{mesh, *algorithms};
@@ -120,8 +113,10 @@ Membership::Membership(GroupOptions options) : options_(std::move(options)) {
   ranks_ = config ? ranks_in(*config) : alone;
   if (ranks_.size() == 1) return;
   const Target& target = config->target;
-  offers_gloo_ = !options_.always_encrypt &&
-                 (config->trusted_network || std::ranges::all_of(ranks_.tasks, is_on_loopback));
+  offered_ = options_.always_encrypt                             ? Route::tasks
+             : config->trusted_network                           ? Route::gloo
+             : std::ranges::all_of(ranks_.tasks, is_on_loopback) ? Route::local_sockets
+                                                                 : Route::tasks;
   if (!config->is_launched) {
     server_.emplace(ServerOptions{.job = config->job,
                                   .task = config->task,
@@ -145,15 +140,15 @@ std::shared_ptr<Membership::Generation> Membership::current() const {
 
 bool Membership::uses_gloo() const {
   const std::shared_ptr<Generation> generation = current();
-  return generation && generation->uses_gloo;
+  return generation && generation->route == Route::gloo;
 }
 
 void Membership::rejoin() {
   if (ranks_.size() == 1) return;
   if (const std::shared_ptr<Generation> old = current())
     old->mesh.break_off(Error(Code::aborted, cat(ranks_.tasks[ranks_.own].name, " is rejoining")));
-  auto next = std::make_shared<Generation>(
-      ranks_, meet(ranks_, offers_gloo_, options_.join_timeout), options_.timeout);
+  auto next = std::make_shared<Generation>(ranks_, meet(ranks_, offered_, options_.join_timeout),
+                                           options_.timeout);
   const std::lock_guard lock(mutex_);
   generation_.swap(next);
 }

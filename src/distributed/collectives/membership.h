@@ -38,7 +38,7 @@ class Membership {
 
   const GroupOptions options_;
   Ranks ranks_;
-  bool offers_gloo_ = false;
+  Route offered_ = Route::tasks;
   std::optional<Server> server_;
   mutable std::mutex mutex_;
   std::shared_ptr<Generation> generation_;

@@ -1,5 +1,7 @@
 #include "distributed/collectives/mesh.h"
 
+#include <farmhash.h>
+
 #include "formats/files.h"
 
 namespace weft {
@@ -54,7 +56,37 @@ void Mesh::post(int rank, std::int64_t tag, std::span<std::byte> bytes, const Ru
   (*sender)({Tensor::of<std::int64_t>({tag, ranks_.own}), payload}, options);
 }
 
+void Mesh::link_locally() {
+  local_ = std::make_unique<LocalLinks>(
+      [this](std::uint32_t tag, Tensor bytes) { deliver(tag, std::move(bytes)); },
+      [this](const Error& error) { break_off(error); }, broken());
+  const auto tag_of = [](int rank) { return util::Fingerprint32(cat("invitation ", rank)); };
+  std::string own = local_->invitation();
+  for (int distance = 1; distance < ranks_.size(); ++distance)
+    send(ranks_.after(distance), tag_of(ranks_.own), std::as_writable_bytes(std::span(own)));
+  std::vector<std::string> all;
+  for (int rank = 0; rank < ranks_.size(); ++rank)
+    all.emplace_back(rank == ranks_.own ? own : as_text(receive(tag_of(rank)).bytes()));
+  invitations_ = std::move(all);
+}
+
+void Mesh::deliver(std::uint32_t tag, Tensor bytes) {
+  {
+    const std::lock_guard lock(mutex_);
+    inbox_.emplace(tag, std::move(bytes));
+  }
+  changed_.notify_all();
+}
+
 void Mesh::send(int rank, std::uint32_t tag, std::span<std::byte> bytes) {
+  if (!invitations_.empty()) {
+    if (local_->send(invitations_[rank], tag, bytes)) return;
+    // The task that is to blame will soon be known.
+    throw failure(std::chrono::seconds(1))
+        .value_or(Error(Code::unavailable,
+                        cat("lost the local link to ", ranks_.tasks[rank].name,
+                            "; ranks that do not share a machine's sockets need always_encrypt")));
+  }
   try {
     post(rank, tag, bytes, {.stop = broken()});
   } catch (const Error& error) {
@@ -79,12 +111,12 @@ void Mesh::sort_mail(const Step& dequeue) try {
     require(header[1] >= 0 && header[1] < ranks_.size(), "a message came from no rank");
     const std::string_view text = as_text(message[1].bytes());
     if (header[0] == alarm) fail(Code::aborted, text);
-    std::unique_lock lock(mutex_);
-    if (header[0] == farewell) {
-      departed_[header[1]] = std::atoll(std::string(text).c_str());
-    } else {
-      inbox_.emplace(header[0], std::move(message[1]));
+    if (header[0] != farewell) {
+      deliver(header[0], std::move(message[1]));
+      continue;
     }
+    std::unique_lock lock(mutex_);
+    departed_[header[1]] = std::atoll(std::string(text).c_str());
     lock.unlock();
     changed_.notify_all();
     check_departures();

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "distributed/collectives/local_links.h"
 #include "distributed/collectives/roster.h"
 
 namespace weft {
@@ -19,7 +20,10 @@ class Mesh {
 
   const Ranks& ranks() const { return ranks_; }
 
-  // Returns once the bytes are on that rank's task. Messages with one tag must have one sender.
+  // For ranks on one machine, all of which call it: later messages go over local sockets.
+  void link_locally();
+
+  // Returns once the bytes are on their way. Messages with one tag must have one sender.
   void send(int rank, std::uint32_t tag, std::span<std::byte> bytes);
   // The next message with the tag, as u8.
   Tensor receive(std::uint32_t tag);
@@ -41,6 +45,7 @@ class Mesh {
   static constexpr std::int64_t alarm = -1, farewell = -2;
 
   void post(int rank, std::int64_t tag, std::span<std::byte> bytes, const RunOptions& options);
+  void deliver(std::uint32_t tag, Tensor bytes);
   void sort_mail(const Step& dequeue);
   void watch(const Step& wait_forever);
   void check_departures();
@@ -62,6 +67,9 @@ class Mesh {
   // For each rank that has left, how many collectives it had begun.
   std::map<int, std::int64_t> departed_;
   std::stop_source broken_;
+  std::unique_ptr<LocalLinks> local_;
+  // Each rank's, once all are known.
+  std::vector<std::string> invitations_;
   std::jthread sorter_;
   std::jthread watcher_;
 };

@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-enum Column { ticket_column, seen_column, gloo_column, columns };
+enum Column { ticket_column, seen_column, route_column, columns };
 
 // Writes this rank's row, and gives the table.
 Step connect_to_roster(const Ranks& ranks) {
@@ -34,7 +34,7 @@ Step connect_to_roster(const Ranks& ranks) {
 
 }  // namespace
 
-Agreement meet(const Ranks& ranks, bool offers_gloo, std::chrono::milliseconds timeout) {
+Agreement meet(const Ranks& ranks, Route offered, std::chrono::milliseconds timeout) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   std::random_device entropy;
   const std::int64_t ticket = std::uniform_int_distribution<std::int64_t>(1)(entropy);
@@ -44,7 +44,7 @@ Agreement meet(const Ranks& ranks, bool offers_gloo, std::chrono::milliseconds t
   for (auto pause = 1ms;; pause = std::min(pause * 2, 50ms)) {
     try {
       if (!exchange) exchange = connect_to_roster(ranks);
-      const Tensor table = (*exchange)({Tensor::of<std::int64_t>({ticket, seen, offers_gloo})})[0];
+      const Tensor table = (*exchange)({Tensor::of<std::int64_t>({ticket, seen, int(offered)})})[0];
       const auto cell = [&](int rank, Column column) {
         return table.data<std::int64_t>()[rank * columns + column];
       };
@@ -52,15 +52,16 @@ Agreement meet(const Ranks& ranks, bool offers_gloo, std::chrono::milliseconds t
       for (int rank = 0; rank < ranks.size(); ++rank)
         tickets += cat(cell(rank, ticket_column), ' ');
       seen = static_cast<std::int64_t>(util::Fingerprint64(tickets));
-      bool uses_gloo = true, is_complete = true;
+      Route route = offered;
+      bool is_complete = true;
       obstacle = "still waiting for";
       for (int rank = 0; rank < ranks.size(); ++rank) {
-        uses_gloo &= cell(rank, gloo_column) != 0;
+        route = std::min(route, Route(cell(rank, route_column)));
         if (cell(rank, seen_column) == seen) continue;
         is_complete = false;
         obstacle += ' ' + ranks.tasks[rank].name;
       }
-      if (is_complete) return {seen, uses_gloo};
+      if (is_complete) return {seen, route};
     } catch (const Error& error) {
       if (!is_task_failure(error)) throw;
       exchange.reset();

@@ -22,15 +22,19 @@ struct Ranks {
   SessionOptions session;
 };
 
+// How collectives travel, from the best guarded to the least. The first that any rank asks for
+// wins.
+enum class Route { tasks, local_sockets, gloo };
+
 // What the ranks agree on as they form a group.
 struct Agreement {
   // Tells this forming from every other, so that nothing left from one can reach the next.
   std::int64_t generation;
-  bool uses_gloo;
+  Route route;
 };
 
 // Waits until every rank is in this call. Throws UNAVAILABLE, with who is missing, after `timeout`.
-Agreement meet(const Ranks& ranks, bool offers_gloo, std::chrono::milliseconds timeout);
+Agreement meet(const Ranks& ranks, Route offered, std::chrono::milliseconds timeout);
 
 inline bool is_task_failure(const Error& error) {
   return error.code() == Code::unavailable || error.code() == Code::aborted;

@@ -11,6 +11,7 @@
 
 #include "core/dtypes.h"
 #include "distributed/collectives/algorithms.h"
+#include "distributed/hosts.h"
 #include "formats/files.h"
 
 namespace weft {
@@ -101,6 +102,16 @@ class SendWatch {
   OnBreak on_break_;
 };
 
+std::string reachable_host(const Ranks& ranks) {
+  std::string own = host_of(ranks.tasks[ranks.own].address);
+  if (!is_misled_to_loopback(own)) return own;
+  for (const Tasks::Task& task : ranks.tasks) {
+    const std::string towards = own_address_towards(host_of(task.address));
+    if (!towards.empty() && !is_loopback(towards)) return towards;
+  }
+  return own;
+}
+
 class Gloo final : public Algorithms {
  public:
   Gloo(Mesh& mesh, std::chrono::milliseconds timeout)
@@ -110,7 +121,7 @@ class Gloo final : public Algorithms {
     const Ranks& ranks = mesh.ranks();
     guarded([&] {
       gloo::transport::tcp::attr interface;
-      interface.hostname = host_of(ranks.tasks[ranks.own].address);
+      interface.hostname = reachable_host(ranks);
       auto device = gloo::transport::tcp::CreateDevice(interface);
       context_->setTimeout(ranks.session.target->failure_timeout);
       connect(*context_, std::make_shared<MeshStore>(mesh), device);

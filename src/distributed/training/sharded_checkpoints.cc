@@ -9,6 +9,7 @@
 #include "runtime/model/checkpoint_folder.h"
 #include "runtime/model/checkpoints.h"
 #include "runtime/model/hints.h"
+#include "runtime/model/session_state.h"
 #include "weft/parameter_servers.h"
 
 namespace weft {
@@ -93,18 +94,22 @@ ShardedCheckpoints::ShardedCheckpoints(Graph graph, const fs::path& folder,
 
 fs::path ShardedCheckpoints::save(Session session, std::int64_t step) const {
   const fs::path prefix = list_.prefix(step), scratch = prefix.parent_path() / unfinished;
-  if (std::ranges::count(listed_steps(prefix.parent_path()), step) > 0)
+  if (std::ranges::count(listed_steps(prefix.parent_path()), step) > 0 && !damage_to(prefix))
     fail(Code::already_exists, "the checkpoint ", quote(prefix.native()), " exists");
   add_checkpoint(prefix.parent_path(), step, options_.keep, [&] {
     const fs::path attempt = scratch / cat(std::random_device()());
     create_folder(attempt);
     const std::string stem = attempt / "part-";
-    session.run({.feeds = {{prefix_, Tensor::scalar(stem)}}, .effects = saves_});
+    NamedTensors rest;
+    {
+      const auto pause = between_steps(session);
+      session.run({.feeds = {{prefix_, Tensor::scalar(stem)}}, .effects = saves_});
+      rest = other_state_of(session);
+    }
 
     std::vector<std::string> parts;
     for (std::size_t i = 0; i < saves_.size(); ++i) parts.push_back(cat(stem, i));
-    if (const NamedTensors rest = other_state_of(session); !rest.empty())
-      write_weights(parts.emplace_back(stem + "client"), rest);
+    if (!rest.empty()) write_weights(parts.emplace_back(stem + "client"), rest);
     merge_bundles(parts, prefix, any_file);
     std::error_code ignored;
     fs::remove_all(scratch, ignored);
@@ -113,27 +118,27 @@ fs::path ShardedCheckpoints::save(Session session, std::int64_t step) const {
 }
 
 std::optional<std::int64_t> ShardedCheckpoints::restore_latest(Session session) const {
-  const std::vector<std::int64_t> steps = list_.steps();
-  if (steps.empty()) return std::nullopt;
-  const std::string prefix = list_.prefix(steps.back());
-  const CheckpointReader checkpoint(prefix);
-  RunSpec restoring{.feeds = {{prefix_, Tensor::scalar(prefix)}}};
-  for (const auto& [effect, variables, keys, slices] : restores_) {
-    const Tensor stored_keys = constant_value(GraphAccess::output(keys))->clone();
-    const Tensor stored_slices = constant_value(GraphAccess::output(slices))->clone();
-    for (std::size_t i = 0; i < variables.size(); ++i) {
-      // Format 1.0 has an optimiser's state for each shard apart, under its own name.
-      if (!checkpoint.tensors().contains(variables[i].name())) continue;
-      stored_keys.data<std::string>()[i] = variables[i].name();
-      stored_slices.data<std::string>()[i].clear();
+  const auto restore = [&](const fs::path& prefix, const CheckpointReader& checkpoint) {
+    const std::function<void()> restore_the_rest = read_other_state(session, checkpoint);
+    RunSpec restoring{.feeds = {{prefix_, Tensor::scalar(prefix.string())}}};
+    for (const auto& [effect, variables, keys, slices] : restores_) {
+      const Tensor stored_keys = constant_value(GraphAccess::output(keys))->clone();
+      const Tensor stored_slices = constant_value(GraphAccess::output(slices))->clone();
+      for (std::size_t i = 0; i < variables.size(); ++i) {
+        // Format 1.0 has an optimiser's state for each shard apart, under its own name.
+        if (!checkpoint.tensors().contains(variables[i].name())) continue;
+        stored_keys.data<std::string>()[i] = variables[i].name();
+        stored_slices.data<std::string>()[i].clear();
+      }
+      restoring.feeds.emplace_back(keys, stored_keys);
+      restoring.feeds.emplace_back(slices, stored_slices);
+      restoring.effects.push_back(effect);
     }
-    restoring.feeds.emplace_back(keys, stored_keys);
-    restoring.feeds.emplace_back(slices, stored_slices);
-    restoring.effects.push_back(effect);
-  }
-  session.run(restoring);
-  read_other_state(session, checkpoint)();
-  return steps.back();
+    const auto pause = between_steps(session);
+    session.run(restoring);
+    restore_the_rest();
+  };
+  return use_latest_whole(list_.prefix(0).parent_path(), restore);
 }
 
 }  // namespace weft

@@ -51,7 +51,14 @@ class Supervisor {
     const TrainingStep train = prepare(session);
     divergence_.excuse_initial_values(session);
     for (std::int64_t done = restore(session), last_good = done; done < options_.steps;) {
-      train(done++);
+      try {
+        train(done++);
+      } catch (const Error& error) {
+        // Another rank may have seen it first, and will not come back.
+        if (options_.group && is_task_failure(error))
+          divergence_.require_finite(session, done - 1, last_good);
+        throw;
+      }
       const bool stops = should_stop(done);
       if (done % options_.save_every == 0 || done == options_.steps || stops) {
         // Every rank checks, so that none waits for another that has given up.

@@ -53,12 +53,8 @@ class Bundle {
   const BundleIndex& index() const { return index_; }
 
   Tensor read(const std::string& key, DType dtype, const Shape& shape) const {
-    const auto found = index_.entries.find(key);
-    require_intact(found != index_.entries.end(), "one of its slices is missing");
-    const proto::BundleEntryProto& entry = found->second;
-    require_intact(entry.shard_id() >= 0 && entry.shard_id() < index_.shards,
-                   "its shard does not exist");
-    const InputFile file(guard_(shard_name(prefix_, entry.shard_id(), index_.shards)));
+    const proto::BundleEntryProto& entry = entry_of(key);
+    const InputFile file = shard_of(entry);
 
     Checksum checksum;
     Tensor tensor;
@@ -76,7 +72,30 @@ class Bundle {
     return tensor;
   }
 
+  void verify(const std::string& key) const {
+    constexpr int64_t block_bytes = 1 << 20;
+    const proto::BundleEntryProto& entry = entry_of(key);
+    const InputFile file = shard_of(entry);
+    Checksum checksum;
+    for (int64_t done = 0; done < entry.size(); done += block_bytes)
+      checksum.add(
+          file.read(add_sizes(entry.offset(), done), std::min(block_bytes, entry.size() - done)));
+    require_intact(checksum.masked() == entry.crc32c(), "its checksum does not match");
+  }
+
  private:
+  const proto::BundleEntryProto& entry_of(const std::string& key) const {
+    const auto found = index_.entries.find(key);
+    require_intact(found != index_.entries.end(), "one of its slices is missing");
+    return found->second;
+  }
+
+  InputFile shard_of(const proto::BundleEntryProto& entry) const {
+    require_intact(entry.shard_id() >= 0 && entry.shard_id() < index_.shards,
+                   "its shard does not exist");
+    return InputFile(guard_(shard_name(prefix_, entry.shard_id(), index_.shards)));
+  }
+
   std::string prefix_;
   FileGuard guard_;
   BundleIndex index_;
@@ -96,6 +115,8 @@ StoredTensors open_bundle(const std::string& prefix, const FileGuard& guard) {
           {slice, [=, dtype = stored.dtype, shape = shape_within(slice, stored.shape)] {
              return bundle->read(part_key, dtype, shape);
            }});
+      if (stored.dtype != DType::string && stored.dtype != boolean)
+        stored.parts.back().verify = [=] { bundle->verify(part_key); };
     };
     naming_file(prefix, [&, &key = key, &entry = entry] {
       stored.shape = from_proto(entry.shape());

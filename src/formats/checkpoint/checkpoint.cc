@@ -89,8 +89,24 @@ Tensor CheckpointReader::read(const std::string& key, const std::optional<SliceS
     return assemble(
         stored, with_sizes(spec ? spec->slice : TensorSlice::whole(stored.shape), stored.shape));
   } catch (const Error& error) {
-    fail(error.code(), quote(key), " in the checkpoint ", quote(prefix_), ": ", error.message());
+    throw located(key, error);
   }
+}
+
+void CheckpointReader::verify() const {
+  for (const auto& [key, stored] : tensors_) {
+    if (stored.dtype > DType::string) continue;
+    try {
+      for (const auto& part : stored.parts) part.verify ? part.verify() : void(part.read());
+    } catch (const Error& error) {
+      throw located(key, error);
+    }
+  }
+}
+
+Error CheckpointReader::located(const std::string& key, const Error& error) const {
+  return {error.code(),
+          cat(quote(key), " in the checkpoint ", quote(prefix_), ": ", error.message())};
 }
 
 void check_savable(std::span<const TensorToSave> tensors) {

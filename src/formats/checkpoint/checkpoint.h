@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "formats/checkpoint/slice.h"
+#include "weft/error.h"
 
 namespace weft {
 
@@ -22,6 +23,8 @@ struct StoredTensor {
   struct Part {
     TensorSlice slice;
     std::function<Tensor()> read;
+    // Throws as `read` would, but holds little at a time. Empty if only `read` can tell.
+    std::function<void()> verify;
   };
 
   // `unknown` for one that weft does not have.
@@ -41,8 +44,12 @@ class CheckpointReader {
   const StoredTensors& tensors() const { return tensors_; }
   // All of a tensor or a slice of it, however it was partitioned when it was saved.
   Tensor read(const std::string& key, const std::optional<SliceSpec>& spec = {}) const;
+  // Throws DATA_LOSS or NOT_FOUND unless every tensor that weft can read is whole.
+  void verify() const;
 
  private:
+  Error located(const std::string& key, const Error& error) const;
+
   std::string prefix_;
   StoredTensors tensors_;
 };

@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <optional>
+#include <sstream>
 
 #include "core/dims.h"
+#include "core/dtypes.h"
+#include "formats/proto_file.h"
+#include "formats/tensor_proto.h"
+#include "proto/weft/graph.pb.h"
 
 namespace weft {
 
@@ -114,6 +119,52 @@ int64_t Queue::size() const {
 bool Queue::is_closed() const {
   const std::lock_guard lock(mutex_);
   return is_closed_;
+}
+
+Tensors Queue::contents() const {
+  if (std::ranges::any_of(spec_.dtypes, is_handle)) return {};
+  std::ostringstream shuffling;
+  std::unique_lock lock(mutex_);
+  const Elements elements = elements_;
+  if (spec_.shuffles) shuffling << random_;
+  lock.unlock();
+  const Tensor rows(DType::string, {std::ssize(elements), std::ssize(spec_.dtypes)});
+  for (auto next = rows.data<std::string>().begin(); const Tensors& element : elements) {
+    for (const Tensor& component : element) {
+      proto::TensorProto message;
+      to_proto(component, message);
+      require(message.SerializeToString(&*next++), "the queue ", quote(name_),
+              " has an element that is too large to be saved");
+    }
+  }
+  return {Tensor::scalar(shuffling.str()), rows};
+}
+
+void Queue::set_contents(const Tensor& shuffling, const Tensor& rows) {
+  const auto require_fit = [&](bool fits) {
+    require(fits, "the saved elements do not fit the queue ", quote(name_));
+  };
+  require_fit(rows.shape().compatible_with({dynamic, std::ssize(spec_.dtypes)}));
+  Elements elements(rows.shape()[0]);
+  for (auto next = rows.data<std::string>().begin(); Tensors & element : elements) {
+    for (std::size_t i = 0; i < spec_.dtypes.size(); ++i) {
+      proto::TensorProto message;
+      require_fit(parse_binary_proto(*next++, message));
+      const Tensor& component = element.emplace_back(from_proto(message));
+      require_fit(component.dtype() == spec_.dtypes[i] &&
+                  (spec_.shapes.empty() || component.shape().compatible_with(spec_.shapes[i])));
+    }
+  }
+  std::mt19937_64 random;
+  const bool has_shuffling = bool(std::istringstream(shuffling.item<std::string>()) >> random);
+  Requests finished;
+  {
+    const std::lock_guard lock(mutex_);
+    elements_.swap(elements);
+    if (has_shuffling) random_ = random;
+    serve(finished);
+  }
+  finish(std::move(finished));
 }
 
 void Queue::finish(Requests finished) {

@@ -55,6 +55,11 @@ class Queue final : public Resettable, public std::enable_shared_from_this<Queue
   std::int64_t size() const;
   bool is_closed() const;
 
+  // For checkpoints: the state of its shuffling as text, and a matrix with a row of TensorProtos
+  // for each element. Nothing if it holds handles.
+  Tensors contents() const;
+  void set_contents(const Tensor& shuffling, const Tensor& elements);
+
  private:
   struct Request;
   using Requests = std::list<Request>;

@@ -88,7 +88,9 @@ Variable Graph::variable(std::string_view name, Shape shape, const Initializer& 
   state_->variables.push_back({.name = handle->name,
                                .handle = handle,
                                .initializer = GraphAccess::node(assignment),
-                               .trainable = options.trainable && is_float(options.dtype)});
+                               .trainable = options.trainable && is_float(options.dtype),
+                               .asked_name = cat(state_->settings.back().asked_prefix, name),
+                               .layer_number = options.layer_number});
   return GraphAccess::variable(state_->variables.back());
 }
 

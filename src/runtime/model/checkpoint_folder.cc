@@ -86,6 +86,34 @@ Steps known_steps(const fs::path& folder) {
   return steps;
 }
 
+std::optional<Error> damage_to(const fs::path& prefix) {
+  try {
+    CheckpointReader(prefix).verify();
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.code() != Code::data_loss && error.code() != Code::not_found) throw;
+    return error;
+  }
+}
+
+std::optional<std::int64_t> use_latest_whole(const fs::path& folder, const CheckpointUser& use) {
+  const FolderLock lock(folder, true);
+  Steps all = known_steps(folder);
+  std::ranges::reverse(all);
+  std::optional<Error> first_damage;
+  for (const std::int64_t step : all) {
+    const fs::path prefix = checkpoint_prefix(folder, step);
+    const std::optional<Error> damage = damage_to(prefix);
+    if (!first_damage) first_damage = damage;
+    if (damage) continue;
+    use(prefix, CheckpointReader(prefix));
+    return step;
+  }
+  if (!first_damage) return std::nullopt;
+  fail(Code::data_loss, "no checkpoint in ", quote(folder.native()),
+       " is whole; to start again, empty the folder. The latest: ", first_damage->message());
+}
+
 void add_checkpoint(const fs::path& folder, std::int64_t step, int keep,
                     const std::function<void()>& write) {
   if (!folder.empty()) create_folder(folder);

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/dtypes.h"
 #include "formats/files.h"
 #include "graph/builder.h"
 #include "runtime/environment.h"
 #include "runtime/model/checkpoint_folder.h"
 #include "runtime/model/excerpt.h"
 #include "runtime/model/hints.h"
+#include "runtime/model/namesakes.h"
 #include "runtime/model/session_state.h"
+#include "runtime/model/weight_sources.h"
 #include "runtime/session_access.h"
 
 namespace weft {
@@ -17,14 +20,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// After a table's name, as TensorFlow's savers have it.
+// After a table's name, as TensorFlow's savers have it. A queue's two tensors go the same way.
 constexpr char keys_suffix[] = "-keys", values_suffix[] = "-values";
 
 // Their handles, by name.
-NamedTensors mutable_tables(const Session& session) {
+NamedTensors tables_and_queues(const Session& session) {
   NamedTensors tables;
   for (Node* node : all_nodes(GraphAccess::state(session.graph()).main)) {
-    if (!node->defect && node->op_name.starts_with("Mutable") &&
+    if (!node->defect &&
+        (node->op_name.starts_with("Mutable") || node->op_name.ends_with("QueueV2")) &&
         node->op->def.purity == Purity::names_resource)
       tables[resource_name(*node)] = handles_of(session, {&node, 1})[0];
   }
@@ -43,37 +47,46 @@ Environment::RunCounts read_run_counts(const CheckpointReader& checkpoint) {
   return counts;
 }
 
-// Throws DATA_LOSS if one of its files is missing or damaged, and then has changed nothing.
-void restore(const Session& session, const fs::path& prefix) {
-  bool lacks_a_variable = false;
-  try {
-    const CheckpointReader checkpoint(prefix);
-    const std::function<void()> restore_the_rest = read_other_state(session, checkpoint);
-    // A loaded graph may have variables that never get a value, and so are never saved.
-    const NamedTensors initialized = snapshot_by_name(session);
-    const auto key_of = [&](const std::string& name) -> std::optional<std::string> {
-      if (checkpoint.tensors().contains(name)) return name;
-      if (!initialized.contains(name)) return std::nullopt;
-      lacks_a_variable = true;
-      return name;
-    };
-    restore_weights(session, prefix, {.key_of = key_of});
-    restore_the_rest();
-  } catch (const Error& error) {
-    if (error.code() != Code::not_found || lacks_a_variable) throw;
-    throw Error(Code::data_loss, error.message());
+// It is read twice, so that damage changes nothing, and yet no variable is in memory twice.
+void restore(const Session& session, const fs::path& prefix, const CheckpointReader& checkpoint) {
+  const std::function<void()> restore_the_rest = read_other_state(session, checkpoint);
+  std::vector<Node*> nodes;
+  std::vector<std::string> keys;
+  RestoreReport report;
+  for (const VariableRecord& record : GraphAccess::state(session.graph()).variables) {
+    const auto stored = checkpoint.tensors().find(record.name);
+    if (stored != checkpoint.tensors().end()) {
+      naming_file(prefix, [&] {
+        require_fit(*record.handle, record.name, {stored->second.dtype, stored->second.shape});
+      });
+      nodes.push_back(record.handle);
+      keys.push_back(record.name);
+    } else if (const Tensor value = snapshot_variables(handles_of(session, {&record.handle, 1}))[0];
+               value && !is_handle(value.dtype())) {
+      // A loaded graph may have variables that never get a value, and so are never saved.
+      report.missing.push_back(record.name);
+    }
   }
+  if (!report.missing.empty()) {
+    for (const auto& [key, stored] : checkpoint.tensors()) report.unused.push_back(key);
+    refuse_missing(prefix, report);
+  }
+  const Tensors handles = handles_of(session, nodes);
+  const auto pause = between_steps(session);
+  store_variables(handles, [&](std::size_t i) { return checkpoint.read(keys[i]); });
+  restore_the_rest();
 }
 
 }  // namespace
 
 NamedTensors other_state_of(const Session& session) {
   NamedTensors state;
+  note_namesakes(session.graph(), state);
   std::vector<std::string> lines;
   for (const auto& [node, count] : environment_of(session).run_counts())
     lines.push_back(cat(count, ' ', node));
   if (!lines.empty()) state[run_counts_key] = Tensor::of(lines);
-  for (const auto& [name, table] : mutable_tables(session)) {
+  for (const auto& [name, table] : tables_and_queues(session)) {
     const Tensors entries = entries_behind(table);
     if (entries.empty()) continue;
     state[name + keys_suffix] = entries[0];
@@ -83,8 +96,13 @@ NamedTensors other_state_of(const Session& session) {
 }
 
 std::function<void()> read_other_state(const Session& session, const CheckpointReader& checkpoint) {
+  if (checkpoint.tensors().contains(note_key)) {
+    std::set<std::string> names;
+    for (const Variable& variable : session.graph().variables()) names.insert(variable.name());
+    require_unswapped(session.graph(), checkpoint.read(note_key), names);
+  }
   std::vector<std::pair<Tensor, Tensors>> tables;
-  for (const auto& [name, table] : mutable_tables(session)) {
+  for (const auto& [name, table] : tables_and_queues(session)) {
     if (!checkpoint.tensors().contains(name + keys_suffix)) continue;
     tables.push_back(
         {table, {checkpoint.read(name + keys_suffix), checkpoint.read(name + values_suffix)}});
@@ -101,29 +119,20 @@ Checkpoints::Checkpoints(fs::path folder, CheckpointOptions options)
 }
 
 fs::path Checkpoints::save(Session session, std::int64_t step) const {
-  NamedTensors state = snapshot_by_name(session);
-  state.merge(other_state_of(session));
+  NamedTensors state;
+  {
+    const auto pause = between_steps(session);
+    state = snapshot_by_name(session);
+    state.merge(other_state_of(session));
+  }
   add_checkpoint(folder_, step, options_.keep, [&] { write_weights(prefix(step), state); });
   return prefix(step);
 }
 
 std::optional<std::int64_t> Checkpoints::restore_latest(Session session) const {
-  const FolderLock lock(folder_, true);
-  std::vector<std::int64_t> all = known_steps(folder_);
-  std::ranges::reverse(all);
-  std::optional<Error> first_damage;
-  for (const std::int64_t step : all) {
-    try {
-      restore(session, prefix(step));
-      return step;
-    } catch (const Error& error) {
-      if (error.code() != Code::data_loss) throw;
-      if (!first_damage) first_damage = error;
-    }
-  }
-  if (!first_damage) return std::nullopt;
-  fail(Code::data_loss, "no checkpoint in ", quote(folder_.native()),
-       " is whole; to start again, empty the folder. The latest: ", first_damage->message());
+  return use_latest_whole(folder_, [&](const fs::path& found, const CheckpointReader& checkpoint) {
+    restore(session, found, checkpoint);
+  });
 }
 
 std::vector<std::int64_t> Checkpoints::steps() const {

@@ -7,8 +7,8 @@
 
 namespace weft {
 
-// What a checkpoint holds beside variables: how often each random op has run, and the entries of
-// mutable tables.
+// What a checkpoint holds beside variables: how often each random op has run, the contents of
+// mutable tables and queues, and which layer is which.
 NamedTensors other_state_of(const Session& session);
 // Reads all of that. Nothing changes until the result is called.
 std::function<void()> read_other_state(const Session& session, const CheckpointReader& checkpoint);

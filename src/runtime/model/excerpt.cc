@@ -63,7 +63,7 @@ class Cutter {
   Cutter(const Graph& source, const Signatures& signatures, Naming naming)
       : source_(GraphAccess::state(source).main),
         naming_(naming),
-        result_{sibling_graph(source)},
+        result_{sibling_graph(source), {}, assets_in(source)},
         graph_(GraphAccess::state(result_.graph)),
         is_needed_(source_.nodes.size()),
         names_(source_.nodes.size()),
@@ -79,10 +79,6 @@ class Cutter {
     for (Node& node : source_.nodes) {
       if (is_needed_[node.id]) copy(node);
       for (int i = 0; i < std::ssize(node.outputs); ++i) add_input({&node, i});
-      const std::string* asset = hint_of(node, asset_hint);
-      const Tensor* path = asset && !node.outputs.empty() ? constant_value({&node, 0}) : nullptr;
-      if (path && path->dtype() == DType::string && path->count() == 1 && is_asset_name(*asset))
-        result_.assets[path->item<std::string>()] = *asset;
     }
     for (const auto* item : signatures_) {
       Signature& signature = result_.signatures[item->first];
@@ -125,6 +121,7 @@ class Cutter {
     for (Output& input : copy.inputs) input = mapped(input);
     for (Node*& input : copy.control_inputs) input = copies_[input->id];
     erase_attr(copy, checkpoint_key_hint);
+    erase_attr(copy, asset_path_hint);
     if (node.defect || node.op->def.purity != Purity::names_resource) {
       copies_[node.id] = append_node(graph_, std::move(copy));
       return;
@@ -219,6 +216,16 @@ void flatten(Excerpt& excerpt) {
   }
 }
 
+Excerpt flattened(Excerpt nested, Naming naming) {
+  // Outside its function, the outputs of an op that weft does not have could not be numbered.
+  const std::vector<Node*> nodes = all_nodes(GraphAccess::state(nested.graph).main);
+  if (std::ranges::none_of(nodes, [](const Node* node) { return node->defect.has_value(); }))
+    flatten(nested);
+  Excerpt flat = Cutter(nested.graph, nested.signatures, naming).run();
+  flat.assets = std::move(nested.assets);
+  return flat;
+}
+
 }  // namespace
 
 const std::string* Excerpt::asset_in(const Tensor& value) const {
@@ -227,19 +234,30 @@ const std::string* Excerpt::asset_in(const Tensor& value) const {
   return found == assets.end() ? nullptr : &found->second;
 }
 
+std::map<std::string, std::string> assets_in(const Graph& graph) {
+  std::map<std::string, std::string> assets;
+  for (const Node& node : GraphAccess::state(graph).main.nodes) {
+    const std::string* name = hint_of(node, asset_hint);
+    const Attr* attr = find_attr(node.attrs, node.is("Const") ? "value" : asset_path_hint);
+    if (!name || !attr || kind_of(*attr) != AttrKind::tensor || !is_asset_name(*name)) continue;
+    const auto& path = attr_as<Tensor>(*attr);
+    if (path.dtype() == DType::string && path.count() == 1)
+      assets[path.item<std::string>()] = *name;
+  }
+  return assets;
+}
+
 Excerpt excerpt_of(const Model& model) {
   return Cutter(model.graph(), model.signatures(), Naming::nodes).run();
 }
 
-Excerpt flat_excerpt_of(const Model& model) {
+Excerpt flat_excerpt_of(const Model& model) { return flattened(excerpt_of(model), Naming::keys); }
+
+Excerpt inlined_excerpt_of(const Model& model) {
   Excerpt nested = excerpt_of(model);
-  // Outside its function, the outputs of an op that weft does not have could not be numbered.
-  const std::vector<Node*> nodes = all_nodes(GraphAccess::state(nested.graph).main);
-  if (std::ranges::none_of(nodes, [](const Node* node) { return node->defect.has_value(); }))
-    flatten(nested);
-  Excerpt flat = Cutter(nested.graph, nested.signatures, Naming::keys).run();
-  flat.assets = std::move(nested.assets);
-  return flat;
+  const auto is_call = [](const Node& node) { return node.op && node.op->def.role == Role::call; };
+  if (std::ranges::none_of(GraphAccess::state(nested.graph).main.nodes, is_call)) return nested;
+  return flattened(std::move(nested), Naming::nodes);
 }
 
 Graph sibling_graph(const Graph& source) {

@@ -21,10 +21,15 @@ struct Excerpt {
   const std::string* asset_in(const Tensor& value) const;
 };
 
+// For Excerpt::assets.
+std::map<std::string, std::string> assets_in(const Graph& graph);
+
 // An input that no signature computes becomes a placeholder. Throws if a signature needs another
 // placeholder.
 Excerpt excerpt_of(const Model& model);
-// The same with calls inlined, and with inputs and outputs that are nodes named after their keys,
+// The same with calls inlined.
+Excerpt inlined_excerpt_of(const Model& model);
+// That again, with inputs and outputs that are nodes named after their keys,
 // the default signature's first.
 Excerpt flat_excerpt_of(const Model& model);
 

@@ -12,6 +12,8 @@ namespace weft {
 
 // On the Const that holds an asset's path, the asset's name within the folder "assets".
 inline constexpr char asset_hint[] = "_asset";
+// A variable's handle may have that too, and then has the path here.
+inline constexpr char asset_path_hint[] = "_asset_path";
 // On a variable's handle, the key from which the model's own saver restores it.
 inline constexpr char checkpoint_key_hint[] = "_checkpoint_key";
 

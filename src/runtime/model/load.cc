@@ -1,11 +1,14 @@
 // Opening a model: its graph, then its variables, then its tables.
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "formats/files.h"
 #include "formats/proto_file.h"
 #include "formats/tensor_proto.h"
 #include "graph/import.h"
+#include "runtime/model/graph_file.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/model_file.h"
 #include "runtime/model/other_files.h"
@@ -166,6 +169,7 @@ Model load(const fs::path& path, const ModelOptions& options) {
   GraphState& state = GraphAccess::state(graph);
   Signatures signatures = naming_file(path, [&] {
     if (file.is_saved_model) bind_assets(file);
+    bind_assets_beside(*file.meta_graph.mutable_graph_def(), file.folder);
     attach_saved_gradients(file.meta_graph);
     import_graph(std::move(*file.meta_graph.mutable_graph_def()), state);
     return read_signatures(file.meta_graph, graph);
@@ -180,6 +184,7 @@ Model load(const fs::path& path, const ModelOptions& options) {
   if (!checkpoint.empty()) session.readable_folders.push_back(checkpoint.parent_path() / ".");
   const Model model(Session(graph, std::move(session)), std::move(signatures));
 
+  restore_hinted_state(model.session());
   if (file.is_saved_model && (checkpoint.empty() || is_weight_file(checkpoint)))
     restore_own_variables(file, model, options.loading);
   if (!checkpoint.empty()) restore(file.meta_graph, checkpoint, model, options.loading);
@@ -187,8 +192,38 @@ Model load(const fs::path& path, const ModelOptions& options) {
   return model;
 }
 
+// It changes when a SavedModel's files are replaced.
+std::string version_of(const fs::path& path) {
+  std::error_code ignored;
+  const bool is_folder = fs::is_directory(path, ignored);
+  const fs::path folder = is_folder ? path : path.parent_path();
+  std::string version;
+  for (const fs::path& file :
+       {is_folder ? path / saved_model_file : path, folder / cat(variables_prefix, ".index")}) {
+    if (struct stat status{}; stat(file.c_str(), &status) == 0)
+      version += cat(status.st_ino, ' ', status.st_ctim.tv_sec, ' ', status.st_ctim.tv_nsec, ' ');
+  }
+  return version;
+}
+
+Model load_one_version(const fs::path& path, const ModelOptions& options) {
+  // A caller's own graph cannot be loaded into twice.
+  for (int attempts = options.graph ? 1 : 100; attempts > 0; --attempts) {
+    const std::string version = version_of(path);
+    try {
+      Model model = load(path, options);
+      if (version_of(path) == version) return model;
+    } catch (const Error&) {
+      if (version_of(path) == version) throw;
+    }
+  }
+  fail(Code::aborted, quote(path.native()),
+       " was replaced while it was being loaded; load it again");
+}
+
 }  // namespace
 
-Model::Model(const fs::path& path, const ModelOptions& options) : Model(load(path, options)) {}
+Model::Model(const fs::path& path, const ModelOptions& options)
+    : Model(load_one_version(path, options)) {}
 
 }  // namespace weft

@@ -146,7 +146,7 @@ void carry_out(const RestorePlan& plan, const CheckpointReader& checkpoint,
     for (const auto& [key, slice] : plan.targets[i].sources)
       values.push_back(checkpoint.read(key, parse_slice_spec(slice)));
     if (nodes[i]->is("VarHandleOp")) {
-      require_fit(*nodes[i], resource_name(*nodes[i]), values[0]);
+      require_fit(*nodes[i], resource_name(*nodes[i]), {values[0].dtype(), values[0].shape()});
       values = {equal.shared(values[0])};
     }
     store_behind(handles[i], std::move(values));

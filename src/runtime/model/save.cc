@@ -10,12 +10,14 @@
 #include "formats/folder_replacement.h"
 #include "formats/proto_file.h"
 #include "graph/export.h"
+#include "runtime/model/graph_file.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/model_file.h"
+#include "runtime/model/namesakes.h"
+#include "runtime/model/saved_gradients.h"
 #include "runtime/model/saved_resources.h"
 #include "runtime/model/signature_defs.h"
 #include "runtime/session_access.h"
-#include "weft/graph_io.h"
 
 namespace weft {
 namespace {
@@ -48,13 +50,15 @@ class SavedModelWriter {
   explicit SavedModelWriter(const Model& model)
       : files_(options_of(model.session()).readable_folders,
                options_of(model.session()).writable_folders),
-        excerpt_(excerpt_of(model)),
+        // In this layout, TensorFlow has no gradient for a call that is outside all functions.
+        excerpt_(inlined_excerpt_of(model)),
         resources_(resources_of(excerpt_, model.session())),
         graph_(excerpt_.graph),
         meta_graph_(*model_.add_meta_graphs()) {
     model_.set_saved_model_schema_version(1);
     meta_graph_.mutable_meta_info_def()->add_tags("serve");
     write_signatures(excerpt_.signatures, meta_graph_);
+    note_namesakes(model.graph(), notes_);
   }
 
   void write(const FolderReplacement& folder) {
@@ -63,6 +67,7 @@ class SavedModelWriter {
     if (!resources_.empty()) write_bundle(folder.staging() / variables_prefix, add_saver());
     export_graph(GraphAccess::state(graph_).main, *meta_graph_.mutable_graph_def());
     forget_devices(*meta_graph_.mutable_graph_def());
+    forget_plain_gradients(*meta_graph_.mutable_graph_def());
     write_proto(folder.staging() / saved_model_file, model_);
   }
 
@@ -87,6 +92,21 @@ class SavedModelWriter {
   // A variable that holds an asset's path is assigned the new one whenever the model is loaded.
   void add_assets(const FolderReplacement& folder) {
     const Graph::Guard scope = graph_.scope("assets");
+    // TensorFlow tells only the init op where the assets are, so signatures must read variables.
+    Function& main = GraphAccess::state(graph_).main;
+    for (std::size_t id = 0, count = main.nodes.size(); id < count; ++id) {
+      Node& node = main.nodes[id];
+      const Tensor* path = node.outputs.empty() ? nullptr : constant_value({&node, 0});
+      if (!path || !excerpt_.asset_in(*path)) continue;
+      Node* const handle = GraphAccess::node(
+          graph_.effect("VarHandleOp", {}, {{"dtype", DType::string}, {"shape", Shape()}}));
+      set_attr(handle->attrs, "shared_name", handle->name);
+      resources_.push_back({.handle = handle, .name = handle->name, .contents = {*path}});
+      // Its input comes after it, which only the export will see.
+      node.op_name = "ReadVariableOp";
+      node.attrs = {{"dtype", DType::string}};
+      node.inputs = {{handle, 0}};
+    }
     Effects assignments;
     for (SavedResource& resource : resources_) {
       const std::string* name =
@@ -165,6 +185,7 @@ class SavedModelWriter {
     saver.set_restore_op_name(group_named("restore_all", restorations).name());
     const Graph::Guard after = graph_.after({graph_.effect("SaveV2", saved)});
     saver.set_save_tensor_name(tensor_name(graph_.apply("Identity", {prefix})[0]));
+    for (const auto& [key, note] : notes_) tensors.push_back({key, note});
     return tensors;
   }
 
@@ -190,6 +211,7 @@ class SavedModelWriter {
   const FileAccess files_;
   const Excerpt excerpt_;
   std::vector<SavedResource> resources_;
+  NamedTensors notes_;
   Graph graph_;
   proto::SavedModel model_;
   proto::MetaGraphDef& meta_graph_;
@@ -198,10 +220,8 @@ class SavedModelWriter {
 }  // namespace
 
 void Model::save(const fs::path& path) const {
-  if (path.extension() == ".pb" || path.extension() == ".pbtxt") {
-    if (path.has_parent_path()) create_folder(path.parent_path());
-    return write_graph(signatures_.empty() ? graph() : excerpt_of(*this).graph, path);
-  }
+  if (path.extension() == ".pb" || path.extension() == ".pbtxt")
+    return save_graph_file(*this, path);
   require(!signatures_.empty(), "a SavedModel needs a signature; give one to Model's constructor");
   require(!path.empty(), "a SavedModel needs the name of a folder");
   require_replaceable(path);

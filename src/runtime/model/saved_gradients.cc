@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "graph/autodiff/saved_gradient.h"
@@ -106,6 +107,26 @@ void attach_saved_gradients(proto::MetaGraphDef& meta_graph) {
         attach(*gradient, meta_graph.object_graph_def(), *captures, node);
     }
   }
+}
+
+void forget_plain_gradients(proto::GraphDef& graph) {
+  // The ops of tf.nn.silu's, which is there to save memory.
+  const std::map<std::string, int> silu{{"AddV2", 1},   {"Const", 4},  {"Identity", 2}, {"Mul", 8},
+                                        {"Sigmoid", 1}, {"Square", 1}, {"Sub", 2},      {"Sum", 1}};
+  absl::flat_hash_set<std::string> plain;
+  for (const proto::FunctionDef& function : graph.library().function()) {
+    std::map<std::string, int> ops;
+    for (const proto::NodeDef& node : function.node_def()) ++ops[node.op()];
+    if (ops == silu) plain.insert(function.signature().name());
+  }
+  const auto forget = [&](proto::NodeDef& node) {
+    const auto gradient = node.attr().find(saved_gradient_hint);
+    if (gradient != node.attr().end() && plain.contains(gradient->second.func().name()))
+      node.mutable_attr()->erase(gradient_name_hint);
+  };
+  std::ranges::for_each(*graph.mutable_node(), forget);
+  for (proto::FunctionDef& function : *graph.mutable_library()->mutable_function())
+    std::ranges::for_each(*function.mutable_node_def(), forget);
 }
 
 }  // namespace weft

@@ -9,4 +9,8 @@ namespace weft {
 // left as it is, and cannot be differentiated.
 void attach_saved_gradients(proto::MetaGraphDef& meta_graph);
 
+// TensorFlow cannot find a saved gradient in what weft writes, and refuses to train through its
+// node. This lets it derive those that are no other than the derivative. weft still uses them.
+void forget_plain_gradients(proto::GraphDef& graph);
+
 }  // namespace weft

@@ -49,10 +49,9 @@ std::vector<SavedResource> find_resources(const std::vector<Node*>& nodes, Graph
 
 }  // namespace
 
-std::vector<SavedResource> resources_of(const Excerpt& excerpt, const Session& session) {
-  GraphState& graph = GraphAccess::state(excerpt.graph);
-  const std::vector<Node*> nodes = all_nodes(graph.main);
-  std::vector<SavedResource> resources = find_resources(nodes, graph);
+std::vector<SavedResource> held_resources(const Graph& graph, const Session& session) {
+  GraphState& state = GraphAccess::state(graph);
+  std::vector<SavedResource> resources = find_resources(all_nodes(state.main), state);
   std::vector<Node*> handle_nodes;
   for (const SavedResource& resource : resources) handle_nodes.push_back(resource.handle);
   const Tensors handles = handles_of(session, handle_nodes);
@@ -61,30 +60,41 @@ std::vector<SavedResource> resources_of(const Excerpt& excerpt, const Session& s
   const Graph source = session.graph();
   for (const VariableRecord& record : GraphAccess::state(source).variables)
     records[key_of(*record.handle)] = &record;
+  const auto pause = between_steps(session);
   Tensors variables;
   for (std::size_t i = 0; i < resources.size(); ++i) {
     SavedResource& resource = resources[i];
-    if (resource.is_variable()) {
-      variables.push_back(handles[i]);
-      const VariableRecord* record = records[key_of(*resource.handle)];
-      if (record) resource.name = record->name;
-      resource.trainable = record && record->trainable;
+    if (!resource.is_variable()) {
+      resource.contents = entries_behind(handles[i]);
       continue;
     }
-    resource.contents = entries_behind(handles[i]);
-    if (resource.contents.empty() && std::ranges::none_of(nodes, fills_table)) {
+    variables.push_back(handles[i]);
+    const VariableRecord* record = records[key_of(*resource.handle)];
+    if (record) resource.name = record->name;
+    resource.trainable = record && record->trainable;
+  }
+  const Tensors values = snapshot_variables(variables);
+  for (auto value = values.begin(); SavedResource & resource : resources) {
+    if (!resource.is_variable()) continue;
+    if (*value) resource.contents = {*value};
+    ++value;
+  }
+  return resources;
+}
+
+std::vector<SavedResource> resources_of(const Excerpt& excerpt, const Session& session) {
+  std::vector<SavedResource> resources = held_resources(excerpt.graph, session);
+  const bool fills_tables =
+      std::ranges::any_of(all_nodes(GraphAccess::state(excerpt.graph).main), fills_table);
+  for (SavedResource& resource : resources) {
+    if (!resource.contents.empty()) continue;
+    if (resource.is_variable()) {
+      // This says why it has no value.
+      resource.contents = {value_behind(handles_of(session, {&resource.handle, 1})[0])};
+    } else if (!fills_tables) {
       fail(Code::failed_precondition, "the table ", quote(resource_name(*resource.handle)),
            " is not initialized: run its initializer first");
     }
-  }
-  const Tensors values = snapshot_variables(variables);
-  auto value = values.begin();
-  for (SavedResource& resource : resources) {
-    if (!resource.is_variable()) continue;
-    // `value_behind` says why it has no value.
-    const Tensor& handle = variables[value - values.begin()];
-    resource.contents = {*value ? *value : value_behind(handle)};
-    ++value;
   }
   std::erase_if(resources, [](const SavedResource& resource) { return resource.contents.empty(); });
   return resources;

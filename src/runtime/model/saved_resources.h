@@ -24,4 +24,7 @@ struct SavedResource {
 // value, or a table is not filled and the excerpt does not fill it.
 std::vector<SavedResource> resources_of(const Excerpt& excerpt, const Session& session);
 
+// The same for any graph, and with those that have no contents yet.
+std::vector<SavedResource> held_resources(const Graph& graph, const Session& session);
+
 }  // namespace weft

@@ -9,6 +9,7 @@
 #include "core/tensors.h"
 #include "graph/builder.h"
 #include "ops/state/lookup_table.h"
+#include "ops/state/queue.h"
 #include "runtime/host_op.h"
 #include "runtime/session_access.h"
 
@@ -20,6 +21,8 @@ VariableState& variable_behind(const Tensor& handle) { return object_as<Variable
 const RemoteResource* remote_behind(const Tensor& handle) {
   return dynamic_cast<const RemoteResource*>(object_of(handle).get());
 }
+
+Queue* queue_behind(const Tensor& handle) { return dynamic_cast<Queue*>(object_of(handle).get()); }
 
 Tensors snapshot_remote_variables(const Tensors& handles) {
   std::vector<const Node*> nodes;
@@ -57,6 +60,7 @@ Tensors entries_behind(const Tensor& handle) {
     const Tensors entries = remote->master.read(std::array{&remote->node});
     return entries[0] ? entries : Tensors();
   }
+  if (const Queue* queue = queue_behind(handle)) return queue->contents();
   const auto& table = object_as<LookupTable>(handle);
   if (!table.is_filled()) return {};
   const auto [keys, values] = table.entries();
@@ -67,7 +71,12 @@ void store_behind(const Tensor& handle, Tensors contents) {
   if (const RemoteResource* remote = remote_behind(handle))
     return remote->master.write(remote->node, std::move(contents));
   if (contents.size() == 1) return variable_behind(handle).share(std::move(contents[0]));
+  if (Queue* queue = queue_behind(handle)) return queue->set_contents(contents[0], contents[1]);
   object_as<LookupTable>(handle).fill(contents[0], contents[1]);
+}
+
+StepGate::Pause between_steps(const Session& session) {
+  return StepGate::Pause(environment_of(session).gate);
 }
 
 Tensors snapshot_variables(const Tensors& handles) {
@@ -81,29 +90,33 @@ Tensors snapshot_variables(const Tensors& handles) {
   return values;
 }
 
-void store_variables(const Tensors& handles, Tensors values) {
-  std::map<VariableState*, Tensor> by_address;
+void store_variables(const Tensors& handles, const std::function<Tensor(std::size_t)>& value_of) {
+  std::map<VariableState*, std::size_t> by_address;
   for (std::size_t i = 0; i < handles.size(); ++i) {
     if (remote_behind(handles[i])) {
-      store_behind(handles[i], {std::move(values[i])});
+      store_behind(handles[i], {value_of(i)});
     } else {
-      by_address[&variable_behind(handles[i])] = std::move(values[i]);
+      by_address[&variable_behind(handles[i])] = i;
     }
   }
   std::vector<std::unique_lock<VariableMutex>> locks;
-  for (const auto& [variable, value] : by_address) {
+  for (const auto& [variable, position] : by_address) locks.emplace_back(variable->mutex);
+  for (const auto& [variable, position] : by_address) {
+    variable->value = {};
+    Tensor value = value_of(position);
     require(value.dtype() == variable->dtype, "cannot assign ", value.dtype(), " to the variable ",
             quote(variable->name), " of ", variable->dtype);
-    locks.emplace_back(variable->mutex);
+    variable->value = std::move(value);
   }
-  for (auto& [variable, value] : by_address) std::swap(variable->value, value);
 }
 
 NamedTensors snapshot_by_name(const Session& session) {
   const std::vector<VariableRecord>& records = GraphAccess::state(session.graph()).variables;
   std::vector<Node*> nodes;
   for (const VariableRecord& record : records) nodes.push_back(record.handle);
-  const Tensors values = snapshot_variables(handles_of(session, nodes));
+  const Tensors handles = handles_of(session, nodes);
+  const auto pause = between_steps(session);
+  const Tensors values = snapshot_variables(handles);
   NamedTensors named;
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (values[i] && !is_handle(values[i].dtype())) named[records[i].name] = values[i];
@@ -111,13 +124,13 @@ NamedTensors snapshot_by_name(const Session& session) {
   return named;
 }
 
-void require_fit(const Node& node, std::string_view name, const Tensor& value) {
+void require_fit(const Node& node, std::string_view name, const TensorType& value) {
   const auto dtype = node.attr<DType>("dtype");
   const auto& shape = node.attr<Shape>("shape");
-  if (value.dtype() == dtype && value.shape().compatible_with(shape)) return;
+  if (value.dtype == dtype && value.shape.compatible_with(shape)) return;
   throw Error(Code::invalid_argument,
               cat("the variable ", quote(name), " is ", dtype, shape, ", and cannot take ",
-                  type_text(value)),
+                  value.dtype, value.shape),
               node.name);
 }
 

@@ -44,4 +44,16 @@ TensorReaders open_weights(const fs::path& path) {
   return readers;
 }
 
+void refuse_missing(const fs::path& path, const RestoreReport& report) {
+  constexpr std::size_t max_listed = 10;
+  std::string keys;
+  for (std::size_t i = 0; i < std::min(report.missing.size(), max_listed); ++i) {
+    keys += (i == 0 ? "" : ", ") + quote(report.missing[i]);
+  }
+  if (report.missing.size() > max_listed)
+    keys += cat(" and ", report.missing.size() - max_listed, " more");
+  const std::vector<std::string_view> unused(report.unused.begin(), report.unused.end());
+  fail(Code::not_found, quote(path.native()), " lacks ", keys, suggest(report.missing[0], unused));
+}
+
 }  // namespace weft

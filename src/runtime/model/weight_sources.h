@@ -5,6 +5,7 @@
 #include <string>
 
 #include "formats/weight_files.h"
+#include "weft/weights.h"
 
 namespace weft {
 
@@ -17,5 +18,7 @@ std::string checkpoint_prefix(const std::filesystem::path& path);
 
 // Any of those.
 TensorReaders open_weights(const std::filesystem::path& path);
+
+[[noreturn]] void refuse_missing(const std::filesystem::path& path, const RestoreReport& report);
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 #include "formats/files.h"
 #include "graph/builder.h"
 #include "runtime/model/hints.h"
+#include "runtime/model/namesakes.h"
 #include "runtime/model/session_state.h"
 #include "runtime/model/weight_sources.h"
 
@@ -29,18 +30,6 @@ std::string default_key(const VariableRecord& record, const TensorReaders& reade
   return key && !readers.contains(record.name) && readers.contains(*key) ? *key : record.name;
 }
 
-[[noreturn]] void refuse_missing(const fs::path& path, const RestoreReport& report) {
-  constexpr std::size_t max_listed = 10;
-  std::string keys;
-  for (std::size_t i = 0; i < std::min(report.missing.size(), max_listed); ++i) {
-    keys += (i == 0 ? "" : ", ") + quote(report.missing[i]);
-  }
-  if (report.missing.size() > max_listed)
-    keys += cat(" and ", report.missing.size() - max_listed, " more");
-  const std::vector<std::string_view> unused(report.unused.begin(), report.unused.end());
-  fail(Code::not_found, quote(path.native()), " lacks ", keys, suggest(report.missing[0], unused));
-}
-
 }  // namespace
 
 Tensor get_variable(Session session, std::string_view name) {
@@ -50,7 +39,7 @@ Tensor get_variable(Session session, std::string_view name) {
 
 void set_variable(Session session, std::string_view name, const Tensor& value) {
   const VariableRecord record = record_of(session, name);
-  require_fit(*record.handle, name, value);
+  require_fit(*record.handle, name, {value.dtype(), value.shape()});
   store_behind(handles_of(session, {&record.handle, 1})[0], {value.clone()});
 }
 
@@ -62,7 +51,9 @@ NamedTensors get_variables(Session session) {
 
 NamedTensors read_weights(const fs::path& path) {
   NamedTensors weights;
-  for (const auto& [key, read] : open_weights(path)) weights[key] = read();
+  for (const auto& [key, read] : open_weights(path)) {
+    if (key != note_key) weights[key] = read();
+  }
   return weights;
 }
 
@@ -78,7 +69,9 @@ void write_weights(const fs::path& path, const NamedTensors& weights) {
 }
 
 void save_weights(Session session, const fs::path& path) {
-  write_weights(path, snapshot_by_name(session));
+  NamedTensors weights = snapshot_by_name(session);
+  note_namesakes(session.graph(), weights);
+  write_weights(path, weights);
 }
 
 RestoreReport restore_weights(Session session, const fs::path& path,
@@ -87,6 +80,7 @@ RestoreReport restore_weights(Session session, const fs::path& path,
   RestoreReport report;
   std::vector<Node*> nodes;
   std::vector<std::string> keys;
+  std::set<std::string> under_own_names;
   for (const VariableRecord& record : GraphAccess::state(session.graph()).variables) {
     const std::optional<std::string> key =
         options.key_of ? options.key_of(record.name) : default_key(record, readers);
@@ -98,12 +92,16 @@ RestoreReport restore_weights(Session session, const fs::path& path,
     report.restored.push_back(record.name);
     nodes.push_back(record.handle);
     keys.push_back(*key);
+    if (*key == record.name) under_own_names.insert(*key);
   }
   const std::set<std::string> used(keys.begin(), keys.end());
   for (const auto& [key, read] : readers) {
-    if (!used.contains(key)) report.unused.push_back(key);
+    if (!used.contains(key) && key != note_key) report.unused.push_back(key);
   }
   if (!report.missing.empty() && !options.allow_missing) refuse_missing(path, report);
+  if (readers.contains(note_key))
+    naming_file(
+        path, [&] { require_unswapped(session.graph(), readers.at(note_key)(), under_own_names); });
 
   Tensors values;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -112,10 +110,14 @@ RestoreReport restore_weights(Session session, const fs::path& path,
     if (path.extension() == ".npz" && value.dtype() == f32 &&
         nodes[i]->attr<DType>("dtype") == bf16)
       value = value.cast(bf16);
-    naming_file(path, [&] { require_fit(*nodes[i], report.restored[i], value); });
+    naming_file(path, [&] {
+      require_fit(*nodes[i], report.restored[i], {value.dtype(), value.shape()});
+    });
     values.push_back(std::move(value));
   }
-  store_variables(handles_of(session, nodes), std::move(values));
+  const Tensors handles = handles_of(session, nodes);
+  const auto pause = between_steps(session);
+  store_variables(handles, [&](std::size_t i) { return std::move(values[i]); });
   return report;
 }
 

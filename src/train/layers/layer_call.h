@@ -11,8 +11,10 @@ class LayerCall {
  public:
   // `existing` is one of the layer's variables. Later calls take a scope of another name, so that
   // they do not change what the next layer's variables are called.
-  LayerCall(const std::string& name, const Variable& existing, const Value& x, Location where)
+  LayerCall(const std::string& name, std::uint64_t number, const Variable& existing, const Value& x,
+            Location where)
       : name_(name),
+        number_(number),
         x_(x),
         where_(where),
         graph_(x.graph()),
@@ -41,6 +43,7 @@ class LayerCall {
       require(size > 0,
               std::string("the ") + name + " cannot have a size of " + std::to_string(size));
     }
+    options.layer_number = number_;
     if (!variable) variable = graph_.variable(name, dims, initializer, options);
     require(variable.graph() == graph_, "its variables are in another graph");
     require(variable.shape() == Shape(dims),
@@ -69,6 +72,7 @@ class LayerCall {
 
  private:
   const std::string& name_;
+  std::uint64_t number_;
   const Value& x_;
   Location where_;
   Graph graph_;

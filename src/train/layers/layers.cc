@@ -1,5 +1,6 @@
 #include "weft/layers.h"
 
+#include <atomic>
 #include <cmath>
 #include <numeric>
 
@@ -45,8 +46,13 @@ Normalized normalize_any(const Value& input, const Values& vectors, double epsil
 
 }  // namespace
 
+std::uint64_t next_layer_number() {
+  static std::atomic<std::uint64_t> count;
+  return ++count;
+}
+
 Value Dense::operator()(const Value& x, Location where) {
-  LayerCall call(options_.name, kernel_, x, where);
+  LayerCall call(options_.name, number_, kernel_, x, where);
   const Value y = train::multiply_last_axis(
       x, call.weights(kernel_, "kernel", {call.channels(1), units_}, options_.initializer));
   if (!options_.use_bias) return y;
@@ -55,7 +61,7 @@ Value Dense::operator()(const Value& x, Location where) {
 }
 
 Value Conv2D::operator()(const Value& images, Location where) {
-  LayerCall call(options_.name, kernel_, images, where);
+  LayerCall call(options_.name, number_, kernel_, images, where);
   const std::int64_t channels = call.channels(4), groups = options_.groups;
   call.require(groups > 0 && channels % groups == 0 && filters_ % groups == 0,
                std::to_string(groups) + " groups must divide both " + std::to_string(channels) +
@@ -69,7 +75,7 @@ Value Conv2D::operator()(const Value& images, Location where) {
 }
 
 Value LocallyConnected::operator()(const Value& images, Location where) {
-  LayerCall call(options_.name, kernel_, images, where);
+  LayerCall call(options_.name, number_, kernel_, images, where);
   const std::int64_t inputs = call.channels(4) * window_[0] * window_[1];
   const Value patches = apply("ExtractImagePatches", {images},
                               {{"ksizes", Dims{1, window_[0], window_[1], 1}},
@@ -90,7 +96,7 @@ Value LocallyConnected::operator()(const Value& images, Location where) {
 Value BatchNorm::operator()(const Value& x, Mode mode, Location where) {
   train::expect_fraction(options_.momentum, "batch norm's momentum", where);
   train::expect_epsilon(options_.epsilon, where);
-  LayerCall call(options_.name, scale_, x, where);
+  LayerCall call(options_.name, number_, scale_, x, where);
   const Dims vector = {call.channels(2)};
   const DType dtype = train::statistics_dtype(x.dtype());
   call.need(scale_, "scale", vector, init::ones(), {dtype});
@@ -111,7 +117,7 @@ Value BatchNorm::operator()(const Value& x, Mode mode, Location where) {
 
 Value LayerNorm::operator()(const Value& x, Location where) {
   train::expect_epsilon(options_.epsilon, where);
-  LayerCall call(options_.name, scale_, x, where);
+  LayerCall call(options_.name, number_, scale_, x, where);
   const Dims vector = {call.channels(1)};
   const DType dtype = train::statistics_dtype(x.dtype());
   call.need(scale_, "scale", vector, init::ones(), {dtype});
@@ -126,7 +132,7 @@ Value LayerNorm::operator()(const Value& x, Location where) {
 Value Dropout::operator()(const Value& x, Mode mode, Location where) const {
   train::expect_fraction(rate_, "dropout's rate", where);
   if (mode == Mode::inference || rate_ == 0) return x;
-  LayerCall call(options_.name, {}, x, where);
+  LayerCall call(options_.name, 0, {}, x, where);
   call.require(is_float(x.dtype()),
                "the input must be floats, got " + std::string(name_of(x.dtype())));
   Effect advance;
@@ -135,7 +141,7 @@ Value Dropout::operator()(const Value& x, Mode mode, Location where) const {
 }
 
 Value Embedding::operator()(const Value& ids, Location where) {
-  LayerCall call(options_.name, table_, ids, where);
+  LayerCall call(options_.name, number_, table_, ids, where);
   call.need(table_, "table", {count_, width_}, options_.initializer, {options_.dtype});
   return apply("ResourceGather", {table_.handle(), ids}, {{"dtype", options_.dtype}})[0];
 }

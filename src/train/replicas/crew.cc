@@ -5,8 +5,10 @@
 
 namespace weft::train {
 
-Crew::Crew(std::vector<Member> members, Step clear, Feeder feeder, Work work, std::int64_t count)
+Crew::Crew(std::vector<Member> members, Recall recall, Step clear, Feeder feeder, Work work,
+           std::int64_t count)
     : members_(std::move(members)),
+      recall_(std::move(recall)),
       clear_(std::move(clear)),
       feeder_(std::move(feeder)),
       work_(work),
@@ -77,8 +79,7 @@ void Crew::serve(int index, const std::stop_token& stop) {
   const Member& member = members_[index];
   Status& status = statuses_[index];
   Lock lock(mutex_);
-  while (!status.is_lost && changed_.wait(lock, stop, [&] { return has_work(status); }) &&
-         !stop.stop_requested()) {
+  while (changed_.wait(lock, stop, [&] { return has_work(status); }) && !stop.stop_requested()) {
     const Task task = take_work(status);
     bool pushes = false;
     lock.unlock();
@@ -102,6 +103,25 @@ void Crew::serve(int index, const std::stop_token& stop) {
     }
     pushing_ -= pushes;
     if (!is_open_ || status.is_lost) changed_.notify_all();
+    if (status.is_lost) await_return(index, lock, stop);
+  }
+}
+
+void Crew::await_return(int index, Lock& lock, const std::stop_token& stop) {
+  constexpr std::chrono::milliseconds pause(250);
+  while (!changed_.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) {
+    lock.unlock();
+    try {
+      members_[index] = recall_(index);
+    } catch (const std::exception&) {
+      lock.lock();
+      continue;
+    }
+    lock.lock();
+    statuses_[index] = {};
+    // With none left, the error was kept for every round.
+    if (alive_++ == 0) error_ = {};
+    return;
   }
 }
 

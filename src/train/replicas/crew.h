@@ -22,8 +22,12 @@ class Crew {
     batches,   // Whichever new batches are done first.
   };
 
+  // Gives new steps for a member that was lost, or throws if it is not back yet.
+  using Recall = std::function<Member(int index)>;
+
   // `clear` zeroes the servers' sums.
-  Crew(std::vector<Member> members, Step clear, Feeder feeder, Work work, std::int64_t count);
+  Crew(std::vector<Member> members, Recall recall, Step clear, Feeder feeder, Work work,
+       std::int64_t count);
 
   // Leaves the sum of `count` gradients on the servers, and gives their mean loss.
   double run_round();
@@ -51,9 +55,11 @@ class Crew {
   Task take_work(Status& member);
   bool claim(const Task& task);
   void serve(int index, const std::stop_token& stop);
+  void await_return(int index, Lock& lock, const std::stop_token& stop);
   void note_failure(Status& member, bool was_pushing);
 
-  const std::vector<Member> members_;
+  std::vector<Member> members_;
+  const Recall recall_;
   const Step clear_;
   const Feeder feeder_;
   const Work work_;

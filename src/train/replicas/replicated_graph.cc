@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "train/settings.h"
+#include "weft/cluster.h"
 #include "weft/gradients.h"
 #include "weft/init.h"
 #include "weft/ops/math.h"
@@ -72,13 +73,36 @@ Session& ReplicatedGraph::start(Feeder feeder, Crew::Work work, std::int64_t cou
   if (options_.target) place_on_parameter_servers(graph_, task_count(*options_.target, "ps"));
   Session& session = session_.emplace(graph_, options_);
   std::vector<Crew::Member> members;
-  for (const Copy& copy : copies_) {
-    members.push_back({session.prepare({.effects = copy.fetch}),
-                       session.prepare({copy.replica.feeds, {copy.replica.loss}, copy.compute}),
-                       session.prepare({.effects = copy.push})});
-  }
-  crew_.emplace(members, session.prepare({.effects = clear}), std::move(feeder), work, count);
+  for (const Copy& copy : copies_) members.push_back(prepare(copy));
+  crew_.emplace(
+      members, [this](int index) { return recall(index); }, session.prepare({.effects = clear}),
+      std::move(feeder), work, count);
   return session;
+}
+
+Crew::Member ReplicatedGraph::prepare(const Copy& copy) {
+  return {session_->prepare({.effects = copy.fetch}),
+          session_->prepare({copy.replica.feeds, {copy.replica.loss}, copy.compute}),
+          session_->prepare({.effects = copy.push})};
+}
+
+Crew::Member ReplicatedGraph::recall(int index) {
+  const Copy& copy = copies_[index];
+  if (!options_.target) return prepare(copy);
+  // This gives up sooner than the session would.
+  task_status(options_.target->cluster.at("worker")[index], options_.target->credentials,
+              std::chrono::seconds(1));
+  session_->reconnect(copy.task);
+  if (const std::vector<int> living = crew_->living(); !living.empty()) {
+    const Copy& source = copies_[living[0]];
+    for (const Variable& variable : copy.others) {
+      if (!is_float(variable.dtype())) continue;
+      const std::string name = variable.name();
+      set_variable(*session_, name,
+                   get_variable(*session_, source.scope + name.substr(copy.scope.size())));
+    }
+  }
+  return prepare(copy);
 }
 
 NamedTensors ReplicatedGraph::weights(const Variables& state) {

@@ -33,6 +33,9 @@ class ReplicatedGraph {
   };
 
   void connect(Copy& copy);
+  Crew::Member prepare(const Copy& copy);
+  // A worker that has come back takes its moving averages from another.
+  Crew::Member recall(int index);
 
   Graph graph_;
   SessionOptions options_;

@@ -10,22 +10,25 @@ Tensors fetch(const Values& values) {
   return Session(values[0].graph(), {.threads = 1}).run({.fetches = values});
 }
 
-TEST_CASE("collectives give their values and gradients, over Gloo and over the tasks' transport") {
-  const bool always_encrypt = GENERATE(false, true);
-  const auto results = on_ranks(3, {.always_encrypt = always_encrypt}, [](Group& group) {
-    Graph g;
-    const float own = 1.f + group.rank();
-    const Value x = g.constant(Tensor::of<float>({own, 10 * own}));
-    Values values{group.all_reduce(x), group.all_gather(x), group.broadcast(x, 1)};
-    for (int i = 0; i < 3; ++i) values.push_back(gradients(values[i] * own, x)[0]);
-    for (const DType dtype : {f16, f64, i32, i64})
-      values.push_back(group.all_reduce(cast(x, dtype)));
-    values.push_back(group.all_reduce(g.constant(Tensor(f32, {0}))));
-    return std::pair(group.uses_gloo(), fetch(values));
-  });
+TEST_CASE("collectives give their values and gradients, by each route") {
+  const bool always_encrypt = GENERATE(false, true), is_trusted = GENERATE(false, true);
+  const auto results = on_ranks(
+      3, {.always_encrypt = always_encrypt},
+      [](Group& group) {
+        Graph g;
+        const float own = 1.f + group.rank();
+        const Value x = g.constant(Tensor::of<float>({own, 10 * own}));
+        Values values{group.all_reduce(x), group.all_gather(x), group.broadcast(x, 1)};
+        for (int i = 0; i < 3; ++i) values.push_back(gradients(values[i] * own, x)[0]);
+        for (const DType dtype : {f16, f64, i32, i64})
+          values.push_back(group.all_reduce(cast(x, dtype)));
+        values.push_back(group.all_reduce(g.constant(Tensor(f32, {0}))));
+        return std::pair(group.uses_gloo(), fetch(values));
+      },
+      is_trusted);
   for (int rank = 0; rank < 3; ++rank) {
     const auto& [uses_gloo, values] = results[rank];
-    CHECK(uses_gloo == !always_encrypt);
+    CHECK(uses_gloo == (is_trusted && !always_encrypt));
     CHECK(numbers_in(values[1]) == Numbers{1, 10, 2, 20, 3, 30});
     CHECK(numbers_in(values[2]) == Numbers{2, 20});
     CHECK(numbers_in(values[3]) == Numbers{6, 6});
@@ -54,12 +57,12 @@ TEST_CASE("ranks that disagree on a shape are told so, and can go on") {
 }
 
 TEST_CASE("a rank that leaves early fails the others' collective") {
-  const bool always_encrypt = GENERATE(false, true);
+  const bool always_encrypt = GENERATE(false, true), is_trusted = GENERATE(false, true);
   const auto work = [](Group& group) {
     Graph g;
     return group.rank() == 1 ? Tensors() : fetch({group.all_reduce(g.constant(Tensor::scalar(1)))});
   };
-  CHECK_THROWS_WITH(on_ranks(2, {.always_encrypt = always_encrypt}, work),
+  CHECK_THROWS_WITH(on_ranks(2, {.always_encrypt = always_encrypt}, work, is_trusted),
                     Contains("ABORTED") && Contains(worker1));
 }
 

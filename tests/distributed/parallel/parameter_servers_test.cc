@@ -69,6 +69,12 @@ TEST_CASE("a sharded table is trained by rows, and restored into another number 
   const Session other = cluster.session(two.graph, options);
   CHECK(restorer.restore_latest(other) == 5);
   CHECK(two.first_column(other) == trained);
+
+  const std::filesystem::path torn = restorer.save(other, 6).filename() += ".index";
+  folder.write(torn.native(), "torn");
+  CHECK(restorer.restore_latest(other) == 5);
+  restorer.save(other, 6);
+  CHECK(restorer.restore_latest(other) == 6);
 }
 
 TEST_CASE("an optimiser's state follows a table into other shards, and format 1.0's restores") {
@@ -116,6 +122,42 @@ TEST_CASE("a profile has the work of every task") {
              Contains("1 steps") && Contains(squared.name()) && Contains(y.name()));
   profile.write_trace(folder / "trace.json");
   CHECK_THAT(read_file(folder / "trace.json"), Contains(ps1) && Contains(worker1));
+}
+
+TEST_CASE("a checkpoint of several tasks is of one instant, while another thread trains") {
+  const ScratchFolder folder;
+  const LocalCluster cluster({.credentials = plaintext, .writable_folders = {folder.path()}});
+  Graph g;
+  const Variable a = counter_on(g, ps0, "a"), b = counter_on(g, ps1, "b");
+  const Effect first = a.assign_add(1);
+  const Effect second = [&] {
+    const auto after = g.after({first});
+    return b.assign_add(on(g, worker0, [&] { return a * 0 + 1; }));
+  }();
+  const ShardedCheckpoints sharded(g, folder / "sharded");
+  Session session = cluster.session(g, {.writable_folders = {folder.path()}});
+  const std::jthread trainer(
+      [step = session.prepare({.effects = {second}})](const std::stop_token& stop) {
+        while (!stop.stop_requested()) step();
+      });
+  for (int i = 0; i < 10; ++i) {
+    for (const NamedTensors& saved :
+         {get_variables(session), read_weights(sharded.save(session, i))})
+      CHECK(saved.at("a").item<float>() == saved.at("b").item<float>());
+  }
+}
+
+TEST_CASE("named state can be freed") {
+  LocalCluster cluster;
+  cluster.target.state = "shared";
+  Graph g;
+  const Effect add = counter_on(g, ps1, "count").assign_add(1);
+  Session early = cluster.session(g);
+  early.run({.effects = {add}});
+  CHECK(get_variable(cluster.session(g), "count").item<float>() == 1);
+  free_state(cluster.target);
+  CHECK(get_variable(cluster.session(g), "count").item<float>() == 0);
+  CHECK(get_variable(early, "count").item<float>() == 1);
 }
 
 }  // namespace

@@ -89,8 +89,9 @@ class ProcessTest(unittest.TestCase):
         self.assertEqual(process.status(), status, process.output)
         return process.output
 
-    def new_cluster(self, workers, servers=(), name="cluster", timeout=3):
+    def new_cluster(self, workers, servers=(), name="cluster", timeout=3, more=()):
         flags = [f"--worker={each}" for each in workers] + [f"--ps={each}" for each in servers]
+        flags += more
         self.output_of(
             WEFT, "cluster", "init", self.folder / name, f"--failure-timeout={timeout}", *flags
         )

@@ -12,7 +12,7 @@ from collections import deque
 
 from harness import TRAIN, ProcessTest
 
-HOSTS = ["10.77.0.1", "10.77.0.2"]
+NAMES, HOSTS = ["ann", "bob"], ["10.77.0.1", "10.77.0.2"]
 DELAY, BYTES_PER_SECOND = 0.002, 25e6
 STEPS, TIMEOUT = 80, 3
 
@@ -104,3 +104,23 @@ class Network(ProcessTest):
             self.start(*self.on[i], *command, WEFT_CLUSTER=cluster, WEFT_RANK=i) for i in (0, 1)
         ]
         self.check_that_it_outlasts_a_cut(ranks[0], "/job:worker/task:")
+
+    def use_debians_hosts_files(self):
+        """Each machine takes its own name for 127.0.1.1."""
+        for side, own in enumerate(NAMES):
+            hosts = self.folder / f"hosts_{own}"
+            hosts.write_text(f"127.0.1.1 {own}\n{HOSTS[1 - side]} {NAMES[1 - side]}\n")
+            self.on[side] += ["sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', hosts]
+        if self.start(*self.on[0], "true").status() != 0:
+            self.skipTest("cannot mount a hosts file")
+
+    def test_own_names_at_loopback(self):
+        self.use_debians_hosts_files()
+        for flags in [], ["--trusted-network"]:
+            name = f"cluster{len(flags)}"
+            cluster = self.new_cluster([f"{host}:2222" for host in NAMES], name=name, more=flags)
+            command = [TRAIN, "all-reduce", 5, self.folder / f"run{len(flags)}"]
+            ranks = [
+                self.start(*self.on[i], *command, WEFT_CLUSTER=cluster, WEFT_RANK=i) for i in (0, 1)
+            ]
+            self.assertEqual([rank.status() for rank in ranks], [0, 0], ranks[0].output)

@@ -124,5 +124,35 @@ TEST_CASE_METHOD(Affine, "a checkpoint holds mutable tables") {
   CHECK(other.run({.fetches = {found}})[0].item<float>() == (is_filled ? 10 : 0));
 }
 
+TEST_CASE_METHOD(Affine, "a checkpoint holds what is in queues, and how they shuffle") {
+  const Attrs types{{"component_types", std::vector{f32}}};
+  const Value queue = graph.apply(GENERATE("FIFOQueueV2", "RandomShuffleQueueV2"), {}, types)[0];
+  const Effect put = graph.effect("QueueEnqueueV2", {queue, x});
+  const Value next = apply("QueueDequeueV2", {queue}, types)[0];
+  Session other(graph);
+  other.run({{{x, Tensor::of(Floats{-1, -1})}}, {}, {put}});
+  for (int i = 0; i < 20; ++i) session.run({{{x, Tensor::of(Floats(2, i))}}, {}, {put}});
+  Checkpoints(folder.path()).save(session, 1);
+  Checkpoints(folder.path()).restore_latest(other);
+  CHECK(other.run({.fetches = apply("QueueSizeV2", {queue})})[0].item<int>() == 20);
+  for (int i = 0; i < 20; ++i)
+    CHECK(identical(other.run({.fetches = {next}})[0], session.run({.fetches = {next}})[0]));
+}
+
+TEST_CASE_METHOD(Affine, "a save does not wait for ever for a step that waits for a queue") {
+  const Attrs types{{"component_types", std::vector{f32}}};
+  const Value next = apply("QueueDequeueV2", graph.apply("FIFOQueueV2", {}, types), types)[0];
+  const Step starved = session.prepare({.fetches = {next + shift}});
+  const std::jthread caller([&](const std::stop_token& stop) {
+    try {
+      starved({}, {.stop = stop});
+    } catch (const Error&) {
+      return;
+    }
+  });
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  CHECK(read_weights(Checkpoints(folder.path()).save(session, 1)).contains("shift"));
+}
+
 }  // namespace
 }  // namespace weft::test

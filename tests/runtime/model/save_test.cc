@@ -1,4 +1,6 @@
+#include <atomic>
 #include <iterator>
+#include <thread>
 
 #include "runtime/model/fixtures.h"
 
@@ -124,6 +126,36 @@ TEST_CASE("tables are saved and frozen with their entries") {
   CHECK(call(model.frozen(), {5, 6}) == Floats{50, -1});
   model.frozen().save(folder / "frozen");
   CHECK(call(Model(folder / "frozen"), {4}) == Floats{40});
+}
+
+TEST_CASE_METHOD(Affine, "a GraphDef keeps the variables' values") {
+  set_variable(session, "shift", Tensor::scalar(5.f));
+  const Signatures signatures =
+      GENERATE(0, 1) ? Signatures{{default_signature, signature}} : Signatures();
+  Model(session, signatures).save(folder / "first.pb");
+  Model(folder / "first.pb").save(folder / "second.pbtxt");
+  const Model loaded(folder / "second.pbtxt");
+  const Graph its = loaded.graph();
+  CHECK(floats(loaded.session().run({{{its.value("x"), Tensor::of(Floats{1, 1})}},
+                                     {its.value(y.name())}})[0]) == Floats{7, 8});
+}
+
+TEST_CASE_METHOD(Affine, "a model that is loaded while it is replaced is of one version") {
+  const auto save = [&](int version) {
+    Graph own;
+    const Value in = own.input("x", f32, {1});
+    const Value out = in * version - own.variable("w", Tensor::scalar<float>(version));
+    Session(own).save(folder / "model", {{{"in", in}}, {{"out", out}}});
+  };
+  save(1);
+  std::atomic<bool> is_done = false;
+  const std::jthread saver([&] {
+    for (int version = 2; version < 60; ++version) save(version);
+    is_done = true;
+  });
+  do {
+    CHECK(call(Model(folder / "model"), {1}) == Floats{0});
+  } while (!is_done);
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
 #include <atomic>
+#include <future>
 #include <thread>
 
+#include "graph/builder.h"
 #include "runtime/model/fixtures.h"
+#include "runtime/model/session_state.h"
 
 namespace weft::test {
 namespace {
@@ -74,7 +77,9 @@ TEST_CASE("weights are restored between the calls of busy servers, and all at on
     ones[cat('w', i)] = Tensor::of(Floats(1000, 1));
   }
   const Value total = sum(stack(parts));
-  Session session(graph, {.threads = 1});
+  Session session(graph,
+                  GENERATE(SessionOptions{.threads = 1},
+                           SessionOptions{.threads = 1, .cpu_devices = 3, .scatter_seed = 1}));
   const ScratchFolder folder;
   save_weights(session, folder / "0.safetensors");
   write_weights(folder / "1.safetensors", ones);
@@ -92,6 +97,19 @@ TEST_CASE("weights are restored between the calls of busy servers, and all at on
   for (int i = 0; i < 100; ++i) restore_weights(session, folder / cat(i % 2, ".safetensors"));
   callers.clear();
   CHECK(mixtures == 0);
+}
+
+TEST_CASE_METHOD(Affine, "an update that waits for a variable keeps to its timeout") {
+  const Step update = session.prepare({.effects = {shift.assign_add(1)}});
+  Node* const handle = GraphAccess::output(shift.handle()).node;
+  const Tensor state = handles_of(session, {&handle, 1})[0];
+  std::shared_lock reading(object_as<VariableState>(state).mutex);
+  auto waiting = std::async(std::launch::async,
+                            [&] { update({}, {.timeout = std::chrono::milliseconds(5)}); });
+  CHECK_THROWS_WITH(waiting.get(), Contains("DEADLINE_EXCEEDED"));
+  reading.unlock();
+  update();
+  CHECK(get_variable(session, "shift").item<float>() == 11);
 }
 
 }  // namespace

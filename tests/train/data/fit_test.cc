@@ -95,5 +95,34 @@ TEST_CASE("a run that diverges stops, and keeps its good checkpoints") {
   CHECK(Checkpoints(folder.path()).steps() == std::vector<std::int64_t>{0, 2, 4});
 }
 
+TEST_CASE("a metric that turns NaN tells the very step, but only if a weight has too") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic});
+  const Value loss = mean(square(x * g.variable("w", {}, init::ones())));
+  const Source data = tensor_source({Tensor::of<float>({1, 0, 1, 1, NAN, 1})});
+  const Metrics metrics{{"loss", loss}, {"ratio", mean(x) / mean(x)}};
+  CHECK_THROWS_WITH(fit({{x}, SGD().minimize(loss), metrics, data, {.size = 1}}, {.steps = 100}),
+                    Catch::EndsWith("\"w\" has a NaN after step 5"));
+}
+
+TEST_CASE("the best checkpoint stays, also over a resume") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic});
+  const Variable w = g.variable("w", {}, init::zeros());
+  const Source data = tensor_source({Tensor::of<float>({3})});
+  const bool higher_is_better = GENERATE(false, true);
+  const Metrics metrics{{"gap", mean(square(x - w)) * (higher_is_better ? -1 : 1)}};
+  const Training training{{x}, w.assign_add(1), {}, data, {.size = 1}};
+  const ScratchFolder folder;
+  for (const int steps : {5, 9}) {
+    fit(training, {.steps = steps, .folder = folder.path()},
+        {.evaluation = Evaluation{{x}, metrics, data},
+         .evaluate_every = 1,
+         .keep_best = KeepBest{"gap", higher_is_better}});
+    CHECK(Checkpoints(folder / "best").steps() == std::vector<std::int64_t>{3});
+  }
+  CHECK(read_weights(folder / "best").at("w").item<float>() == 3);
+}
+
 }  // namespace
 }  // namespace weft::test

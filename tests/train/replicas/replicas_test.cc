@@ -215,5 +215,24 @@ TEST_CASE("Downpour's weights have the replica's moving averages") {
   CHECK(get_variable(session, mean).item<float>() == 7);
 }
 
+TEST_CASE("a worker that comes back rejoins") {
+  LocalCluster cluster;
+  SGD sgd({0.5});
+  BackupWorkers workers(pulled(1), [](std::int64_t) { return goal(8); }, sgd,
+                        {0, {.target = cluster.target}});
+  cluster.servers.erase({"worker", 0});
+  workers.step();
+  cluster.start("worker", 0, cluster.target.cluster["worker"][0]);
+  cluster.servers.erase({"worker", 1});
+  CHECK(eventually([&] {
+    try {
+      return workers.step() == 8;
+    } catch (const Error&) {
+      return false;
+    }
+  }));
+  CHECK(last_weight(workers.weights()) == 6);
+}
+
 }  // namespace
 }  // namespace weft::test
