@@ -6,6 +6,7 @@
 #include "formats/files.h"
 #include "formats/proto_file.h"
 #include "graph/import/body.h"
+#include "graph/import/library_gradients.h"
 #include "graph/legacy/loop_frames.h"
 #include "graph/legacy/reference_variables.h"
 #include "graph/legacy/step_resources.h"
@@ -35,6 +36,7 @@ void record_variables(GraphState& graph, std::size_t first_node) {
 
 void import_graph(proto::GraphDef&& definition, GraphState& graph) {
   proto::GraphDef source = std::move(definition);
+  if (definition.has_library()) attach_library_gradients(*definition.mutable_library());
   convert_reference_variables(source);
   upgrade_step_resources(source);
   convert_loop_frames(source);

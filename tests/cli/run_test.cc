@@ -4,6 +4,7 @@
 
 #include "cli/program.h"
 #include "formats/files.h"
+#include "weft/session.h"
 
 namespace weft::test {
 namespace {
@@ -158,6 +159,23 @@ TEST_CASE_METHOD(Program, "every command has help, with an example") {
   CHECK_THAT(weft({"--help"}), Contains("  " + command + ' '));
   CHECK_THAT(failure({}), Contains("  " + command + ' '));
   CHECK_THAT(weft({command, "--help"}), Contains("Examples:\n  weft " + command));
+}
+
+TEST_CASE_METHOD(Program, "random ops without seeds repeat only under --seed") {
+  const std::string graph = folder.write(
+      "g.pbtxt",
+      const_text("size", "tensor_shape { dim { size: 1 } } int_val: 4", "DT_INT32") +
+          node_text("noise", "RandomUniform", {"size"}, attr_text("dtype", "type: DT_FLOAT")));
+  CHECK(weft({"run", graph, "--output", "noise"}) != weft({"run", graph, "--output", "noise"}));
+  const Words seeded{"run", graph, "--output", "noise", "--seed", "3"};
+  CHECK(weft(seeded) == weft(seeded));
+}
+
+TEST_CASE_METHOD(Program, "numbered outputs come in the order of their numbers") {
+  Graph graph;
+  const Value one = graph.constant(Tensor::scalar(1));
+  Session(graph).save(folder / "model", {{}, {{"output_10", one}, {"output_2", one}}});
+  CHECK_THAT(weft({"run", folder / "model"}), Catch::StartsWith("output_2:"));
 }
 
 }  // namespace

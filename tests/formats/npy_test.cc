@@ -102,5 +102,9 @@ TEST_CASE("npy: a file cut anywhere is refused") {
   }
 }
 
+TEST_CASE("npy: a string whose last NUL would be taken for padding is refused") {
+  CHECK_THROWS_WITH(npy_bytes(Tensor::scalar(std::string("a\0", 2))), Catch::Contains("NUL"));
+}
+
 }  // namespace
 }  // namespace weft::test

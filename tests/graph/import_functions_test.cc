@@ -2,6 +2,7 @@
 
 #include "graph/import.h"
 #include "graph/imported.h"
+#include "weft/weft.h"
 
 namespace weft::test {
 namespace {
@@ -92,6 +93,26 @@ TEST_CASE("functions nest up to the limit, in whatever order they are used") {
   CHECK_THROWS_WITH(imported(outer + too_deep), Contains("100 deep"));
   CHECK_THROWS_WITH(imported(node_text("inner", "f50", {"x"}) + outer + too_deep),
                     Contains("100 deep"));
+}
+
+TEST_CASE("the gradient that a library pairs with a function applies, or is refused by name") {
+  const std::string type = attr_text("T", "type: DT_FLOAT");
+  const std::string own =
+      cat("function { signature { name: 'own' input_arg { name: 'x' type: DT_FLOAT } ",
+          "input_arg { name: 'dy' type: DT_FLOAT } output_arg { name: 'dx' type: DT_FLOAT } } ",
+          body_text("gap", "Sub", {"dy", "x"}, type), "ret { key: 'dx' value: 'gap:z:0' } }");
+  const bool is_there = GENERATE(false, true);
+  const Graph graph = imported(
+      placeholder_text("x") + node_text("y", "f", {"x"}) +
+      library_text(function_text("f", body_text("square", "Square", {"x"}, type), "square:y:0") +
+                   (is_there ? own : "") + "gradient { function_name: 'f' gradient_func: 'own' }"));
+  const Value x = graph.value("x"), y = graph.value("y");
+  CHECK(Session(graph).run({{{x, Tensor::scalar(5.f)}}, {y}})[0].item<float>() == 25);
+  if (is_there) {
+    CHECK(Session(graph).run({{{x, Tensor::scalar(5.f)}}, gradients(y, x)})[0].item<float>() == -4);
+  } else {
+    CHECK_THROWS_WITH(gradients(y, x), Catch::Contains("\"own\""));
+  }
 }
 
 }  // namespace
