@@ -18,8 +18,6 @@ configure:
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DWEFT_TESTS=OFF $(CMAKE_FLAGS)
 
 # The tests that need TensorFlow run if `make python` has installed it.
-# They run side by side, where threads that spin would starve each other.
-test asan tsan fuzz aarch64: export OMP_WAIT_POLICY = passive
 test: configure
 	@tools/install-packages test
 	cmake -B $(BUILD) -DWEFT_TESTS=ON

@@ -5,8 +5,8 @@ find_package(nlohmann_json REQUIRED)
 
 set(dependencies
   absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::str_format
-  hwy::hwy JPEG::JPEG OpenMP::OpenMP_CXX PNG::PNG protobuf::libprotobuf Threads::Threads ZLIB::ZLIB
-  absl::synchronization weft::dnnl weft::farmhash weft::isal weft::leveldb weft::re2 weft::zip)
+  hwy::hwy JPEG::JPEG PNG::PNG protobuf::libprotobuf Threads::Threads ZLIB::ZLIB
+  absl::synchronization weft::farmhash weft::isal weft::leveldb weft::re2 weft::zip)
 if(WEFT_DISTRIBUTED)
   list(APPEND dependencies OpenSSL::Crypto weft::grpc++ weft::grpc weft::gpr weft::gloo)
 endif()
@@ -18,8 +18,8 @@ target_include_directories(weft_internal SYSTEM INTERFACE
   ${CMAKE_CURRENT_BINARY_DIR} ${WEFT_DLPACK_INCLUDE_DIR})
 target_link_libraries(weft_internal INTERFACE
   ${dependencies} Eigen3::Eigen nlohmann_json::nlohmann_json)
-# Integer ops wrap on overflow, as TensorFlow's do.
-target_compile_options(weft_internal INTERFACE -fwrapv -fno-math-errno)
+# Integer ops wrap on overflow, as TensorFlow's do. OpenMP's pragmas only vectorise loops.
+target_compile_options(weft_internal INTERFACE -fwrapv -fno-math-errno -fopenmp-simd)
 
 # A project that takes weft in and chooses no build type still wants it fast.
 set(optimized $<OR:$<CONFIG:Release>,$<CONFIG:>>)
@@ -39,7 +39,8 @@ endforeach()
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(weft_shared PROPERTIES OUTPUT_NAME weft EXPORT_NAME shared
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
-target_link_options(weft_shared PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections)
+# The pool's threads never end, so the library is never unloaded.
+target_link_options(weft_shared PRIVATE LINKER:--version-script=${exports},--gc-sections,-z,nodelete)
 
 function(weft_add_objects target)
   target_sources(weft PRIVATE $<TARGET_OBJECTS:${target}>)

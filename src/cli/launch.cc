@@ -8,7 +8,7 @@
 
 #include "cli/children.h"
 #include "cli/cluster_commands.h"
-#include "devices/cpu/threads.h"
+#include "core/threads.h"
 #include "distributed/config/certificates.h"
 #include "distributed/config/cluster_file.h"
 #include "formats/files.h"
@@ -77,17 +77,7 @@ class Launcher {
  private:
   int threads_of_task() const {
     return arguments_.threads > 0 ? arguments_.threads
-                                  : std::max(cpu::usable_cores() / arguments_.workers, 1);
-  }
-
-  Children::Variables task_variables() const {
-    Children::Variables variables = variables_;
-    // One task's idle threads would otherwise spin on the cores that another needs.
-    const int tasks = arguments_.workers + arguments_.parameter_servers;
-    if (tasks * threads_of_task() > cpu::usable_cores() &&
-        environment_variable("OMP_WAIT_POLICY").empty())
-      variables["OMP_WAIT_POLICY"] = "passive";
-    return variables;
+                                  : std::max(usable_cores() / arguments_.workers, 1);
   }
 
   Names worker_command(const std::string& job, int index) const {
@@ -121,8 +111,7 @@ class Launcher {
       for (int i = 0; i < count; ++i) {
         int ends[2];
         if (pipe2(ends, O_CLOEXEC) != 0) fail_on_file("create", "a pipe", errno);
-        tasks_[children_.start(worker_command(job, i), task_variables(), ends[1])] =
-            task_name(job, i);
+        tasks_[children_.start(worker_command(job, i), variables_, ends[1])] = task_name(job, i);
         close(ends[1]);
         outputs[job].push_back(ends[0]);
       }

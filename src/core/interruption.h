@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 #include <stop_token>
+#include <utility>
 
 namespace weft {
 
@@ -19,10 +20,23 @@ class Interruption {
 
   // Null if nothing can interrupt this thread.
   static const Interruption* current() { return current_; }
-  // Throws CANCELLED or DEADLINE_EXCEEDED if this thread's step is to end.
+  // Whether this thread's step is to end. Once it is, it stays so.
+  static bool is_pending() { return current_ && current_->is_due(); }
+  // Then this throws CANCELLED or DEADLINE_EXCEEDED.
   static void check() {
-    if (current_ && current_->is_due()) current_->interrupt();
+    if (is_pending()) current_->interrupt();
   }
+
+  // While it lives, this thread follows another's interruption, or with null, none at all.
+  class Scope {
+   public:
+    explicit Scope(const Interruption* followed) : before_(std::exchange(current_, followed)) {}
+    Scope(const Scope&) = delete;
+    ~Scope() { current_ = before_; }
+
+   private:
+    const Interruption* before_;
+  };
 
   // Any thread may ask.
   bool is_due() const {

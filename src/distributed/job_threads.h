@@ -10,7 +10,7 @@
 namespace weft {
 
 // Starts each job at once on a thread of its own, since a step may wait for any other. The thread
-// that was busy last goes first, while its cache and its OpenMP team are warm. Thread-safe.
+// that was busy last goes first, while its cache is warm. Thread-safe.
 class JobThreads {
  public:
   ~JobThreads() { finish(); }

@@ -60,6 +60,8 @@ class Device {
   virtual ~Device() = default;
   // May rewrite a fused program for this device, before steady work is hoisted out of it.
   virtual void specialize(Program&) {}
+  // In its place when not optimising: only what the device is far too slow without.
+  virtual void specialize_plainly(Program&) {}
   // How much more memory a program may take, so that its instructions can run side by side.
   virtual std::size_t slack_bytes() const { return 0; }
   // The program's memory is planned. The device must outlive the result.

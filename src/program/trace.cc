@@ -39,10 +39,15 @@ double flops_of(const Instruction& instruction) {
 
 }  // namespace
 
+std::string name_of(const Primitive& primitive) {
+  const auto* native = std::get_if<Native>(&primitive);
+  return native ? native->operation->name : names[primitive.index()];
+}
+
 Work::Work(const Program& program, const Instruction& instruction)
-    : flops(flops_of(instruction)), origin(instruction.origin) {
-  const auto* native = std::get_if<Native>(&instruction.primitive);
-  name = native ? native->operation->name : names[instruction.primitive.index()];
+    : name(name_of(instruction.primitive)),
+      flops(flops_of(instruction)),
+      origin(instruction.origin) {
   if (!instruction.results.empty()) name += cat(' ', instruction.results.back().dims);
   for (const auto* views : {&instruction.operands, &instruction.results}) {
     for (const View& view : *views)

@@ -8,6 +8,8 @@
 
 namespace weft {
 
+std::string name_of(const Primitive& primitive);
+
 // What an instruction does, for a profile.
 struct Work {
   Work(const Program& program, const Instruction& instruction);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
+#include "core/interruption.h"
 #include "core/tensors.h"
 #include "graph/registry.h"
 #include "program/builder.h"
@@ -110,6 +111,7 @@ const RepeatedLoop::Compiled* RepeatedLoop::compiled_for(std::span<const Tensor>
   auto& [shapes, compiled] = cache_.emplace_back();
   for (const Tensor& variable : variables) shapes.push_back(variable.shape());
   try {
+    const Interruption::Scope uninterrupted(nullptr);
     compiled = compile(variables);
   } catch (const Error&) {
     // If the fault is the graph's, running the body in the usual way reports it.

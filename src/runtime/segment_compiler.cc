@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
+#include "core/interruption.h"
 #include "graph/variable_state.h"
 #include "program/batching.h"
 #include "program/builder.h"
@@ -49,7 +50,7 @@ class SegmentCompiler {
       require_brief_loops(program);
       batch_products(program);
     }
-    if (environment_.optimizes()) optimize(program, device, pool);
+    environment_.optimizes() ? optimize(program, device, pool) : device.specialize_plainly(program);
     plan_memory(program, device.slack_bytes());
     if (!program.instructions.empty()) compiled_->executable = device.compile(program);
     return compiled_;
@@ -194,6 +195,8 @@ std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
                                                        const VariableBinding& binding,
                                                        Device& device, Environment& environment,
                                                        SteadyValuePool& pool) {
+  // The program is for other calls too.
+  const Interruption::Scope uninterrupted(nullptr);
   try {
     return SegmentCompiler(spec, environment).run(inputs, binding, device, pool);
   } catch (const Error&) {

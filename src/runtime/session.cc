@@ -46,7 +46,7 @@ struct Step::State {
 
   // Null if the call needs the executor.
   const DirectStep* direct(std::span<const Tensor> feeds, const RunOptions& options) const {
-    if (on_cluster || options.timeout || options.stop.stop_possible() || options.profile ||
+    if (on_cluster || options.profile ||
         (!environment->memories.empty() && std::ranges::any_of(feeds, device_buffer)))
       return nullptr;
     const std::optional<DirectStep>& found = plan_for(feeds).direct;
@@ -168,13 +168,14 @@ void check_outputs(const Cutout& cutout, std::span<const Tensor> outputs) {
 Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& options) const {
   check_feeds(state_->cutout, feeds);
   const MemoryBudget::Scope counted(state_->environment->budget.get());
+  const Interruption interruption(options.timeout, options.stop);
+  Interruption::check();
   if (const DirectStep* direct = state_->direct(feeds, options)) {
     if (Tensors results(state_->cutout.results.size()); direct->run(feeds, results)) {
       for (Tensor& result : results) result = unshared(std::move(result));
       return results;
     }
   }
-  const Interruption interruption(options.timeout, options.stop);
   const StepGate::Pass pass(state_->environment->gate, state_->kind);
   RunOptions rest = options;
   if (interruption.deadline()) rest.timeout = *interruption.deadline() - Interruption::Clock::now();
@@ -194,6 +195,8 @@ void Step::into(std::span<const Tensor> feeds, std::span<const Tensor> outputs,
   const auto is_fed = [&](const Tensor& output) { return overlaps_any(output, feeds); };
   if (const DirectStep* direct = state_->direct(feeds, options);
       direct && std::ranges::none_of(outputs, is_fed)) {
+    const Interruption interruption(options.timeout, options.stop);
+    Interruption::check();
     thread_local Tensors destinations;
     const absl::Cleanup release = [] { destinations.clear(); };
     destinations.assign(outputs.begin(), outputs.end());

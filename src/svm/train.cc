@@ -1,13 +1,12 @@
 // Solves the problems of a training, a cross-validation or a grid side by side, on one kernel.
 
-#include <omp.h>
-
 #include <algorithm>
 #include <atomic>
 #include <future>
 #include <numeric>
 
 #include "svm/training_set.h"
+#include "weft/cores.h"
 
 namespace weft::svm {
 namespace {
@@ -41,7 +40,7 @@ class Training {
     }
     // With few problems, each has all the threads in turn.
     const std::size_t cores =
-        options.session.threads > 0 ? options.session.threads : omp_get_num_procs();
+        options.session.threads > 0 ? options.session.threads : usable_cores();
     threads_ = jobs_.size() >= cores ? cores : 1;
     SessionOptions session = options.session;
     if (threads_ > 1) session.threads = 1;

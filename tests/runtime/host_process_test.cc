@@ -2,11 +2,11 @@
 
 #include <catch2/catch.hpp>
 #include <malloc.h>
-#include <omp.h>
 
 #include <cfenv>
 #include <csignal>
 #include <filesystem>
+#include <future>
 #include <limits>
 
 #include "weft/weft.h"
@@ -41,31 +41,19 @@ std::vector<void (*)(int)> signal_handlers() {
   return handlers;
 }
 
-TEST_CASE("a session changes no signal handler, floating-point mode or OpenMP setting") {
+TEST_CASE("a session changes no signal handler or floating-point mode") {
   const auto handlers = signal_handlers();
-  const int team = omp_get_max_threads();
-  omp_set_num_threads(5);
   CHECK(train_briefly(48) == 1);
-  CHECK(omp_get_max_threads() == 5);
-  omp_set_num_threads(team);
   CHECK((signal_handlers() == handlers));
   CHECK(std::fegetround() == FE_TONEAREST);
-
-  // The host's own parallel regions run on the threads that weft used.
-  int flushing = 0;
-#pragma omp parallel num_threads(2) reduction(+ : flushing)
-  {
-    const volatile float smallest_normal = std::numeric_limits<float>::min();
-    flushing += smallest_normal / 2 * 2 == smallest_normal ? 0 : 1;
-  }
-  CHECK(flushing == 0);
+  const volatile float smallest_normal = std::numeric_limits<float>::min();
+  CHECK(smallest_normal / 2 * 2 == smallest_normal);
 }
 
-TEST_CASE("sessions run inside the host's parallel regions") {
-  float total = 0;
-#pragma omp parallel for num_threads(3) reduction(+ : total)
-  for (int i = 0; i < 3; ++i) total += train_briefly(48);
-  CHECK(total == 3);
+TEST_CASE("sessions run on many threads at once") {
+  std::vector<std::future<float>> losses(8);
+  for (auto& loss : losses) loss = std::async(std::launch::async, train_briefly, 48);
+  for (auto& loss : losses) CHECK(loss.get() == 1);
 }
 
 TEST_CASE("memory, threads and file handles are flat over 1,000 sessions") {

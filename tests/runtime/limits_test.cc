@@ -60,5 +60,18 @@ TEST_CASE("a model that never finishes opening meets its deadline") {
                     Contains("DEADLINE_EXCEEDED"));
 }
 
+TEST_CASE("a deadline ends a step in the middle of its products, and tears no update") {
+  Graph g;
+  const Variable w = g.variable("w", {1024, 1024}, init::ones());
+  Value y = w;
+  for (int i = 0; i < 1000; ++i) y = matmul(y, w) / 1024;
+  Session session(g, {.threads = GENERATE(1, 2), .device = "cpu"});
+  const Step step = session.prepare({.effects = {w.assign_add(y)}});
+  CHECK_THROWS_WITH(step({}, {.timeout = std::chrono::milliseconds(200)}),
+                    Catch::Contains("DEADLINE_EXCEEDED"));
+  const Tensor weights = get_variable(session, "w");
+  CHECK(std::ranges::count(weights.data<float>(), 1) == 1 << 20);
+}
+
 }  // namespace
 }  // namespace weft

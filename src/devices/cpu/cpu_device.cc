@@ -1,13 +1,14 @@
 #include "devices/cpu/cpu_device.h"
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
+#include <optional>
 
+#include "core/denormals.h"
 #include "core/huge_pages.h"
+#include "core/interruption.h"
 #include "core/tensors.h"
 #include "core/text.h"
-#include "devices/cpu/denormals.h"
 #include "devices/cpu/operation.h"
 #include "program/repeatable.h"
 #include "program/trace.h"
@@ -60,24 +61,6 @@ class WorkspacePool {
   std::vector<Lease::Workspace> idle_;
 };
 
-// OpenMP keeps a team for each calling thread. So one launch at a time has the cores, and the
-// others run on their own threads.
-class CoreClaim {
- public:
-  explicit CoreClaim(int wanted)
-      : holds_(wanted > 1 && !is_taken.exchange(true)), wanted_(wanted) {}
-  CoreClaim(const CoreClaim&) = delete;
-  ~CoreClaim() {
-    if (holds_) is_taken.store(false, std::memory_order_release);
-  }
-  int threads() const { return holds_ ? wanted_ : 1; }
-
- private:
-  static inline std::atomic<bool> is_taken;
-  bool holds_;
-  int wanted_;
-};
-
 class CpuExecutable final : public RepeatableExecutable {
  public:
   CpuExecutable(const Program& program, WorkspacePool& pool, int threads)
@@ -95,21 +78,27 @@ class CpuExecutable final : public RepeatableExecutable {
 
   void repeat(std::span<std::byte* const> arguments, int64_t times,
               const bool& goes_on) const override {
-    const CoreClaim cores(threads_);
+    std::optional<Computing> computing;
+    if (threads_ > 1) computing.emplace();
     const WorkspacePool::Lease memory(pool_,
                                       threads_ * thread_bytes_ + shared_bytes_ + arena_bytes_);
     std::byte* const shared = memory.data() + threads_ * thread_bytes_;
     const Frame frame{arguments.data(), shared + shared_bytes_, shared,
-                      memory.data(),    thread_bytes_,          cores.threads()};
+                      memory.data(),    thread_bytes_,          threads_};
     const FlushDenormals flush;
     std::vector<TraceEvent>* const trace = current_trace;
+    // Once it has begun to update its inputs, it goes on to the end.
+    std::optional<Interruption::Scope> committed;
     for (; times > 0 && goes_on; --times) {
       for (std::size_t i = 0; i < kernels_.size(); ++i) {
+        if (i == first_update_ && !committed) committed.emplace(nullptr);
         try {
           if (trace)
             trace->emplace_back(TraceEvent{work_[i]}).start = std::chrono::steady_clock::now();
           kernels_[i](frame);
           if (trace) trace->back().end = std::chrono::steady_clock::now();
+          // A kernel leaves its work undone only if this then throws.
+          Interruption::check();
         } catch (...) {
           throw InstructionError(current_error(), work_[i].origin);
         }
@@ -119,6 +108,10 @@ class CpuExecutable final : public RepeatableExecutable {
 
  private:
   void add(const Site& site) {
+    for (const View& result : site.instruction.results) {
+      if (site.program.buffers[result.buffer].kind == Buffer::Kind::input)
+        first_update_ = std::min(first_update_, kernels_.size());
+    }
     Kernel kernel = compile(site);
     shared_bytes_ = std::max(shared_bytes_, whole_lines(kernel.shared_scratch_bytes));
     thread_bytes_ = std::max(thread_bytes_, whole_lines(kernel.thread_scratch_bytes));
@@ -133,6 +126,7 @@ class CpuExecutable final : public RepeatableExecutable {
   WorkspacePool& pool_;
   int threads_;
   std::size_t arena_bytes_;
+  std::size_t first_update_ = SIZE_MAX;
   std::size_t shared_bytes_ = 0;
   std::size_t thread_bytes_ = 0;
   std::vector<std::function<void(const Frame&)>> kernels_;
@@ -145,11 +139,13 @@ class CpuDevice final : public Device {
   explicit CpuDevice(int threads) : threads_(threads) {}
 
   void specialize(Program& program) override {
-    choose_algorithms(program);
+    choose_algorithms(program, true);
     fuse_epilogues(program);
     remove_dead_code(program);
     fuse_bands(program, threads_);
   }
+
+  void specialize_plainly(Program& program) override { choose_algorithms(program, false); }
 
   std::unique_ptr<Executable> compile(const Program& program) override {
     return std::make_unique<CpuExecutable>(program, pool_, threads_);
@@ -191,5 +187,5 @@ Address Site::address(const View& view) const {
 }  // namespace weft::cpu
 
 std::unique_ptr<weft::Device> weft::make_cpu_device(int threads) {
-  return std::make_unique<cpu::CpuDevice>(threads > 0 ? threads : cpu::usable_cores());
+  return std::make_unique<cpu::CpuDevice>(threads > 0 ? threads : usable_cores());
 }

@@ -12,6 +12,9 @@ namespace weft::cpu {
 template <class Operand, Operand absent>
 struct EpilogueOf {
   bool clamps() const { return lowest > -infinity || highest < infinity; }
+  bool is_empty() const {
+    return center == absent && scale == absent && bias == absent && residual == absent && !clamps();
+  }
 
   static constexpr float infinity = std::numeric_limits<float>::infinity();
   Operand center = absent, scale = absent, bias = absent, residual = absent;

@@ -4,8 +4,9 @@
 
 #include <functional>
 
+#include "core/interruption.h"
 #include "core/tensors.h"
-#include "devices/cpu/threads.h"
+#include "core/threads.h"
 #include "program/program.h"
 
 namespace weft::cpu {
@@ -38,7 +39,7 @@ struct Frame {
 };
 
 struct Kernel {
-  // Throws Error for bad data.
+  // Throws Error for bad data. It may return early if an interruption is pending.
   std::function<void(const Frame& frame)> run;
   // Memory that it may use while it runs: one block for all threads, and one for each.
   std::size_t shared_scratch_bytes = 0;

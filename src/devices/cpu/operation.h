@@ -22,7 +22,8 @@ inline const Operation* operation_of(const Instruction& instruction) {
 
 // Picks an algorithm for each product and convolution, and makes the packing of their weights and
 // the padding of their images instructions of their own, which can be hoisted or shared.
-void choose_algorithms(Program& program);
+// Unless it `optimizes`, it leaves products as they are, and takes plain sums.
+void choose_algorithms(Program& program, bool optimizes);
 
 // Moves the first steps of maps into the epilogues of the operations that they read.
 void fuse_epilogues(Program& program);

@@ -68,6 +68,12 @@ void copy_matrix(const void* from, Strides in, void* to, Strides out, int64_t ro
     return transpose(static_cast<const std::uint32_t*>(from), in, static_cast<std::uint32_t*>(to),
                      out, rows, columns);
   }
+  if (columns < 4 && rows > 4) {
+    // The inner loop should be the long one.
+    std::swap(rows, columns);
+    std::swap(in.row, in.column);
+    std::swap(out.row, out.column);
+  }
   visit_size(element_bytes, [&]<class T>(T) {
     copy_rows(static_cast<const T*>(from), in, static_cast<T*>(to), out, rows, columns);
   });

@@ -1,7 +1,7 @@
 #include "devices/gpu/gpu_device.h"
 
 #include "core/text.h"
-#include "devices/cpu/threads.h"
+#include "core/threads.h"
 #include "devices/gpu/executable.h"
 #include "devices/gpu/scheduler.h"
 #include "devices/gpu/specialize/specialize.h"
@@ -99,7 +99,7 @@ class GpuDevice final : public Device, public DeviceMemory {
     const std::lock_guard lock(mutex_);
     if (!gpu_)
       gpu_ = std::make_shared<Gpu>(ordinal_, options_.memory_limit,
-                                   options_.threads > 0 ? options_.threads : cpu::usable_cores());
+                                   options_.threads > 0 ? options_.threads : usable_cores());
     return *(started_ = gpu_.get());
   }
 

@@ -4,7 +4,8 @@
 #include <cstring>
 
 #include "core/dims.h"
-#include "devices/cpu/threads.h"
+#include "core/interruption.h"
+#include "core/threads.h"
 
 namespace weft::gpu {
 namespace {
@@ -17,7 +18,8 @@ constexpr std::size_t min_shared_bytes = 2 * chunk_bytes;
 
 void copy(void* to, const void* from, std::size_t bytes, int threads) {
   constexpr auto page = int64_t{4096};
-  cpu::parallel_for(threads, ceil_div(int64_t(bytes), page), [&](int64_t first, int64_t last, int) {
+  const Interruption::Scope uninterrupted(nullptr);
+  parallel_for(threads, ceil_div(int64_t(bytes), page), [&](int64_t first, int64_t last, int) {
     std::memcpy(static_cast<char*>(to) + first * page,
                 static_cast<const char*>(from) + first * page,
                 std::min(int64_t(bytes), last * page) - first * page);

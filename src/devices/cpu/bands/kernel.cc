@@ -152,7 +152,7 @@ class ChainKernel {
     parallel_for(
         frame.threads, count,
         [&](int64_t first, int64_t last, int thread) {
-          for (int64_t band = first; band < last; ++band)
+          for (int64_t band = first; band < last && !Interruption::is_pending(); ++band)
             run(frame, band, frame.scratch_of(thread));
         },
         count);

@@ -1,9 +1,37 @@
+// The Conv primitive as it stands: plain loops, for any dtype.
+
 #include <algorithm>
 
-#include "devices/cpu/conv/convolution.h"
+#include "devices/cpu/conv/geometry.h"
 
 namespace weft::cpu {
 namespace {
+
+// `part` counts input, kernel and output, as Conv::Gives does.
+const View& view_of(int part, const Conv& conv, const Site& site) {
+  const int given = static_cast<int>(conv.gives);
+  return part == given ? site.result() : site.operand(part < given ? part : part - 1);
+}
+
+// A Conv's three tensors by their part in the forward convolution, whichever of them it gives.
+struct Convolution {
+  Convolution(const Conv& conv, const Site& site)
+      : gives(conv.gives),
+        input(view_of(0, conv, site)),
+        kernel(view_of(1, conv, site)),
+        output(view_of(2, conv, site)),
+        input_at(site.address(input)),
+        kernel_at(site.address(kernel)),
+        output_at(site.address(output)),
+        geometry(conv.window, input.dims, output.dims),
+        groups(input.dims.back() / kernel.dims.end()[-2]) {}
+
+  Conv::Gives gives;
+  View input, kernel, output;
+  Address input_at, kernel_at, output_at;
+  Geometry geometry;
+  int64_t groups;
+};
 
 // The products between one position of the input, one tap and one position of the output.
 template <class T>
@@ -67,7 +95,8 @@ void convolve(const Convolution& conv, const Frame& frame) {
 
 }  // namespace
 
-Kernel compile_directly(const Convolution& convolution) {
+Kernel compile(const Conv& conv, const Site& site) {
+  const Convolution convolution(conv, site);
   const DType dtype = convolution.input.dtype;
   const auto run = dtype == f32   ? convolve<float>
                    : dtype == f64 ? convolve<double>

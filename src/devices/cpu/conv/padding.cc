@@ -1,29 +1,37 @@
 #include "devices/cpu/conv/padding.h"
 
-#include <algorithm>
+#include <cstring>
+
+#include "devices/cpu/conv/geometry.h"
 
 namespace weft::cpu {
 
-Kernel compile_padding(int64_t top, int64_t left, const Site& site) {
-  const Dims &in = site.operand(0).dims, &out = site.result().dims;
-  const int64_t height = in[1], padded_height = out[1], lines = out[0] * out[1];
-  const int64_t length = in[2] * in[3], padded_length = out[2] * out[3], before = left * in[3];
+Kernel compile_padding(const Dims& corner, const Site& site) {
+  const Dims ones(corner.size(), 1);
+  const Geometry geometry({ones, ones, ones, corner}, site.operand(0).dims, site.result().dims);
+  const int64_t pixel = geometry.channels * int64_t(size_of(site.result().dtype));
   const Address source = site.operand_address(0), target = site.result_address();
   return {[=](const Frame& frame) {
-    parallel_for(threads_for(0.2 * double(lines * padded_length), frame.threads), lines,
-                 [&](int64_t first, int64_t last, int) {
-                   for (int64_t line = first; line < last; ++line) {
-                     float *to = frame.at<float>(target) + line * padded_length, *const end =
-                                                                                     to +
-                                                                                     padded_length;
-                     if (const int64_t row = line % padded_height - top; row >= 0 && row < height) {
-                       const float* from =
-                           frame.at<float>(source) + (line / padded_height * height + row) * length;
-                       to = std::copy_n(from, length, std::fill_n(to, before, 0.0f));
-                     }
-                     std::fill(to, end, 0.0f);
-                   }
-                 });
+    const Slide &depth = geometry.axes[0], &height = geometry.axes[1], &width = geometry.axes[2];
+    const int64_t lines = geometry.batch * depth.output * height.output;
+    const int64_t before = width.pad * pixel, length = width.input * pixel,
+                  padded = width.output * pixel;
+    const auto fill = [&](int64_t first, int64_t last, int) {
+      for (int64_t line = first; line < last; ++line) {
+        std::byte* const to = frame.at(target) + line * padded;
+        const int64_t sheet = line / height.output, row = line % height.output - height.pad;
+        const int64_t plane = sheet % depth.output - depth.pad;
+        if (!depth.contains(plane) || !height.contains(row)) {
+          std::memset(to, 0, padded);
+          continue;
+        }
+        const int64_t from = (sheet / depth.output * depth.input + plane) * height.input + row;
+        std::memset(to, 0, before);
+        std::memcpy(to + before, frame.at(source) + from * length, length);
+        std::memset(to + before + length, 0, padded - before - length);
+      }
+    };
+    parallel_for(threads_for(0.05 * double(lines * padded), frame.threads), lines, fill);
   }};
 }
 

@@ -4,7 +4,7 @@
 
 namespace weft::cpu {
 
-// Puts dense f32 images [batch, height, width, channels] at (top, left) of larger ones of zeros.
-Kernel compile_padding(int64_t top, int64_t left, const Site& site);
+// Puts dense images [batch, positions..., channels] at `corner` of larger ones of zeros.
+Kernel compile_padding(const Dims& corner, const Site& site);
 
 }  // namespace weft::cpu

@@ -51,7 +51,7 @@ struct Blocks {
   template <class Visitor>
   void for_each(int64_t first, int64_t last, std::byte* scratch, Visitor visit) const {
     auto* points = reinterpret_cast<float*>(scratch);
-    while (first < last) {
+    while (first < last && !Interruption::is_pending()) {
       const int64_t even =
           round_up(ceil_div(last - first, ceil_div(last - first, size)), gemm_tile_rows);
       const int64_t count = std::min({even, size, last - first});
@@ -276,8 +276,8 @@ Kernel compile_winograd(const Dims& pad_before, const Site& site, const Epilogue
   return Forward(pad_before, site, epilogue).kernel();
 }
 
-Kernel compile_winograd_kernel_gradient(const Dims& pad_before, const Site& site) {
-  return KernelGradient(pad_before, site).kernel();
+Kernel compile_winograd_kernel_gradient(const Window& window, const Site& site) {
+  return KernelGradient(window.pad_before, site).kernel();
 }
 
 }  // namespace weft::cpu

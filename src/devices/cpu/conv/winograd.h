@@ -15,6 +15,6 @@ int64_t winograd_packed_count(int64_t channels, int64_t filters);
 Kernel compile_winograd(const Dims& pad_before, const Site& site, const EpiloguePlan& epilogue);
 
 // From the images and the output's gradient.
-Kernel compile_winograd_kernel_gradient(const Dims& pad_before, const Site& site);
+Kernel compile_winograd_kernel_gradient(const Window& window, const Site& site);
 
 }  // namespace weft::cpu

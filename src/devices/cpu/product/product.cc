@@ -61,7 +61,8 @@ class ProductKernel {
         batch_(weft::product(a_.dims, 0, product.batch_axes)),
         rows_(std::ssize(row_offsets_)),
         depth_(std::ssize(depth_offsets_)),
-        columns_(site.result().dims.back()) {
+        columns_(site.result().dims.back() / (product.interleaves ? batch_ : 1)),
+        c_stride_(site.result().dims.back()) {
     const double flops = 2.0 * double(a_.count()) * double(round_up(columns_, gemm_.lanes));
     const double nanoseconds = flops / 80 + 0.05 * double(batch_ * depth_ * columns_);
     threads_ = threads_for(nanoseconds, site.threads);
@@ -83,7 +84,7 @@ class ProductKernel {
     parallel_for(
         std::min(threads_, frame.threads), batch_ * parts() * blocks,
         [&](int64_t first, int64_t last, int thread) {
-          for (int64_t task = first; task < last; ++task)
+          for (int64_t task = first; task < last && !Interruption::is_pending(); ++task)
             run_block(frame, task / blocks, task % blocks, frame.scratch_of(thread));
         },
         2 * pieces_);
@@ -162,6 +163,9 @@ class ProductKernel {
     const int64_t groups =
         ceil_div(columns_, column_parts_ * packed_columns_at_once * (rows == 1 ? 8 : 1));
     if (!transposes_a_) column_groups_ = std::min(ceil_div(wanted, bands_), groups);
+    // No block takes more than a few milliseconds, so that a deadline is met.
+    column_groups_ =
+        std::max(column_groups_, rows > 24 ? ceil_div(columns_, column_parts_ * 2048) : 1);
     if (!packs_b_) bands_ = std::max(bands_, std::min(wanted / column_groups_ / 2, rows / 24));
   }
 
@@ -189,9 +193,12 @@ class ProductKernel {
         frame.at(b_at_) +
         (product_.is_packed ? 0 : offset_of(b_, product_.batch_axes, matrix) * bytes_);
     const int64_t block_depth = depths.piece(max_block_depth);
-    const int64_t start = (matrix * rows_ + rows.first) * columns_ + columns.first;
-    const Epilogue epilogue = advanced(epilogue_.in(frame), start, columns.first);
+    const int64_t column = columns.first + (product_.interleaves ? matrix * columns_ : 0);
+    const int64_t start =
+        ((product_.interleaves ? 0 : matrix * rows_) + rows.first) * c_stride_ + column;
+    const Epilogue epilogue = advanced(epilogue_.in(frame), start, column);
     for (int64_t k = depths.first; k < depths.last; k += block_depth) {
+      if (k > depths.first && Interruption::is_pending()) return;
       GemmBlock block{
           .rows = rows.size(),
           .columns = columns.size(),
@@ -200,7 +207,7 @@ class ProductKernel {
           .row_offsets = &row_offsets_[rows.first],
           .depth_offsets = &depth_offsets_[k],
           .c = sums_of(frame, depth_part) + start * bytes_,
-          .c_row_stride = columns_,
+          .c_row_stride = c_stride_,
           .accumulates = k > depths.first,
           .epilogue = depth_parts_ == 1 && k + block_depth >= depths.last ? &epilogue : nullptr,
           .prefetches = product_.is_packed && depth_ * columns_ > 32768,
@@ -265,7 +272,7 @@ class ProductKernel {
   GemmKernel gemm_;
   int64_t bytes_;
   Dims row_offsets_, depth_offsets_;
-  int64_t batch_, rows_, depth_, columns_;
+  int64_t batch_, rows_, depth_, columns_, c_stride_;
   int threads_ = 1;
   int64_t pieces_ = 1;
   // Each matrix is cut into shares, and each share into blocks.

@@ -10,6 +10,8 @@ struct Product {
   int batch_axes = 0;
   int row_axes = 1;
   bool is_packed = false;
+  // Whether the result is [rows..., batch..., columns], as a grouped convolution's is.
+  bool interleaves = false;
 };
 
 // With more rows than this, packing the second operand beforehand saves doing so several times.

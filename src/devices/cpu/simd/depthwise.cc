@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "devices/cpu/conv/geometry.h"
+#include "devices/cpu/conv/phases.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/simd/depthwise.cc"
@@ -30,7 +31,9 @@ struct Patch {
   float* y;
   int64_t element;
   int64_t rows, columns;
-  int64_t x_row_step, x_column_step, x_output_step, kernel_row_step, channels;
+  int64_t x_row_step, x_column_step, x_output_step, kernel_row_step, kernel_column_step, y_step,
+      channels;
+  bool is_plain;
 };
 
 // Several vectors of one output hide the latency as well as several outputs do.
@@ -49,7 +52,7 @@ HWY_INLINE void convolve_block(Tag tag, const Patch& p, const Epilogue& epilogue
         hn::Vec<Tag> weights[3];
 #pragma GCC unroll 3
         for (int j = 0; j < 3; ++j)
-          weights[j] = hn::LoadU(tag, kernel + j * p.channels + v * lanes);
+          weights[j] = hn::LoadU(tag, kernel + j * p.kernel_column_step + v * lanes);
 #pragma GCC unroll 6
         for (int in = 0; in < outputs + 2; ++in) {
           const auto value = hn::LoadU(tag, x + in * p.x_column_step + v * lanes);
@@ -63,7 +66,7 @@ HWY_INLINE void convolve_block(Tag tag, const Patch& p, const Epilogue& epilogue
       }
       continue;
     }
-    for (int64_t j = p.columns; j > 0; --j, x += p.x_column_step, kernel += p.channels) {
+    for (int64_t j = p.columns; j > 0; --j, x += p.x_column_step, kernel += p.kernel_column_step) {
 #pragma GCC unroll 8
       for (int s = 0; s < outputs * vectors; ++s) {
         const int64_t lane = s / outputs * lanes;
@@ -71,6 +74,12 @@ HWY_INLINE void convolve_block(Tag tag, const Patch& p, const Epilogue& epilogue
                              hn::LoadU(tag, x + s % outputs * p.x_output_step + lane), sums[s]);
       }
     }
+  }
+  if (p.is_plain) {
+#pragma GCC unroll 8
+    for (int s = 0; s < outputs * vectors; ++s)
+      hn::StoreU(sums[s], tag, p.y + p.element + s % outputs * p.y_step + c + s / outputs * lanes);
+    return;
   }
 #pragma GCC unroll 4
   for (int v = 0; v < vectors; ++v) {
@@ -80,7 +89,7 @@ HWY_INLINE void convolve_block(Tag tag, const Patch& p, const Epilogue& epilogue
     const auto bias = epilogue.bias ? hn::LoadU(tag, epilogue.bias + channel) : hn::Zero(tag);
 #pragma GCC unroll 4
     for (int out = 0; out < outputs; ++out) {
-      const int64_t element = p.element + out * p.channels + channel;
+      const int64_t element = p.element + out * p.y_step + channel;
       auto sum = hn::MulAdd(hn::Sub(sums[v * outputs + out], center), scale, bias);
       if (epilogue.residual) sum = hn::Add(sum, hn::LoadU(tag, epilogue.residual + element));
       hn::StoreU(clamped(sum, hn::Set(tag, epilogue.lowest), hn::Set(tag, epilogue.highest)), tag,
@@ -104,28 +113,35 @@ HWY_NOINLINE void convolve_patch(const Patch& shared_patch, const Epilogue& shar
     convolve_block<outputs, 1>(hn::CappedTag<float, 1>(), patch, epilogue, c);
 }
 
-// The output rows [first, last), counted through the whole batch.
-void convolve_rows(const Geometry& geometry, const float* x, const float* kernel, float* y,
-                   const Epilogue& epilogue, int64_t first, int64_t last) {
+// The rows [first, last) of the phase's positions, counted through the whole batch.
+void convolve_rows(const Geometry& geometry, const Phase& phase, const float* x,
+                   const float* kernel, float* y, const Epilogue& epilogue, int64_t first,
+                   int64_t last) {
   const Slide &height = geometry.axes[1], &width = geometry.axes[2];
   const int64_t channels = geometry.channels;
+  const Dims& y_strides = phase.positions.strides;
   Patch patch{.y = y,
               .x_row_step = height.dilation * width.input * channels,
               .x_column_step = width.dilation * channels,
               .x_output_step = width.stride * channels,
-              .kernel_row_step = width.size * channels,
-              .channels = channels};
+              .kernel_row_step = phase.taps.strides[0],
+              .kernel_column_step = phase.taps.strides[1],
+              .y_step = y_strides[2],
+              .channels = channels,
+              .is_plain = epilogue.is_empty()};
   for (int64_t line = first; line < last; ++line) {
-    const TapRange rows(height, line % height.output);
-    const int64_t row =
-        line / height.output * height.input + height.position(line % height.output, rows.first);
+    const int64_t image = line / height.output, y_row = line % height.output;
+    const TapRange rows(height, y_row);
+    const int64_t row = image * height.input + height.position(y_row, rows.first);
+    const int64_t start = phase.positions.offset + image * y_strides[0] + y_row * y_strides[1];
     patch.rows = rows.last - rows.first;
     for (int64_t out = 0; out < width.output;) {
       const TapRange columns(width, out);
       patch.columns = columns.last - columns.first;
       patch.x = x + (row * width.input + width.position(out, columns.first)) * channels;
-      patch.kernel = kernel + (rows.first * width.size + columns.first) * channels;
-      patch.element = (line * width.output + out) * channels;
+      patch.kernel = kernel + phase.taps.offset + rows.first * patch.kernel_row_step +
+                     columns.first * patch.kernel_column_step;
+      patch.element = start + out * patch.y_step;
       const bool has_four = columns.first == 0 && out + 4 <= width.output &&
                             width.position(out + 3, width.size - 1) < width.input;
       has_four ? convolve_patch<4, 2>(patch, epilogue) : convolve_patch<1, 4>(patch, epilogue);
@@ -142,22 +158,54 @@ namespace weft::cpu {
 
 HWY_EXPORT(convolve_rows);
 
-Kernel compile_depthwise(const Window& window, const Site& site, const EpiloguePlan& plan) {
-  const Geometry geometry(window, site.operand(0).dims, site.result().dims);
+namespace {
+
+View dense_like(const View& view) { return dense_view(0, f32, view.dims); }
+
+Kernel compile_phases(const std::vector<Phase>& phases, const Site& site,
+                      const EpiloguePlan& plan) {
+  std::vector<Geometry> geometries;
+  int64_t lines = 0;
+  double nanoseconds = 0;
+  for (const Phase& phase : phases) {
+    const Geometry& geometry =
+        geometries.emplace_back(phase.window, site.operand(0).dims, phase.positions.dims);
+    lines = std::max(lines, geometry.batch * geometry.axes[1].output);
+    nanoseconds +=
+        0.04 * double(phase.positions.count()) * double(std::max<int64_t>(geometry.taps(), 4));
+  }
   const Address x = site.operand_address(0), kernel = site.operand_address(1),
                 y = site.result_address();
-  const double nanoseconds = 0.04 * double(site.result().count()) * double(geometry.taps());
   return {[=, epilogue = EpilogueSite(plan, site)](const Frame& frame) {
-    const int threads = threads_for(nanoseconds, frame.threads);
-    parallel_for(
-        threads, geometry.batch * geometry.axes[1].output,
-        [&](int64_t first, int64_t last, int) {
+    const auto convolve = [&](int64_t first, int64_t last, int) {
+      // Phases take turns, while the rows that they share are in the cache.
+      const int64_t run = phases.size() == 1 ? last - first : 4;
+      for (; first < last; first += run) {
+        for (std::size_t i = 0; i < phases.size(); ++i) {
+          const int64_t own = geometries[i].batch * geometries[i].axes[1].output;
           HWY_DYNAMIC_DISPATCH(convolve_rows)
-          (geometry, frame.at<float>(x), frame.at<float>(kernel), frame.at<float>(y),
-           epilogue.in(frame), first, last);
-        },
-        pieces_for(nanoseconds, threads));
+          (geometries[i], phases[i], frame.at<float>(x), frame.at<float>(kernel),
+           frame.at<float>(y), epilogue.in(frame), own * first / lines,
+           own * std::min(first + run, last) / lines);
+        }
+      }
+    };
+    const int threads = threads_for(nanoseconds, frame.threads);
+    parallel_for(threads, lines, convolve, pieces_for(nanoseconds, threads));
   }};
+}
+
+}  // namespace
+
+Kernel compile_depthwise(const Window& window, const Site& site, const EpiloguePlan& epilogue) {
+  return compile_phases({{window, dense_like(site.operand(1)), dense_like(site.result())}}, site,
+                        epilogue);
+}
+
+Kernel compile_depthwise_input_gradient(const Window& window, const Site& site,
+                                        const EpiloguePlan& epilogue) {
+  return compile_phases(phases_of(window, dense_like(site.operand(1)), dense_like(site.result())),
+                        site, epilogue);
 }
 
 }  // namespace weft::cpu

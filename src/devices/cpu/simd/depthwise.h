@@ -6,5 +6,10 @@ namespace weft::cpu {
 
 // From f32 images and a kernel [height, width, 1, channels], both dense.
 Kernel compile_depthwise(const Window& window, const Site& site, const EpiloguePlan& epilogue);
+// From the output's gradient and the kernel.
+Kernel compile_depthwise_input_gradient(const Window& window, const Site& site,
+                                        const EpiloguePlan& epilogue);
+// From the images and the output's gradient.
+Kernel compile_depthwise_kernel_gradient(const Window& window, const Site& site);
 
 }  // namespace weft::cpu

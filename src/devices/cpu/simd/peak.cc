@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <chrono>
 
+#include "core/interruption.h"
+#include "core/threads.h"
 #include "devices/cpu/cpu_device.h"
-#include "devices/cpu/threads.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/simd/peak.cc"
@@ -43,6 +44,7 @@ namespace weft::cpu {
 HWY_EXPORT(multiply_and_add);
 
 double best_gflops(int threads) {
+  const Interruption::Scope uninterrupted(nullptr);
   double best = 0;
   for (int trial = 0; trial < 20; ++trial) {
     double operations = 0;
@@ -62,6 +64,6 @@ double best_gflops(int threads) {
 }  // namespace weft::cpu
 
 double weft::cpu_peak_gflops(int threads) {
-  return cpu::best_gflops(threads > 0 ? threads : cpu::usable_cores());
+  return cpu::best_gflops(threads > 0 ? threads : usable_cores());
 }
 #endif

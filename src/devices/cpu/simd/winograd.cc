@@ -139,8 +139,7 @@ template <bool has_faint_windows>
 HWY_INLINE void finish_tile(float* images, const Square& square, const float* points,
                             int64_t point_stride, const Epilogue& epilogue, unsigned faint,
                             const auto& sum_directly) {
-  const bool is_plain = !epilogue.center && !epilogue.scale && !epilogue.bias &&
-                        !epilogue.residual && !epilogue.clamps();
+  const bool is_plain = epilogue.is_empty();
   const int64_t channels = square.column_stride;
   for (int64_t c = 0; c < channels; c += lanes) {
     V rows[4][6], direct[16];

@@ -1,17 +1,20 @@
-#include "devices/cpu/threads.h"
+#include "core/threads.h"
 
-#include <omp.h>
+#include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <fstream>
 #include <optional>
+#include <thread>
 #include <vector>
 
-#include "devices/cpu/denormals.h"
+#include "core/interruption.h"
+#include "core/thread_pool.h"
 
-namespace weft::cpu {
+namespace weft {
 namespace {
 
 // Forking and joining, and moving the data between caches, cost a few microseconds.
@@ -48,31 +51,15 @@ class alignas(128) Backlog {
   std::atomic<Range> left_;
 };
 
-void share_in_pieces(int threads, std::int64_t count, Share share, std::int64_t pieces) {
-  thread_local std::vector<Backlog> kept;
-  if (std::ssize(kept) < threads) kept = std::vector<Backlog>(threads);
-  Backlog* const backlogs = kept.data();
-  for (int i = 0; i < threads; ++i) backlogs[i].reset(static_cast<std::uint32_t>(pieces));
-  const HostMode host;
-#pragma omp parallel num_threads(threads)
-  {
-    const FlushDenormals flush;
-    const int thread = omp_get_thread_num();
-    for (int i = 0; i < threads; ++i) {
-      const int owner = (thread + i) % threads;
-      while (const auto taken = backlogs[owner].take(owner == thread)) {
-        const std::int64_t piece = owner * pieces + *taken, all = threads * pieces;
-        share(count * piece / all, count * (piece + 1) / all, thread);
-      }
-    }
-  }
-}
-
 }  // namespace
 
 int usable_cores() {
   static const int quota = static_cast<int>(std::ceil(cgroup_cores()));
-  return quota > 0 ? std::min(quota, omp_get_num_procs()) : omp_get_num_procs();
+  cpu_set_t allowed;
+  const int cores = sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : std::max(int(std::thread::hardware_concurrency()), 1);
+  return quota > 0 ? std::min(quota, cores) : cores;
 }
 
 int threads_for(double nanoseconds, int available) {
@@ -86,15 +73,24 @@ int pieces_for(double nanoseconds, int threads) {
 
 void parallel_for(int threads, std::int64_t count, Share share, std::int64_t pieces) {
   if (threads == 1 || count == 1) return share(0, count, 0);
+  threads = static_cast<int>(std::min<std::int64_t>(threads, count));
+  if (threads == 0) return;
   pieces = std::min({pieces, count / threads, std::int64_t{1024}});
-  if (pieces > 1) return share_in_pieces(threads, count, share, pieces);
-  const HostMode host;
-#pragma omp parallel num_threads(std::min <std::int64_t>(threads, count))
-  {
-    const FlushDenormals flush;
-    const int thread = omp_get_thread_num(), team = omp_get_num_threads();
-    share(count * thread / team, count * (thread + 1) / team, thread);
-  }
+  thread_local std::vector<Backlog> kept;
+  if (std::ssize(kept) < threads) kept = std::vector<Backlog>(threads);
+  Backlog* const backlogs = kept.data();
+  for (int i = 0; i < threads; ++i) backlogs[i].reset(static_cast<std::uint32_t>(pieces));
+  work_with_helpers(threads, [=, interruption = Interruption::current()](int thread) {
+    const Interruption::Scope followed(interruption);
+    for (int i = 0; i < threads; ++i) {
+      const int owner = (thread + i) % threads;
+      while (const auto taken = backlogs[owner].take(owner == thread)) {
+        if (Interruption::is_pending()) return;
+        const std::int64_t piece = owner * pieces + *taken, all = threads * pieces;
+        share(count * piece / all, count * (piece + 1) / all, thread);
+      }
+    }
+  });
 }
 
-}  // namespace weft::cpu
+}  // namespace weft
