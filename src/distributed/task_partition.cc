@@ -69,7 +69,7 @@ class Partitioner {
 
  private:
   int task_of(const Node& node) const { return context_.placement.at(&node); }
-  bool is_everywhere(const Node& node) const {
+  bool is_copied(const Node& node) const {
     return is_plain_constant(node) || (node.is("_Arg") && !leader_);
   }
 
@@ -82,10 +82,10 @@ class Partitioner {
   void add(const Node& original) {
     const int task = task_of(original);
     int& level = levels_.emplace_back(0);
-    if (is_everywhere(original) || original.is("_Arg")) return;
+    if (is_copied(original) || original.is("_Arg")) return;
     Node node = original;
     const auto take = [&](Output value) {
-      const bool crosses = !is_everywhere(*value.node) && task_of(*value.node) != task;
+      const bool crosses = !is_copied(*value.node) && task_of(*value.node) != task;
       level = std::max(level, levels_[value.node->id] + crosses);
       return on_task(value, task);
     };
@@ -110,7 +110,7 @@ class Partitioner {
 
   Output on_task(Output value, int task) {
     const Node& source = *value.node;
-    const int from = is_everywhere(source) ? task : task_of(source);
+    const int from = is_copied(source) ? task : task_of(source);
     const Output local{copy_of(source, from), value.index};
     if (from == task) return local;
     Output& received = received_[{value, task}];

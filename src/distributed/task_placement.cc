@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/dtypes.h"
+#include "graph/blame.h"
 #include "graph/function_signature.h"
 #include "graph/registry.h"
 #include "graph/resources.h"

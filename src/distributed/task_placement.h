@@ -38,9 +38,4 @@ class TaskPlacer {
 // The functions that a branch or loop runs.
 std::vector<FunctionRef> bodies_run_by(const Node& node);
 
-// Each task that uses a plain constant has a copy of its own.
-inline bool is_plain_constant(const Node& node) {
-  return node.is("Const") && node.control_inputs.empty();
-}
-
 }  // namespace weft

@@ -7,6 +7,7 @@
 
 #include "core/dims.h"
 #include "core/text.h"
+#include "graph/blame.h"
 #include "graph/composition.h"
 #include "graph/resolve.h"
 

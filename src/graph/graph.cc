@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "core/text.h"
+#include "graph/blame.h"
 #include "graph/builder.h"
 #include "graph/device_name.h"
 

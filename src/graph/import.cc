@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "formats/files.h"
 #include "formats/proto_file.h"
+#include "graph/hints.h"
 #include "graph/import/body.h"
 #include "graph/import/library_gradients.h"
 #include "graph/legacy/loop_frames.h"

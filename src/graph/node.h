@@ -102,8 +102,9 @@ std::vector<FunctionRef> functions_of(const Node& node);
 // For each node of `function`, by id, whether one of `roots` depends on it or is it.
 std::vector<bool> ancestors(const Function& function, std::span<Node* const> roots);
 
-// `error` with the node's op, name and line, and a line for each input. `inputs` are the types
-// that they had when it happened, if not the static ones. An error that names a node is kept.
-Error blame(const Node& node, const Error& error, std::span<const TensorType> inputs = {});
+// Whether each device and task that uses it can have a copy of its own.
+inline bool is_plain_constant(const Node& node) {
+  return node.is("Const") && node.control_inputs.empty();
+}
 
 }  // namespace weft

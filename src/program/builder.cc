@@ -9,6 +9,7 @@
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
+#include "program/passes.h"
 
 namespace weft {
 namespace {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "program/passes.h"
 #include "program/program.h"
 
 namespace weft {

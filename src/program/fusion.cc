@@ -2,6 +2,7 @@
 
 #include "program/hoisting.h"
 #include "program/merge_maps.h"
+#include "program/passes.h"
 
 namespace weft {
 namespace {

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "program/passes.h"
+
 namespace weft {
 namespace {
 

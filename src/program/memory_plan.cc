@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "program/arena.h"
+#include "program/passes.h"
 #include "program/program.h"
 
 namespace weft {

@@ -4,6 +4,7 @@
 
 #include "core/dtypes.h"
 #include "core/interruption.h"
+#include "graph/blame.h"
 #include "graph/registry.h"
 #include "runtime/host_op.h"
 #include "runtime/mailbox.h"

@@ -9,6 +9,7 @@
 #include "devices/cpu/cpu_device.h"
 #include "formats/cache.h"
 #include "program/builder.h"
+#include "program/passes.h"
 
 namespace weft {
 namespace {

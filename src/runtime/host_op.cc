@@ -1,6 +1,7 @@
 #include "runtime/host_op.h"
 
 #include "core/tensors.h"
+#include "graph/blame.h"
 #include "graph/host_call.h"
 #include "graph/registry.h"
 #include "graph/variable_state.h"

@@ -1,6 +1,7 @@
 #include "runtime/node_lowerer.h"
 
 #include "core/dtypes.h"
+#include "graph/blame.h"
 #include "graph/registry.h"
 #include "graph/variable_state.h"
 #include "program/builder.h"

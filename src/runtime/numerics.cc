@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/blame.h"
 #include "graph/variable_state.h"
 
 namespace weft {

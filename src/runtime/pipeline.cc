@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/text.h"
+#include "graph/blame.h"
 #include "graph/builder.h"
 #include "graph/resolve.h"
 #include "runtime/host_op.h"

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/dtypes.h"
+#include "graph/blame.h"
 #include "graph/registry.h"
 #include "graph/variable_state.h"
 #include "runtime/compiled_segment.h"

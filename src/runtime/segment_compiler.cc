@@ -10,6 +10,7 @@
 #include "program/batching.h"
 #include "program/builder.h"
 #include "program/duration.h"
+#include "program/passes.h"
 #include "runtime/compiled_segment.h"
 #include "runtime/node_lowerer.h"
 

@@ -9,6 +9,7 @@
 #include "core/device_buffer.h"
 #include "core/interruption.h"
 #include "core/tensors.h"
+#include "graph/blame.h"
 #include "graph/builder.h"
 #include "runtime/executor.h"
 #include "runtime/model/isolation.h"

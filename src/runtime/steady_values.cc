@@ -9,6 +9,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "graph/variable_state.h"
+#include "program/passes.h"
 
 namespace weft {
 namespace {

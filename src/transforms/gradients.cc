@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "graph/autodiff/differentiate.h"
 #include "graph/autodiff/paths.h"
+#include "graph/blame.h"
 #include "graph/function_copy.h"
 #include "graph/functional.h"
 #include "weft/ops/array.h"

@@ -1,5 +1,7 @@
 // Each pass, as a program's text before and after.
 
+#include "program/passes.h"
+
 #include <catch2/catch.hpp>
 
 #include "program/batching.h"

@@ -6,6 +6,7 @@
 
 #include "devices/cpu/cpu_device.h"
 #include "program/builder.h"
+#include "program/passes.h"
 
 namespace weft::test {
 

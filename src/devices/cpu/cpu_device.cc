@@ -10,6 +10,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "devices/cpu/operation.h"
+#include "program/passes.h"
 #include "program/repeatable.h"
 #include "program/trace.h"
 

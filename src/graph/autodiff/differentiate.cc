@@ -8,6 +8,7 @@
 #include "graph/autodiff/liveness.h"
 #include "graph/autodiff/paths.h"
 #include "graph/autodiff/saved_gradient.h"
+#include "graph/blame.h"
 #include "graph/builder.h"
 #include "graph/function_copy.h"
 #include "graph/function_signature.h"

@@ -9,7 +9,7 @@
 #include "graph/autodiff/split_function.h"
 #include "graph/function_signature.h"
 #include "graph/functional.h"
-#include "graph/legacy/loop_frames.h"
+#include "graph/hints.h"
 #include "weft/ops/math.h"
 
 namespace weft {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "graph/hints.h"
 #include "graph/legacy/frame_graph.h"
 #include "graph/legacy/function_as_graph.h"
 

@@ -9,10 +9,6 @@ class GraphDef;
 // The op of a node that stands for a value of a loop where that value cannot be had.
 inline constexpr const char* stray_loop_value_op = "_StrayLoopValue";
 
-// Marks a While that was a frame. As there, a step runs only the variables that it needs, even if
-// others change state.
-inline constexpr const char* converted_loop_hint = "_converted_loop";
-
 // Rewrites each of TensorFlow 1's loops (Enter, Merge, LoopCond, Switch, NextIteration, Exit) as a
 // While with two new functions, so that the graph has no cycles. Enter and Exit nodes stay, as
 // Identities, so every name outside a loop still stands for its tensor. It expects that references

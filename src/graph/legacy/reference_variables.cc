@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "formats/tensor_proto.h"
+#include "graph/hints.h"
 #include "graph/legacy/reference_walk.h"
 
 namespace weft {

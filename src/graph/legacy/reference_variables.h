@@ -6,10 +6,6 @@ namespace proto {
 class GraphDef;
 }
 
-// On a converted variable's handle, the name of the node that the variable was. It is empty for a
-// TemporaryVariable, which is no part of a model.
-inline constexpr const char* variable_name_hint = "_variable_name";
-
 // Rewrites TensorFlow 1's reference variables, and its tables and queues, as resources.
 //
 // A variable "v" becomes the handle "v/handle" and the read "v". An op "op" that gave a reference

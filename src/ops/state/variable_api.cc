@@ -5,7 +5,7 @@
 #include "core/text.h"
 #include "graph/backward.h"
 #include "graph/builder.h"
-#include "graph/legacy/reference_variables.h"
+#include "graph/hints.h"
 
 namespace weft {
 namespace {

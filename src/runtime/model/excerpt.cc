@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "core/text.h"
+#include "graph/blame.h"
 #include "graph/resolve.h"
 #include "graph/resources.h"
 #include "runtime/model/hints.h"

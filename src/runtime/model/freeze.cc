@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/text.h"
+#include "graph/blame.h"
 #include "graph/function_signature.h"
 #include "graph/resolve.h"
 #include "graph/resources.h"

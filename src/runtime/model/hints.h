@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string>
 
-#include "graph/legacy/reference_variables.h"
+#include "graph/hints.h"
 #include "graph/node.h"
 
 namespace weft {

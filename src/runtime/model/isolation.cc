@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "graph/blame.h"
 #include "graph/registry.h"
 #include "runtime/environment.h"
 #include "runtime/model/session_state.h"

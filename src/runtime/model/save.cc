@@ -10,6 +10,7 @@
 #include "formats/folder_replacement.h"
 #include "formats/proto_file.h"
 #include "graph/export.h"
+#include "graph/hints.h"
 #include "runtime/model/graph_file.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/model_file.h"

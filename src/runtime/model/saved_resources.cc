@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/hints.h"
 #include "graph/resources.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/session_state.h"

@@ -22,10 +22,6 @@ namespace {
 
 constexpr int host = 0;
 
-bool is_everywhere(const Node& node) {
-  return node.is("_Arg") || (node.is("Const") && node.control_inputs.empty());
-}
-
 bool names_type(const Node& node) {
   return DeviceName::parse(node.device).value_or(DeviceName()).type.has_value();
 }

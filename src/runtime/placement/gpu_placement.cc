@@ -4,6 +4,7 @@
 
 #include "core/dtypes.h"
 #include "graph/registry.h"
+#include "runtime/placement/placement.h"
 
 namespace weft {
 namespace {
@@ -13,10 +14,6 @@ constexpr int64_t max_shape_elements = 16;
 bool is_like_shape(const TensorType& type) {
   const bool is_small = type.shape.is_static() && type.shape.count() <= max_shape_elements;
   return is_small && (type.dtype == i32 || type.dtype == i64 || type.dtype == boolean);
-}
-
-bool is_everywhere(const Node& node) {
-  return node.is("_Arg") || (node.is("Const") && node.control_inputs.empty());
 }
 
 bool runs_functions(const Node& node) {

@@ -33,9 +33,7 @@ class Partitioner {
  private:
   Output on_device(Output value, const std::string& device) {
     const Node& source = *value.node;
-    const bool is_everywhere =
-        source.is("_Arg") || (source.is("Const") && source.control_inputs.empty());
-    if (is_everywhere || source.device == device) return value;
+    if (is_everywhere(source) || source.device == device) return value;
     Node*& receive = receives_[std::pair(value, device)];
     if (!receive) receive = add_transfer(value, device, std::ssize(receives_) - 1);
     return {receive, 0};

@@ -23,8 +23,7 @@ std::vector<int> choose_devices(const Function& function, const Environment& env
   for (const Node& node : function.nodes) {
     int& device = of_group[colocation.group_of(node.id)];
     for (const Output& input : node.inputs) {
-      const bool is_everywhere = input.node->is("Const") || input.node->is("_Arg");
-      if (device == unplaced && !is_everywhere) device = of_node[input.node->id];
+      if (device == unplaced && !is_everywhere(*input.node)) device = of_node[input.node->id];
     }
     of_node.push_back(device = std::max(device, 0));
   }

@@ -6,6 +6,9 @@
 
 namespace weft {
 
+// Whether its value reaches every device of the process without a transfer.
+inline bool is_everywhere(const Node& node) { return node.is("_Arg") || is_plain_constant(node); }
+
 // Gives each node the name of one of the session's devices. Users of one handle stay together. A
 // request that no device meets is relaxed, so that a graph made on another machine still runs.
 void place(Function& function, const Environment& environment);

@@ -3,6 +3,7 @@
 #include "core/dtypes.h"
 #include "devices/gpu/codegen/contraction.h"
 #include "devices/gpu/specialize/specialize.h"
+#include "program/passes.h"
 #include "program/trace.h"
 
 namespace weft::gpu {

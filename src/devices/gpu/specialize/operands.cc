@@ -7,6 +7,7 @@
 #include "devices/gpu/specialize/narrow_twins.h"
 #include "devices/gpu/specialize/specialize.h"
 #include "program/hoisting.h"
+#include "program/passes.h"
 
 namespace weft::gpu {
 namespace {

@@ -16,6 +16,7 @@
 #include "devices/gpu/real_gpu.h"
 #include "devices/gpu/specialize/specialize.h"
 #include "ops/driver/compare.h"
+#include "program/passes.h"
 
 namespace weft::testing {
 namespace {

@@ -4,6 +4,7 @@
 #include "devices/gpu/gpu_device.h"
 #include "devices/gpu/on_gpus.h"
 #include "program/builder.h"
+#include "program/passes.h"
 
 namespace weft::testing {
 namespace {

@@ -1,0 +1,15 @@
+#pragma once
+
+// Hints that importers leave on nodes, for the rest of weft.
+
+namespace weft {
+
+// Marks a While that was a frame of TensorFlow 1. As there, a step runs only the variables that it
+// needs, even if others change state.
+inline constexpr const char* converted_loop_hint = "_converted_loop";
+
+// On a converted variable's handle, the name of the node that the variable was. It is empty for a
+// TemporaryVariable, which is no part of a model.
+inline constexpr const char* variable_name_hint = "_variable_name";
+
+}  // namespace weft
