@@ -48,7 +48,7 @@ $(BUILD)/sysroot:
 	mkdir -p $(BUILD) && tools/aarch64-sysroot $@
 
 # Not the tests that start other programs, which qemu does not follow, nor the long sweeps.
-AARCH64_TESTS = compatibility core devices_cpu formats graph train train_data transforms \
+AARCH64_TESTS = compatibility core devices_cpu formats graph import program train train_data transforms \
   $(patsubst tests/ops/%/,ops_%,$(filter-out %/coverage/ %/driver/,$(wildcard tests/ops/*/)))
 aarch64: $(BUILD)/sysroot
 	cmake -S . -B $(BUILD)/aarch64 -G Ninja --toolchain cmake/aarch64.cmake \

@@ -92,6 +92,7 @@ set_source_files_properties(formats/libsvm/text.cc formats/csv/rows.cc PROPERTIE
   COMPILE_OPTIONS $<${optimized}:-O2> SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(program -O2)
 weft_layer(graph -O1)
+weft_layer(import -O1)
 weft_layer(ops -O1 ops/op_kit.h)
 weft_layer(transforms -O1)
 weft_layer(devices/cpu -O2)

@@ -4,7 +4,7 @@
 #include "cli/request.h"
 #include "cli/selection.h"
 #include "core/text.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 
 namespace weft::cli {
 namespace {

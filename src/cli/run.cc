@@ -7,7 +7,7 @@
 #include "cli/request.h"
 #include "cli/table.h"
 #include "formats/files.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "weft/gradients.h"
 #include "weft/tensor_io.h"
 

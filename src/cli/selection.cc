@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "core/text.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 
 namespace weft::cli {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 #include "weft/graph.h"
 
 namespace weft::cli {

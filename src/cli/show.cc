@@ -8,7 +8,7 @@
 #include "cli/selection.h"
 #include "cli/table.h"
 #include "core/text.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "runtime/placement/by_cost.h"
 #include "runtime/placement/speeds.h"
 #include "runtime/session_access.h"

@@ -11,7 +11,7 @@
 #include "distributed/subgraph.h"
 #include "distributed/task_partition.h"
 #include "distributed/worker_session.h"
-#include "graph/blame.h"
+#include "graph/op/blame.h"
 #include "runtime/remote.h"
 
 namespace weft {

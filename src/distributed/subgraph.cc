@@ -7,9 +7,9 @@
 
 #include "core/text.h"
 #include "formats/tensor_proto.h"
-#include "graph/attr_proto.h"
-#include "graph/function_signature.h"
-#include "graph/resolve.h"
+#include "graph/op/function_signature.h"
+#include "graph/op/resolve.h"
+#include "import/tensorflow/attr_proto.h"
 #include "runtime/remote.h"
 #include "transforms/passes.h"
 

@@ -7,8 +7,8 @@
 #include <tuple>
 
 #include "core/text.h"
-#include "graph/builder.h"
-#include "graph/function_signature.h"
+#include "graph/build/builder.h"
+#include "graph/op/function_signature.h"
 #include "runtime/conditions.h"
 #include "runtime/remote.h"
 

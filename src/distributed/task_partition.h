@@ -3,7 +3,7 @@
 #include <map>
 
 #include "distributed/task_placement.h"
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 
 namespace weft {
 

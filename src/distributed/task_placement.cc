@@ -7,10 +7,10 @@
 #include <numeric>
 
 #include "core/dtypes.h"
-#include "graph/blame.h"
-#include "graph/function_signature.h"
-#include "graph/registry.h"
-#include "graph/resources.h"
+#include "graph/op/blame.h"
+#include "graph/op/function_signature.h"
+#include "graph/op/registry.h"
+#include "graph/state/resources.h"
 #include "runtime/colocation_hints.h"
 
 namespace weft {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "distributed/tasks.h"
-#include "graph/node.h"
+#include "graph/ir/node.h"
 
 namespace weft {
 

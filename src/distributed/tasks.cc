@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "graph/device_name.h"
+#include "graph/ir/device_name.h"
 
 namespace weft {
 

@@ -5,7 +5,7 @@
 #include <stop_token>
 
 #include "distributed/step_exchange.h"
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 #include "runtime/environment.h"
 #include "runtime/plan.h"
 

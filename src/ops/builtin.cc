@@ -1,6 +1,6 @@
 #include "ops/builtin.h"
 
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 
 namespace weft {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 
 namespace weft {
 

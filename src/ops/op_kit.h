@@ -4,10 +4,10 @@
 
 #include <span>
 
-#include "graph/backward.h"
-#include "graph/host_call.h"
-#include "graph/lowering.h"
-#include "graph/op_def.h"
+#include "graph/build/backward.h"
+#include "graph/op/host_call.h"
+#include "graph/op/lowering.h"
+#include "graph/op/op_def.h"
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "runtime/conditions.h"
 #include "runtime/host_op.h"
 #include "runtime/placement/placement.h"

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 
 namespace weft {
 

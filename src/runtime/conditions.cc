@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 #include "runtime/remote.h"
 
 namespace weft {

@@ -9,7 +9,7 @@
 #include "core/text.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/plugin/plugin_device.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "runtime/gpu_check.h"
 
 namespace weft {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/device_name.h"
+#include "graph/ir/device_name.h"
 #include "program/device.h"
 #include "weft/session.h"
 

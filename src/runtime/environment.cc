@@ -4,7 +4,7 @@
 #include <array>
 #include <random>
 
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 
 namespace weft {
 namespace {

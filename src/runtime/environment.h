@@ -6,7 +6,7 @@
 
 #include "core/file_access.h"
 #include "core/memory_budget.h"
-#include "graph/resources.h"
+#include "graph/state/resources.h"
 #include "runtime/devices.h"
 #include "runtime/remote.h"
 #include "runtime/step_gate.h"

@@ -4,8 +4,8 @@
 
 #include "core/dtypes.h"
 #include "core/interruption.h"
-#include "graph/blame.h"
-#include "graph/registry.h"
+#include "graph/op/blame.h"
+#include "graph/op/registry.h"
 #include "runtime/host_op.h"
 #include "runtime/mailbox.h"
 #include "runtime/numerics.h"

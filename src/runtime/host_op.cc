@@ -1,10 +1,10 @@
 #include "runtime/host_op.h"
 
 #include "core/tensors.h"
-#include "graph/blame.h"
-#include "graph/host_call.h"
-#include "graph/registry.h"
-#include "graph/variable_state.h"
+#include "graph/op/blame.h"
+#include "graph/op/host_call.h"
+#include "graph/op/registry.h"
+#include "graph/state/variable_state.h"
 
 namespace weft {
 namespace {

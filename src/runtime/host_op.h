@@ -4,8 +4,8 @@
 
 #include <stop_token>
 
-#include "graph/node.h"
-#include "graph/op_def.h"
+#include "graph/ir/node.h"
+#include "graph/op/op_def.h"
 #include "runtime/environment.h"
 
 namespace weft {

@@ -1,9 +1,9 @@
 #include "runtime/node_lowerer.h"
 
 #include "core/dtypes.h"
-#include "graph/blame.h"
-#include "graph/registry.h"
-#include "graph/variable_state.h"
+#include "graph/op/blame.h"
+#include "graph/op/registry.h"
+#include "graph/state/variable_state.h"
 #include "program/builder.h"
 #include "runtime/conditions.h"
 #include "runtime/symbolic_lists.h"

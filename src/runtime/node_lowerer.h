@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "graph/lowering.h"
+#include "graph/op/lowering.h"
 #include "runtime/symbol.h"
 
 namespace weft {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/blame.h"
-#include "graph/variable_state.h"
+#include "graph/op/blame.h"
+#include "graph/state/variable_state.h"
 
 namespace weft {
 

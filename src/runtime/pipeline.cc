@@ -6,9 +6,9 @@
 #include <map>
 
 #include "core/text.h"
-#include "graph/blame.h"
-#include "graph/builder.h"
-#include "graph/resolve.h"
+#include "graph/build/builder.h"
+#include "graph/op/blame.h"
+#include "graph/op/resolve.h"
 #include "runtime/host_op.h"
 #include "runtime/placement/by_cost.h"
 #include "runtime/placement/placement.h"

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "graph/function_copy.h"
-#include "graph/function_signature.h"
+#include "graph/build/function_copy.h"
+#include "graph/op/function_signature.h"
 #include "runtime/clustering.h"
 #include "runtime/placement/placement.h"
 #include "runtime/repeated_loop.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/op_def.h"
+#include "graph/op/op_def.h"
 #include "runtime/segment.h"
 
 namespace weft {

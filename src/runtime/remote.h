@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "core/object.h"
-#include "graph/node.h"
+#include "graph/ir/node.h"
 #include "runtime/rendezvous.h"
 #include "weft/session.h"
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <span>
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 #include "program/device.h"
 
 namespace weft {

@@ -3,7 +3,7 @@
 #include "core/device_buffer.h"
 #include "core/dtypes.h"
 #include "core/tensors.h"
-#include "graph/variable_state.h"
+#include "graph/state/variable_state.h"
 
 namespace weft {
 namespace {

@@ -6,9 +6,9 @@
 #include <cstring>
 
 #include "core/dtypes.h"
-#include "graph/blame.h"
-#include "graph/registry.h"
-#include "graph/variable_state.h"
+#include "graph/op/blame.h"
+#include "graph/op/registry.h"
+#include "graph/state/variable_state.h"
 #include "runtime/compiled_segment.h"
 #include "runtime/residence.h"
 #include "runtime/unrolling.h"

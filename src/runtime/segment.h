@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 #include "runtime/environment.h"
 
 namespace weft {

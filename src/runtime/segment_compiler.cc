@@ -6,7 +6,7 @@
 
 #include "core/dtypes.h"
 #include "core/interruption.h"
-#include "graph/variable_state.h"
+#include "graph/state/variable_state.h"
 #include "program/batching.h"
 #include "program/builder.h"
 #include "program/duration.h"

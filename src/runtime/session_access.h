@@ -2,7 +2,7 @@
 
 // What weft's own code may see of sessions and steps.
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 #include "weft/session.h"
 
 namespace weft {

@@ -8,7 +8,7 @@
 #include "core/huge_pages.h"
 #include "core/tensors.h"
 #include "core/text.h"
-#include "graph/variable_state.h"
+#include "graph/state/variable_state.h"
 #include "program/passes.h"
 
 namespace weft {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/interruption.h"
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 
 namespace weft {
 

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 
 namespace weft {
 

@@ -15,8 +15,8 @@
 #include "formats/histogram.h"
 #include "formats/image.h"
 #include "formats/tfrecord.h"
-#include "graph/builder.h"
-#include "graph/export.h"
+#include "graph/build/builder.h"
+#include "import/tensorflow/export.h"
 #include "proto/weft/graph.pb.h"
 
 namespace weft {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "graph/inference.h"
+#include "graph/op/inference.h"
 #include "ops/array/host_arrays.h"
 #include "ops/control/elements.h"
 #include "program/builder.h"

@@ -2,7 +2,7 @@
 
 // The ops on lists, carried out as a program is built: they only pass views around.
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 #include "runtime/symbol.h"
 
 namespace weft {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "graph/device_name.h"
-#include "graph/function_signature.h"
-#include "graph/registry.h"
+#include "graph/ir/device_name.h"
+#include "graph/op/function_signature.h"
+#include "graph/op/registry.h"
 #include "runtime/remote.h"
 #include "runtime/symbolic_lists.h"
 

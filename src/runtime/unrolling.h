@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 
 namespace weft {
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "graph/node.h"
-#include "graph/registry.h"
+#include "graph/ir/node.h"
+#include "graph/op/registry.h"
 
 namespace weft {
 

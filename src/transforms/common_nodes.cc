@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 
 namespace weft {
 namespace {

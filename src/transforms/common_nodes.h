@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 
 namespace weft {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "graph/inference.h"
+#include "graph/op/inference.h"
 
 namespace weft {
 namespace {

@@ -3,9 +3,9 @@
 #include "core/text.h"
 #include "graph/autodiff/differentiate.h"
 #include "graph/autodiff/paths.h"
-#include "graph/blame.h"
-#include "graph/function_copy.h"
-#include "graph/functional.h"
+#include "graph/build/function_copy.h"
+#include "graph/build/functional.h"
+#include "graph/op/blame.h"
 #include "weft/ops/array.h"
 
 namespace weft {

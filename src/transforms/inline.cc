@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "graph/blame.h"
+#include "graph/op/blame.h"
 #include "transforms/passes.h"
 
 namespace weft {

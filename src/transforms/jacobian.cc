@@ -1,5 +1,5 @@
-#include "graph/backward.h"
-#include "graph/builder.h"
+#include "graph/build/backward.h"
+#include "graph/build/builder.h"
 #include "weft/control_flow.h"
 #include "weft/gradients.h"
 #include "weft/ops/array.h"

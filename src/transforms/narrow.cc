@@ -6,10 +6,10 @@
 
 #include <algorithm>
 
-#include "graph/builder.h"
-#include "graph/function_signature.h"
-#include "graph/functional.h"
-#include "graph/hints.h"
+#include "graph/build/builder.h"
+#include "graph/build/functional.h"
+#include "graph/ir/hints.h"
+#include "graph/op/function_signature.h"
 #include "transforms/passes.h"
 
 namespace weft {

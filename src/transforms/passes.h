@@ -6,8 +6,8 @@
 #include <functional>
 #include <span>
 
-#include "graph/node.h"
-#include "graph/registry.h"
+#include "graph/ir/node.h"
+#include "graph/op/registry.h"
 
 namespace weft {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
-#include "graph/backward.h"
-#include "graph/builder.h"
+#include "graph/build/backward.h"
+#include "graph/build/builder.h"
 #include "weft/gradients.h"
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"

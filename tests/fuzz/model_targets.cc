@@ -6,7 +6,7 @@
 #include "formats/checkpoint/table_file.h"
 #include "formats/checksum.h"
 #include "fuzz/targets.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "weft/gradients.h"
 #include "weft/graph_io.h"
 #include "weft/model.h"

@@ -5,7 +5,7 @@
 #include <limits>
 #include <random>
 
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 #include "ops/builtin.h"
 
 namespace weft::fuzz {

@@ -11,7 +11,7 @@
 #include "formats/image.h"
 #include "formats/npy.h"
 #include "formats/tfrecord.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "ops/driver/catalog.h"
 #include "ops/driver/trial.h"
 #include "weft/graph_io.h"

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "graph/imported.h"
+#include "import/imported.h"
 #include "support/elements.h"
 #include "weft/weft.h"
 

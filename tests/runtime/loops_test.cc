@@ -4,7 +4,7 @@
 
 #include "core/text.h"
 #include "devices/cpu/cpu_device.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "runtime/repeated_loop.h"
 #include "support/formulas.h"
 

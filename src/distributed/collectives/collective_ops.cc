@@ -3,7 +3,7 @@
 #include <farmhash.h>
 
 #include "core/dtypes.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "ops/op_kit.h"
 
 namespace weft {

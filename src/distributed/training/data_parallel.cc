@@ -3,7 +3,7 @@
 
 #include "core/dtypes.h"
 #include "distributed/collectives/membership.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "weft/gradients.h"
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"

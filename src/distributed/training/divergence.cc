@@ -2,7 +2,7 @@
 
 #include "core/dtypes.h"
 #include "core/text.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "weft/weft.h"
 
 namespace weft {

@@ -5,7 +5,7 @@
 #include "distributed/training/sharding.h"
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/files.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "runtime/model/checkpoint_folder.h"
 #include "runtime/model/checkpoints.h"
 #include "runtime/model/hints.h"

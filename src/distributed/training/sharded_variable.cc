@@ -1,5 +1,5 @@
 #include "distributed/training/sharding.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "ops/op_kit.h"
 #include "weft/parameter_servers.h"
 

@@ -6,8 +6,8 @@
 #include "core/text.h"
 #include "distributed/tasks.h"
 #include "distributed/training/sharding.h"
-#include "graph/builder.h"
-#include "graph/device_name.h"
+#include "graph/build/builder.h"
+#include "graph/ir/device_name.h"
 #include "weft/parameter_servers.h"
 
 namespace weft {

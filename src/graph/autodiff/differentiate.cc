@@ -8,11 +8,11 @@
 #include "graph/autodiff/liveness.h"
 #include "graph/autodiff/paths.h"
 #include "graph/autodiff/saved_gradient.h"
-#include "graph/blame.h"
-#include "graph/builder.h"
-#include "graph/function_copy.h"
-#include "graph/function_signature.h"
-#include "graph/resolve.h"
+#include "graph/build/builder.h"
+#include "graph/build/function_copy.h"
+#include "graph/op/blame.h"
+#include "graph/op/function_signature.h"
+#include "graph/op/resolve.h"
 
 namespace weft {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "graph/backward.h"
+#include "graph/build/backward.h"
 
 namespace weft {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "graph/autodiff/split_function.h"
-#include "graph/function_signature.h"
-#include "graph/functional.h"
+#include "graph/build/functional.h"
+#include "graph/op/function_signature.h"
 
 namespace weft {
 namespace {

@@ -3,7 +3,7 @@
 // The gradients of the ops that run functions. Each gives the node further outputs, for the values
 // that its gradient needs. A step that does not use those leaves them out.
 
-#include "graph/backward.h"
+#include "graph/build/backward.h"
 
 namespace weft {
 

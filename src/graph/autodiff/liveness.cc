@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "graph/builder.h"
-#include "graph/function_signature.h"
+#include "graph/build/builder.h"
+#include "graph/op/function_signature.h"
 
 namespace weft {
 namespace {

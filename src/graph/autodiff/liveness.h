@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 #include "weft/value.h"
 
 namespace weft {

@@ -7,9 +7,9 @@
 #include "graph/autodiff/function_gradients.h"
 #include "graph/autodiff/paths.h"
 #include "graph/autodiff/split_function.h"
-#include "graph/function_signature.h"
-#include "graph/functional.h"
-#include "graph/hints.h"
+#include "graph/build/functional.h"
+#include "graph/ir/hints.h"
+#include "graph/op/function_signature.h"
 #include "weft/ops/math.h"
 
 namespace weft {

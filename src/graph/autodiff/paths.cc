@@ -6,8 +6,8 @@
 
 #include "core/dtypes.h"
 #include "graph/autodiff/saved_gradient.h"
-#include "graph/function_signature.h"
-#include "graph/registry.h"
+#include "graph/op/function_signature.h"
+#include "graph/op/registry.h"
 
 namespace weft {
 namespace {

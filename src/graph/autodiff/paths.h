@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 
 namespace weft {
 

@@ -5,8 +5,8 @@
 
 #include "core/dtypes.h"
 #include "graph/autodiff/liveness.h"
-#include "graph/builder.h"
-#include "graph/function_signature.h"
+#include "graph/build/builder.h"
+#include "graph/op/function_signature.h"
 
 namespace weft {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 #include "weft/value.h"
 
 namespace weft {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "graph/builder.h"
-#include "graph/function_copy.h"
+#include "graph/build/builder.h"
+#include "graph/build/function_copy.h"
 
 namespace weft {
 namespace {

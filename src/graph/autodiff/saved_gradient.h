@@ -2,8 +2,8 @@
 
 // The gradients that a TensorFlow model brings along, in place of its ops' own.
 
-#include "graph/backward.h"
-#include "graph/op_def.h"
+#include "graph/build/backward.h"
+#include "graph/op/op_def.h"
 
 namespace weft {
 

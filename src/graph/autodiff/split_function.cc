@@ -5,11 +5,11 @@
 
 #include "graph/autodiff/liveness.h"
 #include "graph/autodiff/residuals.h"
-#include "graph/function_copy.h"
-#include "graph/function_signature.h"
-#include "graph/functional.h"
-#include "graph/resolve.h"
-#include "graph/types.h"
+#include "graph/build/function_copy.h"
+#include "graph/build/functional.h"
+#include "graph/ir/types.h"
+#include "graph/op/function_signature.h"
+#include "graph/op/resolve.h"
 #include "weft/ops/math.h"
 
 namespace weft {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/text.h"
-#include "graph/backward.h"
-#include "graph/builder.h"
+#include "graph/build/backward.h"
+#include "graph/build/builder.h"
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/inference.h"
+#include "graph/op/inference.h"
 
 namespace weft {
 

@@ -3,7 +3,7 @@
 // Indexing by coordinates, as GatherNd and ScatterNd do: the last axis of `indices` holds positions
 // on the first axes of a tensor, and so picks one of its slices.
 
-#include "graph/inference.h"
+#include "graph/op/inference.h"
 
 namespace weft {
 

@@ -2,7 +2,7 @@
 
 // For shape rules that also serve while ranks or `const` inputs are unknown.
 
-#include "graph/inference.h"
+#include "graph/op/inference.h"
 
 namespace weft {
 

@@ -1,7 +1,7 @@
 #include "ops/array/shape_arithmetic.h"
 
 #include "core/tensors.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "weft/ops/math.h"
 
 namespace weft {

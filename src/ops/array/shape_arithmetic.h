@@ -2,7 +2,7 @@
 
 // What gradients compute with sizes that may be unknown until the graph runs.
 
-#include "graph/backward.h"
+#include "graph/build/backward.h"
 #include "weft/ops/array.h"
 
 namespace weft {

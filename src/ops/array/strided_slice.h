@@ -2,7 +2,7 @@
 
 // The part of a tensor that a slice selects, for the ops that read it and those that write it.
 
-#include "graph/inference.h"
+#include "graph/op/inference.h"
 
 namespace weft {
 

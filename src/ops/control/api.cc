@@ -1,7 +1,7 @@
 #include "core/text.h"
-#include "graph/backward.h"
-#include "graph/functional.h"
-#include "graph/types.h"
+#include "graph/build/backward.h"
+#include "graph/build/functional.h"
+#include "graph/ir/types.h"
 #include "ops/control/elements.h"
 #include "weft/control_flow.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "graph/autodiff/function_gradients.h"
-#include "graph/function_signature.h"
-#include "graph/registry.h"
-#include "graph/types.h"
+#include "graph/ir/types.h"
+#include "graph/op/function_signature.h"
+#include "graph/op/registry.h"
 #include "ops/op_kit.h"
 
 namespace weft {

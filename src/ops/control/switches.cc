@@ -1,7 +1,7 @@
 // TensorFlow 1's branches, where the values on the path that is not taken are dead.
 
-#include "graph/function_copy.h"
-#include "graph/types.h"
+#include "graph/build/function_copy.h"
+#include "graph/ir/types.h"
 #include "ops/op_kit.h"
 
 namespace weft {

@@ -7,7 +7,7 @@
 
 #include "core/file_access.h"
 #include "formats/files.h"
-#include "graph/resources.h"
+#include "graph/state/resources.h"
 #include "ops/op_kit.h"
 #include "ops/strings/summarize.h"
 

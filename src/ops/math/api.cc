@@ -1,8 +1,8 @@
 #include <string>
 
 #include "core/dims.h"
-#include "graph/backward.h"
-#include "graph/builder.h"
+#include "graph/build/backward.h"
+#include "graph/build/builder.h"
 #include "weft/ops/math.h"
 
 namespace weft {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
 #include "ops/op_kit.h"

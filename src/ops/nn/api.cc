@@ -1,4 +1,4 @@
-#include "graph/backward.h"
+#include "graph/build/backward.h"
 #include "weft/ops/math.h"
 #include "weft/ops/nn.h"
 

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "graph/backward.h"
+#include "graph/build/backward.h"
 #include "program/window.h"
 
 namespace weft::nn {

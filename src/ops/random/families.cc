@@ -1,4 +1,4 @@
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 
 namespace weft {
 namespace random {

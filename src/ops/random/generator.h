@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/lowering.h"
+#include "graph/op/lowering.h"
 
 namespace weft::random {
 

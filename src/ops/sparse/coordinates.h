@@ -5,8 +5,8 @@
 
 #include <span>
 
-#include "graph/backward.h"
-#include "graph/host_call.h"
+#include "graph/build/backward.h"
+#include "graph/op/host_call.h"
 
 namespace weft {
 

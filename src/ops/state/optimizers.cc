@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "core/dtypes.h"
-#include "graph/registry.h"
-#include "graph/variable_state.h"
+#include "graph/op/registry.h"
+#include "graph/state/variable_state.h"
 #include "ops/state/update_rules.h"
 #include "ops/state/variable_rules.h"
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/op_def.h"
+#include "graph/op/op_def.h"
 #include "ops/state/resettable.h"
 
 namespace weft {

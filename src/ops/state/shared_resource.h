@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "graph/host_call.h"
-#include "graph/resources.h"
+#include "graph/op/host_call.h"
+#include "graph/state/resources.h"
 
 namespace weft {
 

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "core/text.h"
-#include "graph/backward.h"
-#include "graph/builder.h"
-#include "graph/hints.h"
+#include "graph/build/backward.h"
+#include "graph/build/builder.h"
+#include "graph/ir/hints.h"
 
 namespace weft {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "ops/array/nd_indices.h"
 #include "ops/array/shape_arithmetic.h"
 #include "ops/array/strided_slice.h"

@@ -2,7 +2,7 @@
 
 // What the ops on variables share.
 
-#include "graph/variable_state.h"
+#include "graph/state/variable_state.h"
 #include "ops/op_kit.h"
 
 namespace weft {

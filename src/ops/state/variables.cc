@@ -4,8 +4,8 @@
 #include <mutex>
 #include <utility>
 
-#include "graph/resources.h"
-#include "graph/variable_state.h"
+#include "graph/state/resources.h"
+#include "graph/state/variable_state.h"
 #include "ops/state/resettable.h"
 #include "ops/state/variable_rules.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "graph/host_call.h"
+#include "graph/op/host_call.h"
 
 namespace weft {
 

@@ -1,6 +1,6 @@
 #include <re2/re2.h>
 
-#include "graph/resources.h"
+#include "graph/state/resources.h"
 #include "ops/op_kit.h"
 #include "ops/strings/elements.h"
 

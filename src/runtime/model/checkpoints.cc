@@ -5,7 +5,7 @@
 
 #include "core/dtypes.h"
 #include "formats/files.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "runtime/environment.h"
 #include "runtime/model/checkpoint_folder.h"
 #include "runtime/model/excerpt.h"

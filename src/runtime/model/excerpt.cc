@@ -6,9 +6,9 @@
 #include <unordered_set>
 
 #include "core/text.h"
-#include "graph/blame.h"
-#include "graph/resolve.h"
-#include "graph/resources.h"
+#include "graph/op/blame.h"
+#include "graph/op/resolve.h"
+#include "graph/state/resources.h"
 #include "runtime/model/hints.h"
 #include "transforms/passes.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "weft/model.h"
 
 namespace weft {

@@ -5,10 +5,10 @@
 #include <map>
 
 #include "core/text.h"
-#include "graph/blame.h"
-#include "graph/function_signature.h"
-#include "graph/resolve.h"
-#include "graph/resources.h"
+#include "graph/op/blame.h"
+#include "graph/op/function_signature.h"
+#include "graph/op/resolve.h"
+#include "graph/state/resources.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/saved_resources.h"
 #include "runtime/session_access.h"

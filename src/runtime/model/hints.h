@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <string>
 
-#include "graph/hints.h"
-#include "graph/node.h"
+#include "graph/ir/hints.h"
+#include "graph/ir/node.h"
 
 namespace weft {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "graph/blame.h"
-#include "graph/registry.h"
+#include "graph/op/blame.h"
+#include "graph/op/registry.h"
 #include "runtime/environment.h"
 #include "runtime/model/session_state.h"
 #include "runtime/session_access.h"

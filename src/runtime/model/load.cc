@@ -7,7 +7,7 @@
 #include "formats/files.h"
 #include "formats/proto_file.h"
 #include "formats/tensor_proto.h"
-#include "graph/import.h"
+#include "import/tensorflow/import.h"
 #include "runtime/model/graph_file.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/model_file.h"

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "core/text.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 
 namespace weft {
 

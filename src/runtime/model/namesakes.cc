@@ -8,7 +8,7 @@
 
 #include "core/text.h"
 #include "formats/weight_files.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 
 namespace weft {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "core/tensors.h"
 #include "formats/files.h"
-#include "graph/registry.h"
-#include "graph/resources.h"
+#include "graph/op/registry.h"
+#include "graph/state/resources.h"
 #include "runtime/model/session_state.h"
 
 namespace weft {

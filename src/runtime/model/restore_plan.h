@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "formats/checkpoint/checkpoint.h"
-#include "graph/node.h"
+#include "graph/ir/node.h"
 #include "weft/session.h"
 
 namespace weft {

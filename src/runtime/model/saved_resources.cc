@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "graph/hints.h"
-#include "graph/resources.h"
+#include "graph/ir/hints.h"
+#include "graph/state/resources.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/session_state.h"
 

@@ -7,7 +7,7 @@
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "ops/state/lookup_table.h"
 #include "ops/state/queue.h"
 #include "runtime/host_op.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/variable_state.h"
+#include "graph/state/variable_state.h"
 #include "runtime/step_gate.h"
 #include "weft/session.h"
 

@@ -4,8 +4,8 @@
 
 #include "core/text.h"
 #include "formats/tensor_proto.h"
-#include "graph/builder.h"
-#include "graph/resolve.h"
+#include "graph/build/builder.h"
+#include "graph/op/resolve.h"
 
 namespace weft {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/dtypes.h"
 #include "formats/proto_file.h"
-#include "graph/hints.h"
+#include "graph/ir/hints.h"
 #include "proto/weft/checkpoint.pb.h"
 #include "runtime/model/hints.h"
 

@@ -2,7 +2,7 @@
 
 // What a model's files say of its variables beyond the graph: their names, and which are trained.
 
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "proto/weft/saved_model.pb.h"
 #include "runtime/model/restore_plan.h"
 #include "weft/signature.h"

@@ -4,7 +4,7 @@
 
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/files.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "runtime/model/hints.h"
 #include "runtime/model/namesakes.h"
 #include "runtime/model/session_state.h"

@@ -11,7 +11,7 @@
 #include <map>
 
 #include "core/text.h"
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 #include "runtime/placement/colocation.h"
 #include "runtime/placement/gpu_placement.h"
 #include "runtime/placement/placement.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 #include "runtime/placement/placement.h"
 
 namespace weft {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 #include "runtime/environment.h"
 
 namespace weft {

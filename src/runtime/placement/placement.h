@@ -1,7 +1,7 @@
 #pragma once
 
-#include "graph/node.h"
-#include "graph/registry.h"
+#include "graph/ir/node.h"
+#include "graph/op/registry.h"
 #include "runtime/environment.h"
 
 namespace weft {

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "core/dtypes.h"
-#include "graph/registry.h"
-#include "graph/variable_state.h"
+#include "graph/op/registry.h"
+#include "graph/state/variable_state.h"
 #include "program/builder.h"
 #include "program/trace.h"
 #include "runtime/node_lowerer.h"

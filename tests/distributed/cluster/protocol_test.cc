@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "distributed/connection.h"
 #include "distributed/task_partition.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "support/local_cluster.h"
 
 namespace weft::test {

@@ -1,7 +1,7 @@
 #include "weft/parameter_servers.h"
 
 #include "distributed/training/sharding.h"
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "support/local_cluster.h"
 #include "support/scratch_folder.h"
 

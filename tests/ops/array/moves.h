@@ -3,7 +3,7 @@
 // For the rows of ops that move elements without looking at them.
 
 #include "core/tensors.h"
-#include "graph/attr.h"
+#include "graph/ir/attr.h"
 #include "ops/op_case.h"
 
 namespace weft::testing {

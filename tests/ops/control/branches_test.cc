@@ -1,4 +1,4 @@
-#include "graph/functional.h"
+#include "graph/build/functional.h"
 #include "support/formulas.h"
 
 namespace weft::testing {

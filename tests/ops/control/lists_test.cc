@@ -1,4 +1,4 @@
-#include "graph/backward.h"
+#include "graph/build/backward.h"
 #include "support/formulas.h"
 
 namespace weft::testing {

@@ -8,8 +8,8 @@
 #include "core/dtypes.h"
 #include "core/tensors.h"
 #include "core/text.h"
-#include "graph/builder.h"
-#include "graph/registry.h"
+#include "graph/build/builder.h"
+#include "graph/op/registry.h"
 #include "ops/builtin.h"
 #include "weft/session.h"
 

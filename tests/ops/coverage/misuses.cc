@@ -6,7 +6,7 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 
 namespace weft::testing {
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "core/text.h"
-#include "graph/schema.h"
+#include "graph/op/schema.h"
 #include "ops/driver/compare.h"
 #include "ops/driver/trial.h"
 #include "weft/gradients.h"

@@ -2,9 +2,9 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
-#include "graph/builder.h"
-#include "graph/export.h"
-#include "graph/import.h"
+#include "graph/build/builder.h"
+#include "import/tensorflow/export.h"
+#include "import/tensorflow/import.h"
 #include "proto/weft/graph.pb.h"
 
 namespace weft::testing {

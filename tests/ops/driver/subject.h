@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/node.h"
+#include "graph/ir/node.h"
 #include "weft/session.h"
 
 namespace weft::testing {

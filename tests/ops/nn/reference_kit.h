@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <string>
 
-#include "graph/attr.h"
+#include "graph/ir/attr.h"
 #include "ops/op_case.h"
 
 namespace weft::testing {

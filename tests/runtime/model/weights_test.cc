@@ -2,7 +2,7 @@
 #include <future>
 #include <thread>
 
-#include "graph/builder.h"
+#include "graph/build/builder.h"
 #include "runtime/model/fixtures.h"
 #include "runtime/model/session_state.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/inference.h"
+#include "graph/op/inference.h"
 
 // The attributes of every CudnnRNN op.
 #define RNN_SETTINGS                                                          \

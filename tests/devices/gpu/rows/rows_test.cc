@@ -16,7 +16,7 @@
 #include "devices/gpu/host_runner.h"
 #include "devices/gpu/real_gpu.h"
 #include "devices/gpu/stand_in/stand_in.h"
-#include "graph/registry.h"
+#include "graph/op/registry.h"
 #include "ops/builtin.h"
 #include "ops/driver/catalog.h"
 #include "ops/driver/trial.h"
