@@ -9,8 +9,8 @@
 #include "core/text.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/plugin/plugin_device.h"
-#include "program/builder.h"
-#include "program/function_names.h"
+#include "program/build/builder.h"
+#include "program/ir/function_names.h"
 
 namespace weft::cli {
 namespace {

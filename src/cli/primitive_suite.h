@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "program/prim.h"
+#include "program/ir/prim.h"
 
 namespace weft::cli {
 

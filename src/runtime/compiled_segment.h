@@ -1,6 +1,6 @@
 #pragma once
 
-#include "program/string_ids.h"
+#include "program/ir/string_ids.h"
 #include "runtime/segment.h"
 #include "runtime/steady_values.h"
 

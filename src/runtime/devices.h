@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graph/ir/device_name.h"
-#include "program/device.h"
+#include "program/ir/device.h"
 #include "weft/session.h"
 
 namespace weft {

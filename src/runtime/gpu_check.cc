@@ -8,8 +8,8 @@
 #include "core/text.h"
 #include "devices/cpu/cpu_device.h"
 #include "formats/cache.h"
-#include "program/builder.h"
-#include "program/passes.h"
+#include "program/build/builder.h"
+#include "program/passes/passes.h"
 
 namespace weft {
 namespace {

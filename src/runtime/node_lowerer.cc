@@ -4,7 +4,7 @@
 #include "graph/op/blame.h"
 #include "graph/op/registry.h"
 #include "graph/state/variable_state.h"
-#include "program/builder.h"
+#include "program/build/builder.h"
 #include "runtime/conditions.h"
 #include "runtime/symbolic_lists.h"
 #include "runtime/unrolling.h"

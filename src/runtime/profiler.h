@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graph/ir/node.h"
-#include "program/trace.h"
+#include "program/ir/trace.h"
 #include "weft/profile.h"
 
 namespace weft {

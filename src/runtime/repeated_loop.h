@@ -5,7 +5,7 @@
 #include <span>
 
 #include "graph/ir/node.h"
-#include "program/device.h"
+#include "program/ir/device.h"
 
 namespace weft {
 

@@ -9,7 +9,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "graph/state/variable_state.h"
-#include "program/passes.h"
+#include "program/passes/passes.h"
 
 namespace weft {
 namespace {

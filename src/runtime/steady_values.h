@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "program/hoisting.h"
+#include "program/passes/hoisting.h"
 #include "runtime/segment.h"
 
 namespace weft {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "program/prim.h"
+#include "program/ir/prim.h"
 
 namespace weft {
 

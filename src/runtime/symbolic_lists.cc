@@ -6,7 +6,7 @@
 #include "graph/op/inference.h"
 #include "ops/array/host_arrays.h"
 #include "ops/control/elements.h"
-#include "program/builder.h"
+#include "program/build/builder.h"
 
 namespace weft {
 namespace {

@@ -1,12 +1,12 @@
 // Each pass, as a program's text before and after.
 
-#include "program/passes.h"
+#include "program/passes/passes.h"
 
 #include <catch2/catch.hpp>
 
-#include "program/batching.h"
-#include "program/hoisting.h"
-#include "program/text.h"
+#include "program/ir/text.h"
+#include "program/passes/batching.h"
+#include "program/passes/hoisting.h"
 #include "support/programs.h"
 
 namespace weft::test {

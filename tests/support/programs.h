@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "devices/cpu/cpu_device.h"
-#include "program/builder.h"
-#include "program/passes.h"
+#include "program/build/builder.h"
+#include "program/passes/passes.h"
 
 namespace weft::test {
 

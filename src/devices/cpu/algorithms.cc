@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "devices/cpu/conv/convolutions.h"
-#include "program/hoisting.h"
+#include "program/passes/hoisting.h"
 
 namespace weft::cpu {
 

@@ -10,9 +10,9 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "devices/cpu/operation.h"
-#include "program/passes.h"
-#include "program/repeatable.h"
-#include "program/trace.h"
+#include "program/ir/repeatable.h"
+#include "program/ir/trace.h"
+#include "program/passes/passes.h"
 
 namespace weft::cpu {
 namespace {

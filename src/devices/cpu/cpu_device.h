@@ -1,6 +1,6 @@
 #pragma once
 
-#include "program/device.h"
+#include "program/ir/device.h"
 
 namespace weft {
 

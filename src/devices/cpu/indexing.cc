@@ -6,7 +6,7 @@
 #include "devices/cpu/kernel.h"
 #include "devices/cpu/map/tiles.h"
 #include "devices/cpu/strided.h"
-#include "program/refusals.h"
+#include "program/ir/refusals.h"
 
 namespace weft::cpu {
 namespace {

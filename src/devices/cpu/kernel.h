@@ -7,7 +7,7 @@
 #include "core/interruption.h"
 #include "core/tensors.h"
 #include "core/threads.h"
-#include "program/program.h"
+#include "program/ir/program.h"
 
 namespace weft::cpu {
 

@@ -2,7 +2,7 @@
 
 // Moving elements by their size alone.
 
-#include "program/view.h"
+#include "program/ir/view.h"
 
 namespace weft::cpu {
 

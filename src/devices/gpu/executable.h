@@ -2,7 +2,7 @@
 
 #include "devices/gpu/gpu.h"
 #include "devices/gpu/schedule.h"
-#include "program/device.h"
+#include "program/ir/device.h"
 
 namespace weft::gpu {
 

@@ -5,7 +5,7 @@
 #include "devices/gpu/executable.h"
 #include "devices/gpu/scheduler.h"
 #include "devices/gpu/specialize/specialize.h"
-#include "program/device_constants.h"
+#include "program/ir/device_constants.h"
 
 namespace weft::gpu {
 namespace {

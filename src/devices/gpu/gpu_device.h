@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "devices/gpu/target.h"
-#include "program/device.h"
+#include "program/ir/device.h"
 
 namespace weft {
 

@@ -7,8 +7,8 @@
 
 #include "core/text.h"
 #include "devices/gpu/libraries/libraries.h"
-#include "program/device.h"
-#include "program/trace.h"
+#include "program/ir/device.h"
+#include "program/ir/trace.h"
 
 namespace weft::gpu {
 namespace {

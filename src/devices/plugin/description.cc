@@ -1,6 +1,6 @@
 #include "devices/plugin/description.h"
 
-#include "program/function_names.h"
+#include "program/ir/function_names.h"
 
 namespace weft::plugin {
 namespace {

@@ -8,7 +8,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "devices/plugin/description.h"
-#include "program/trace.h"
+#include "program/ir/trace.h"
 
 namespace weft::plugin {
 namespace {

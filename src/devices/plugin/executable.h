@@ -1,7 +1,7 @@
 #pragma once
 
 #include "devices/plugin/driver.h"
-#include "program/device_constants.h"
+#include "program/ir/device_constants.h"
 
 namespace weft::plugin {
 

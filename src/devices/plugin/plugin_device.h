@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "program/device.h"
+#include "program/ir/device.h"
 
 namespace weft {
 

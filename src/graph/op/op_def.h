@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "program/prim.h"
+#include "program/ir/prim.h"
 #include "weft/value.h"
 
 namespace weft {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ops/nn/layout.h"
-#include "program/window.h"
+#include "program/ir/window.h"
 
 namespace weft::nn {
 

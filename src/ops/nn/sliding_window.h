@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "graph/build/backward.h"
-#include "program/window.h"
+#include "program/ir/window.h"
 
 namespace weft::nn {
 

@@ -2,7 +2,7 @@
 
 #include "ops/array/partial_shapes.h"
 #include "ops/op_kit.h"
-#include "program/sparse_products.h"
+#include "program/build/sparse_products.h"
 #include "weft/sparse.h"
 
 namespace weft {

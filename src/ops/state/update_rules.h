@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include "core/text.h"
-#include "program/prim.h"
+#include "program/ir/prim.h"
 
 namespace weft::update_rules {
 

@@ -12,7 +12,7 @@
 
 #include "core/text.h"
 #include "formats/cache.h"
-#include "program/builder.h"
+#include "program/build/builder.h"
 
 namespace weft {
 namespace {

@@ -6,8 +6,8 @@
 #include "core/dtypes.h"
 #include "graph/op/registry.h"
 #include "graph/state/variable_state.h"
-#include "program/builder.h"
-#include "program/trace.h"
+#include "program/build/builder.h"
+#include "program/ir/trace.h"
 #include "runtime/node_lowerer.h"
 #include "runtime/unrolling.h"
 

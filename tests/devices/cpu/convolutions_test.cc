@@ -4,7 +4,7 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
-#include "program/text.h"
+#include "program/ir/text.h"
 #include "support/elements.h"
 #include "support/programs.h"
 

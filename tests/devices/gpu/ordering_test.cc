@@ -3,7 +3,7 @@
 #include "devices/cpu/cpu_device.h"
 #include "devices/gpu/gpu_device.h"
 #include "devices/gpu/on_stand_in.h"
-#include "program/builder.h"
+#include "program/build/builder.h"
 #include "support/elements.h"
 
 namespace weft::testing {

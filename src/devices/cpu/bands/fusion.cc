@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "devices/cpu/bands/chain.h"
-#include "program/hoisting.h"
-#include "program/trace.h"
+#include "program/ir/trace.h"
+#include "program/passes/hoisting.h"
 
 namespace weft::cpu {
 namespace {

@@ -7,7 +7,7 @@
 #include "devices/cpu/bands/chain.h"
 #include "devices/cpu/simd/depthwise.h"
 #include "devices/cpu/strided.h"
-#include "program/passes.h"
+#include "program/passes/passes.h"
 
 namespace weft::cpu {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "program/view.h"
-#include "program/window.h"
+#include "program/ir/view.h"
+#include "program/ir/window.h"
 
 namespace weft::cpu {
 

@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "core/text.h"
-#include "program/functions.h"
+#include "program/ir/functions.h"
 
 namespace weft::cpu {
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "program/functions.h"
+#include "program/ir/functions.h"
 #include "weft/dtype.h"
 
 namespace weft::cpu {

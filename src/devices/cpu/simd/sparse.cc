@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "devices/cpu/kernel.h"
-#include "program/refusals.h"
+#include "program/ir/refusals.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/simd/sparse.cc"

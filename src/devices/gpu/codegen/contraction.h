@@ -1,6 +1,6 @@
 #pragma once
 
-#include "program/program.h"
+#include "program/ir/program.h"
 
 namespace weft::gpu {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <string>
 
-#include "program/primitives.h"
+#include "program/ir/primitives.h"
 
 namespace weft::gpu {
 

@@ -1,7 +1,7 @@
 #include "devices/gpu/codegen/launch.h"
 
 #include "devices/gpu/codegen/generators.h"
-#include "program/refusals.h"
+#include "program/ir/refusals.h"
 
 namespace weft::gpu {
 namespace {

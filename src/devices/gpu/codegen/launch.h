@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "devices/gpu/target.h"
-#include "program/program.h"
+#include "program/ir/program.h"
 #include "weft/error.h"
 
 namespace weft::gpu {

@@ -3,8 +3,8 @@
 #include "core/dtypes.h"
 #include "devices/gpu/codegen/contraction.h"
 #include "devices/gpu/specialize/specialize.h"
-#include "program/passes.h"
-#include "program/trace.h"
+#include "program/ir/trace.h"
+#include "program/passes/passes.h"
 
 namespace weft::gpu {
 namespace {

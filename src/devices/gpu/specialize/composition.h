@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "program/program.h"
+#include "program/ir/program.h"
 
 namespace weft::gpu {
 

@@ -7,8 +7,8 @@
 #include "devices/gpu/libraries/libraries.h"
 #include "devices/gpu/specialize/composition.h"
 #include "devices/gpu/specialize/specialize.h"
-#include "program/hoisting.h"
-#include "program/trace.h"
+#include "program/ir/trace.h"
+#include "program/passes/hoisting.h"
 
 namespace weft::gpu {
 namespace {

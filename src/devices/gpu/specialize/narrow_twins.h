@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "program/program.h"
+#include "program/ir/program.h"
 
 namespace weft::gpu {
 

@@ -6,8 +6,8 @@
 #include "devices/gpu/libraries/libraries.h"
 #include "devices/gpu/specialize/narrow_twins.h"
 #include "devices/gpu/specialize/specialize.h"
-#include "program/hoisting.h"
-#include "program/passes.h"
+#include "program/passes/hoisting.h"
+#include "program/passes/passes.h"
 
 namespace weft::gpu {
 namespace {

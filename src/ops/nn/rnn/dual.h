@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "program/prim.h"
+#include "program/ir/prim.h"
 
 namespace weft::rnn {
 

@@ -16,7 +16,7 @@
 #include "devices/gpu/real_gpu.h"
 #include "devices/gpu/specialize/specialize.h"
 #include "ops/driver/compare.h"
-#include "program/passes.h"
+#include "program/passes/passes.h"
 
 namespace weft::testing {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "devices/gpu/target.h"
-#include "program/builder.h"
+#include "program/build/builder.h"
 
 namespace weft::testing {
 

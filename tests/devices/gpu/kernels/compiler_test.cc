@@ -8,7 +8,7 @@
 #include "devices/gpu/codegen/loader.h"
 #include "devices/gpu/host_runner.h"
 #include "formats/cache.h"
-#include "program/builder.h"
+#include "program/build/builder.h"
 #include "support/cache_folder.h"
 #include "support/scratch_folder.h"
 

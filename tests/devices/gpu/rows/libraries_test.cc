@@ -3,8 +3,8 @@
 #include "devices/cpu/cpu_device.h"
 #include "devices/gpu/gpu_device.h"
 #include "devices/gpu/on_gpus.h"
-#include "program/builder.h"
-#include "program/passes.h"
+#include "program/build/builder.h"
+#include "program/passes/passes.h"
 
 namespace weft::testing {
 namespace {

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "program/ir/device.h"
+#include "program/ir/string_ids.h"
+
+namespace weft {
+
+// Collects the primitives that lowerings ask for. What depends only on small constants, as shape
+// arithmetic does, is computed at once.
+class ProgramBuilder {
+ public:
+  // `host` computes the constants, and `strings` numbers those that are strings.
+  ProgramBuilder(Device& host, StringIds& strings);
+  ProgramBuilder(const ProgramBuilder&) = delete;
+  ~ProgramBuilder();
+
+  // For the author of a whole program.
+
+  Prim add_input(DType dtype, const Shape& shape);
+  void add_output(Prim value);
+  // The program leaves `value` in the memory of `input`, which has its dtype and size, but not
+  // unless the first `checks_before` checks pass.
+  void add_update(Prim input, Prim value, int checks_before);
+  int check_count() const { return check_count_; }
+  // The origin of the instructions that follow.
+  void set_origin(int origin) { origin_ = origin; }
+  // The number of the input that `value` is all of, in order.
+  std::optional<std::size_t> as_input(Prim value) const;
+  // The tensor of a value that is all or a small part of a constant. Otherwise empty.
+  Tensor known_value(Prim value);
+  // The tensor of any value that depends on no input.
+  Tensor compute_value(Prim value);
+  // Says that an input stays the same over many launches.
+  void mark_steady(Prim input) { program_.buffers[view(input).buffer].is_steady = true; }
+  // The program as it was asked for, or else ready for any device.
+  Program unplanned() &&;
+  Program finish(bool fuse) &&;
+
+  // For the functions of prim.h.
+
+  Prim add_constant(const Tensor& value);
+  // `view` holds strings as i64.
+  Prim add_view(View view, DType dtype);
+  const View& view(Prim value) const { return values_[value.id()].view; }
+  DType dtype(Prim value) const { return values_[value.id()].dtype; }
+  const Shape& shape(Prim value) const { return values_[value.id()].shape; }
+  // A buffer for one instruction to write.
+  View add_temporary(DType dtype, const Shape& shape);
+  // Any results are views of one such buffer.
+  void emit(Primitive primitive, std::vector<View> operands, std::vector<View> results);
+  // Emits an instruction with one dense result, unless that would be empty.
+  Prim emit(Primitive primitive, const Prims& operands, DType dtype, const Shape& shape);
+  // Emits `fn` of operands of one shape, unless it already has.
+  Prim apply(Fn fn, const Prims& operands, DType dtype);
+  // The instruction that writes all of `value`, in order, if it is one of the last few. Otherwise
+  // null.
+  const Instruction* recent_writer(Prim value) const;
+  Prim copy(Prim value);
+  Prim dense(Prim value) { return is_dense(view(value)) ? value : copy(value); }
+
+ private:
+  struct Entry {
+    View view;
+    DType dtype;
+    Shape shape;
+  };
+  struct Memo;
+
+  int add_buffer(Buffer buffer);
+  // Runs an instruction on constants, and makes its result one.
+  void evaluate(Instruction instruction);
+
+  Device& host_;
+  StringIds& strings_;
+  Program program_;
+  std::deque<Entry> values_;
+  std::vector<Instruction> output_copies_;
+  std::vector<Instruction> update_copies_;
+  std::unique_ptr<Memo> memo_;
+  int origin_ = 0;
+  int check_count_ = 0;
+};
+
+// The dtype in which devices do arithmetic on `dtype`.
+DType arithmetic_dtype(DType dtype);
+// The result of such arithmetic on operands of `dtype`. Integers wrap; floats stay wide.
+Prim narrowed(Prim result, DType dtype);
+
+}  // namespace weft

@@ -1,0 +1,127 @@
+// Sources, and functions of single elements.
+
+#include <algorithm>
+
+#include "core/dtypes.h"
+#include "program/build/builder.h"
+
+namespace weft {
+namespace {
+
+Prim literal(ProgramBuilder& program, DType dtype, const Term& value) {
+  if (dtype == DType::string)
+    return program.add_view(program.view(literal(program, i64, 0)), dtype);
+  const Tensor exact = value.is_real ? Tensor::scalar(value.real) : Tensor::scalar(value.integer);
+  return program.add_constant(exact.cast(dtype));
+}
+
+Prim as_prim(ProgramBuilder& program, DType dtype, const Term& value) {
+  return value.prim ? cast(value.prim, dtype) : literal(program, dtype, value);
+}
+
+DType common_dtype(const Term& x, const Term& y) {
+  if (!x.prim || !y.prim) return (x.prim ? x.prim : y.prim).dtype();
+  const DType a = x.prim.dtype(), b = y.prim.dtype();
+  if (a == b) return a;
+  if (arithmetic_dtype(a) == f32 && arithmetic_dtype(b) == f32) return f32;
+  fail(Code::internal, "a lowering mixed ", a, " and ", b);
+}
+
+// The part of `x` that its broadcast repeats.
+Prim unrepeated(Prim x) {
+  if (std::ranges::count(x.builder().view(x).strides, 0) == 0) return x;
+  View view = x.builder().view(x);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (view.strides[axis] == 0) view.dims[axis] = std::min<int64_t>(view.dims[axis], 1);
+  }
+  return view.dims == x.dims() ? x : x.builder().add_view(std::move(view), x.dtype());
+}
+
+// Computes once what every operand repeats.
+Prim apply(Fn fn, Prims operands, DType dtype) {
+  Shape whole, part;
+  for (Prim& operand : operands) {
+    whole = broadcast_shapes(whole, operand.shape());
+    operand = unrepeated(operand);
+    part = broadcast_shapes(part, operand.shape());
+  }
+  for (Prim& operand : operands) operand = broadcast_to(operand, part);
+  return broadcast_to(operands[0].builder().apply(fn, operands, dtype), whole);
+}
+
+}  // namespace
+
+DType arithmetic_dtype(DType dtype) {
+  switch (dtype) {
+    case f16:
+    case bf16: return f32;
+    case i8:
+    case i16:
+    case u8:
+    case u16: return i32;
+    case u32: return u64;
+    default: require(is_plain(dtype), "cannot do arithmetic on ", dtype); return dtype;
+  }
+}
+
+Prim narrowed(Prim result, DType dtype) { return is_float(dtype) ? result : cast(result, dtype); }
+
+Prim constant(ProgramBuilder& program, const Tensor& value) { return program.add_constant(value); }
+
+Prim full(ProgramBuilder& program, DType dtype, const Shape& shape, Term value) {
+  return broadcast_to(as_prim(program, dtype, value), shape);
+}
+
+Prim full_like(Prim x, Term value) { return full(x.builder(), x.dtype(), x.shape(), value); }
+
+Prim iota(ProgramBuilder& program, DType dtype, const Shape& shape, int axis) {
+  if (shape.count() == 0 || shape.rank() == 0) return full(program, dtype, shape, 0);
+  Dims dims(shape.rank(), 1);
+  dims[normalize_axis(axis, shape.rank())] = shape[axis];
+  return broadcast_to(cast(program.emit(Iota(), {}, i64, dims), dtype), shape);
+}
+
+Prim random_bits(Prim key, Prim counter, int64_t count) {
+  ProgramBuilder& program = key.builder();
+  return program.emit(RandomBits(), {cast(key, u64), program.dense(cast(counter, u64))}, u32,
+                      {count});
+}
+
+Prim cast(Prim x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  require(is_plain(x.dtype()) && is_plain(dtype), "cannot cast ", x.dtype(), " to ", dtype);
+  return apply(Fn::cast, {x}, dtype);
+}
+
+Prim widened(Prim x) { return is_narrow_float(x.dtype()) ? cast(x, f32) : x; }
+
+Prim map(Fn fn, Prim x) {
+  const DType dtype = arithmetic_dtype(x.dtype());
+  const bool rounds = fn == Fn::floor || fn == Fn::ceil || fn == Fn::round;
+  if (rounds && !is_float(dtype)) return x;
+  return narrowed(apply(fn, {cast(x, dtype)}, dtype), x.dtype());
+}
+
+Prim map(Fn fn, Term x, Term y) {
+  ProgramBuilder& program = (x.prim ? x.prim : y.prim).builder();
+  const DType declared = common_dtype(x, y);
+  const DType dtype = fn == Fn::second ? declared : arithmetic_dtype(declared);
+  const Prim a = as_prim(program, dtype, x);
+  Prim b = as_prim(program, dtype, y);
+  if (fn == Fn::second) return broadcast_to(b, broadcast_shapes(a.shape(), b.shape()));
+  if (is_comparison(fn)) return apply(fn, {a, b}, boolean);
+  if ((fn == Fn::shift_left || fn == Fn::shift_right) && dtype != declared)
+    b = b & (8 * size_of(declared) - 1);
+  return narrowed(apply(fn, {a, b}, dtype), declared);
+}
+
+Prim where(Prim condition, Term x, Term y) {
+  ProgramBuilder& program = condition.builder();
+  const bool are_literals = !x.prim && !y.prim;
+  const DType dtype = !are_literals ? common_dtype(x, y) : x.is_real || y.is_real ? f64 : i64;
+  return apply(Fn::select,
+               {cast(condition, boolean), as_prim(program, dtype, x), as_prim(program, dtype, y)},
+               dtype);
+}
+
+}  // namespace weft
