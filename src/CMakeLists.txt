@@ -120,6 +120,7 @@ weft_layer(devices/plugin -O1)
 set_source_files_properties(devices/plugin/plugin_device.cc PROPERTIES COMPILE_DEFINITIONS
   "WEFT_PREFIX=\"${CMAKE_INSTALL_PREFIX}\";WEFT_LIBRARY_FOLDER=\"${CMAKE_INSTALL_LIBDIR}\"")
 weft_layer(runtime -O1)
+weft_layer(model -O1)
 weft_layer(distributed -O1)
 weft_layer(train -O1)
 weft_layer(svm -O2)

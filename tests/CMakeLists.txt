@@ -82,8 +82,8 @@ target_compile_definitions(test_tensorflow PRIVATE WEFT_SCRIPTS="${CMAKE_CURRENT
 set_tests_properties(tensorflow PROPERTIES SKIP_REGULAR_EXPRESSION "WEFT_PYTHON is not set")
 
 if(TARGET fine_tune)
-  add_dependencies(test_runtime_model fine_tune)
-  set_property(SOURCE runtime/model/fine_tune_test.cc PROPERTY
+  add_dependencies(test_model fine_tune)
+  set_property(SOURCE model/fine_tune_test.cc PROPERTY
     COMPILE_DEFINITIONS WEFT_FINE_TUNE="$<TARGET_FILE:fine_tune>")
 endif()
 

@@ -4,29 +4,47 @@ import re
 import sys
 from pathlib import Path
 
-# From the bottom up. Folders in one layer do not see each other.
-LAYERS = [
-    ["core"],
-    ["formats", "program"],
-    ["graph", "devices"],
-    ["ops"],
-    ["transforms"],
-    ["runtime"],
-    ["distributed"],
-    ["cli"],
-]
-PUBLIC_API_ONLY = {"train", "svm"}
+# Each folder's folders, from the bottom up. Those in one row do not see each other. One that
+# is not listed, such as train or svm, sees only the public API.
+ORDERS = {
+    "": [
+        "core",
+        "formats program",
+        "graph devices",
+        "ops import",
+        "transforms",
+        "runtime",
+        "model",
+        "distributed",
+        "cli",
+    ],
+    "program": ["ir", "passes", "build"],
+    "graph": ["ir", "op state", "build", "autodiff"],
+    "runtime": [
+        "environment",
+        "lower",
+        "placement compile",
+        "plan profile",
+        "execute",
+        "session",
+    ],
+}
+
+
+def may_include(own: tuple[str, ...], used: tuple[str, ...], parent: str = "") -> bool:
+    if own[0] == used[0]:
+        return own[0] not in ORDERS or may_include(own[1:], used[1:], own[0])
+    level = {folder: i for i, row in enumerate(ORDERS[parent]) for folder in row.split()}
+    return own[0] in level and used[0] in level and level[used[0]] < level[own[0]]
 
 
 def main() -> int:
-    level = {folder: i for i, layer in enumerate(LAYERS) for folder in layer}
     faults = 0
     for path in sorted(Path("src").rglob("*.[ch]*")):
-        own = path.parts[1]
-        for used in re.findall(r'^#include "(\w+)/', path.read_text(), re.MULTILINE):
-            is_below = own not in PUBLIC_API_ONLY and level.get(used, len(LAYERS)) < level[own]
-            if used not in (own, "weft", "proto") and not is_below:
-                print(f"{path}: {own}/ must not include from {used}/")
+        for used in re.findall(r'^#include "(\w+/.*)"', path.read_text(), re.MULTILINE):
+            is_public = used.startswith(("weft/", "proto/"))
+            if not is_public and not may_include(path.parts[1:], Path(used).parts):
+                print(f"{path}: must not include {used}")
                 faults += 1
     return 1 if faults else 0
 

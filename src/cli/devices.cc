@@ -1,10 +1,10 @@
-#include "runtime/devices.h"
+#include "runtime/environment/devices.h"
 
 #include <iostream>
 
 #include "cli/commands.h"
 #include "cli/table.h"
-#include "runtime/gpu_check.h"
+#include "runtime/environment/gpu_check.h"
 
 namespace weft::cli {
 

@@ -11,7 +11,7 @@
 #include "graph/build/builder.h"
 #include "runtime/placement/by_cost.h"
 #include "runtime/placement/speeds.h"
-#include "runtime/session_access.h"
+#include "runtime/session/session_access.h"
 #include "weft/tensor_io.h"
 
 namespace weft::cli {

@@ -12,7 +12,7 @@
 #include "distributed/task_partition.h"
 #include "distributed/worker_session.h"
 #include "graph/op/blame.h"
-#include "runtime/remote.h"
+#include "runtime/environment/remote.h"
 
 namespace weft {
 namespace {

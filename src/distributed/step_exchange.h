@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "distributed/wire.h"
-#include "runtime/remote.h"
+#include "runtime/environment/remote.h"
 
 namespace weft {
 

@@ -3,7 +3,7 @@
 // A task's part of a profile, on its way to the client.
 
 #include "proto/weft/cluster.pb.h"
-#include "runtime/profiler.h"
+#include "runtime/profile/profiler.h"
 
 namespace weft {
 

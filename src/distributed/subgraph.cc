@@ -10,7 +10,7 @@
 #include "graph/op/function_signature.h"
 #include "graph/op/resolve.h"
 #include "import/tensorflow/attr_proto.h"
-#include "runtime/remote.h"
+#include "runtime/environment/remote.h"
 #include "transforms/passes.h"
 
 namespace weft {

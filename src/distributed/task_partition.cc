@@ -9,8 +9,8 @@
 #include "core/text.h"
 #include "graph/build/builder.h"
 #include "graph/op/function_signature.h"
-#include "runtime/conditions.h"
-#include "runtime/remote.h"
+#include "runtime/environment/remote.h"
+#include "runtime/lower/conditions.h"
 
 namespace weft {
 namespace {

@@ -11,7 +11,7 @@
 #include "graph/op/function_signature.h"
 #include "graph/op/registry.h"
 #include "graph/state/resources.h"
-#include "runtime/colocation_hints.h"
+#include "runtime/placement/colocation_hints.h"
 
 namespace weft {
 namespace {

@@ -9,11 +9,11 @@
 #include "graph/build/builder.h"
 #include "graph/op/host_call.h"
 #include "graph/state/variable_state.h"
-#include "runtime/executor.h"
-#include "runtime/host_op.h"
-#include "runtime/model/session_state.h"
+#include "runtime/environment/host_op.h"
+#include "runtime/execute/executor.h"
 #include "runtime/placement/gpu_placement.h"
 #include "runtime/placement/placement.h"
+#include "runtime/session/session_state.h"
 
 namespace weft {
 namespace {

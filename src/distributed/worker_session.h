@@ -6,8 +6,8 @@
 
 #include "distributed/step_exchange.h"
 #include "graph/op/registry.h"
-#include "runtime/environment.h"
-#include "runtime/plan.h"
+#include "runtime/environment/environment.h"
+#include "runtime/plan/plan.h"
 
 namespace weft {
 

@@ -5,7 +5,7 @@
 #include "core/text.h"
 #include "devices/cpu/cpu_device.h"
 #include "graph/build/builder.h"
-#include "runtime/repeated_loop.h"
+#include "runtime/compile/repeated_loop.h"
 #include "support/formulas.h"
 
 namespace weft::testing {

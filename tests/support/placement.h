@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "runtime/session_access.h"
+#include "runtime/session/session_access.h"
 
 namespace weft::test {
 

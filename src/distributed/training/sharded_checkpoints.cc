@@ -6,10 +6,10 @@
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/files.h"
 #include "graph/build/builder.h"
-#include "runtime/model/checkpoint_folder.h"
-#include "runtime/model/checkpoints.h"
-#include "runtime/model/hints.h"
-#include "runtime/model/session_state.h"
+#include "model/checkpoint_folder.h"
+#include "model/checkpoints.h"
+#include "model/hints.h"
+#include "runtime/session/session_state.h"
 #include "weft/parameter_servers.h"
 
 namespace weft {

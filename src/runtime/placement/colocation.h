@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/dtypes.h"
-#include "runtime/colocation_hints.h"
+#include "runtime/placement/colocation_hints.h"
 
 namespace weft {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graph/ir/node.h"
-#include "runtime/environment.h"
+#include "runtime/environment/environment.h"
 
 namespace weft {
 

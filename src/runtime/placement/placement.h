@@ -2,7 +2,7 @@
 
 #include "graph/ir/node.h"
 #include "graph/op/registry.h"
-#include "runtime/environment.h"
+#include "runtime/environment/environment.h"
 
 namespace weft {
 

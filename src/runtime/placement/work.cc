@@ -8,8 +8,8 @@
 #include "graph/state/variable_state.h"
 #include "program/build/builder.h"
 #include "program/ir/trace.h"
-#include "runtime/node_lowerer.h"
-#include "runtime/unrolling.h"
+#include "runtime/lower/node_lowerer.h"
+#include "runtime/lower/unrolling.h"
 
 namespace weft {
 namespace {

@@ -1,5 +1,5 @@
 #include "devices/gpu/on_stand_in.h"
-#include "runtime/gpu_check.h"
+#include "runtime/environment/gpu_check.h"
 #include "support/cache_folder.h"
 #include "support/scratch_folder.h"
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "devices/gpu/on_stand_in.h"
-#include "runtime/session_access.h"
+#include "runtime/session/session_access.h"
 #include "support/elements.h"
 #include "support/scratch_folder.h"
 

@@ -20,7 +20,7 @@
 #include "ops/builtin.h"
 #include "ops/driver/catalog.h"
 #include "ops/driver/trial.h"
-#include "runtime/session_access.h"
+#include "runtime/session/session_access.h"
 
 namespace weft::testing {
 namespace {

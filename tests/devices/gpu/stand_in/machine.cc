@@ -9,7 +9,7 @@
 
 #include "core/dims.h"
 #include "core/tensors.h"
-#include "runtime/gpu_check.h"
+#include "runtime/environment/gpu_check.h"
 
 namespace weft::testing {
 namespace {

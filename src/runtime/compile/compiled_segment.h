@@ -1,0 +1,48 @@
+#pragma once
+
+#include "program/ir/string_ids.h"
+#include "runtime/compile/segment.h"
+#include "runtime/compile/steady_values.h"
+
+namespace weft {
+
+// A segment's program for one set of shapes, and how tensors get in and out of it.
+struct CompiledSegment {
+  // Where a tensor comes from. What the program would only copy is passed on instead.
+  struct Source {
+    enum class Kind { constant, input, variable, computed, run_count };
+    Kind kind;
+    int index = 0;
+    Shape shape;
+    Tensor constant;
+  };
+
+  // Fills the empty tensors of `given`, one for each output, and writes into the others.
+  // The caller holds the variables' locks.
+  void run(std::span<Tensor> inputs, const VariableBinding& binding, std::span<Tensor> given) const;
+
+  std::unique_ptr<Executable> executable;
+  // Null if the device computes in host memory.
+  DeviceMemory* device_memory = nullptr;
+  StringIds strings;
+  std::vector<std::atomic<std::uint64_t>*> run_counts;
+  // The program's inputs, the further ones that were hoisted out of it, and its outputs.
+  std::vector<Source> arguments;
+  std::optional<SteadyValues> hoisted;
+  std::vector<TensorType> computed;
+  // The segment's outputs.
+  std::vector<Source> outputs;
+  // The variables that the program changes in place, and those that get another tensor.
+  std::vector<int> updated;
+  std::vector<std::pair<int, Source>> replaced;
+};
+
+// Lowers the nodes for these inputs and variables. An instruction's origin is its node's position.
+// Null if it has loops that cannot be unrolled.
+std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
+                                                       std::span<const Tensor> inputs,
+                                                       const VariableBinding& binding,
+                                                       Device& device, Environment& environment,
+                                                       SteadyValuePool& pool);
+
+}  // namespace weft

@@ -1,0 +1,151 @@
+#include "runtime/compile/repeated_loop.h"
+
+#include <algorithm>
+
+#include "core/dtypes.h"
+#include "core/interruption.h"
+#include "core/tensors.h"
+#include "graph/op/blame.h"
+#include "graph/op/registry.h"
+#include "program/build/builder.h"
+#include "program/ir/duration.h"
+#include "program/ir/repeatable.h"
+#include "program/passes/hoisting.h"
+#include "program/passes/passes.h"
+#include "runtime/lower/node_lowerer.h"
+#include "runtime/lower/unrolling.h"
+
+namespace weft {
+namespace {
+
+// A loop whose variables grow must not compile for ever.
+constexpr std::size_t max_compiled_shapes = 16;
+constexpr double nanoseconds_between_pauses = 1e6;
+
+// Work that is the same in every iteration.
+struct Invariant {
+  std::unique_ptr<Executable> executable;
+  std::vector<std::size_t> inputs;
+  int64_t bytes;
+};
+
+Invariant compile_invariant(Hoisted hoisted, Device& device) {
+  Program& program = hoisted.program;
+  const auto bytes =
+      int64_t(std::ranges::find(program.buffers, Buffer::Kind::output, &Buffer::kind)->bytes);
+  plan_memory(program);
+  return {device.compile(program), std::move(hoisted.inputs), bytes};
+}
+
+}  // namespace
+
+// The program takes the loop's variables, whether to go on, and the invariants.
+struct RepeatedLoop::Compiled {
+  std::unique_ptr<Executable> executable;
+  const RepeatableExecutable* repeatable = nullptr;
+  std::vector<std::size_t> updated;
+  std::vector<Invariant> invariants;
+  int64_t iterations_between_pauses = 1;
+};
+
+bool RepeatedLoop::suits(const Node& node) {
+  if (!can_unroll(node) || !std::ranges::all_of(node.outputs, is_plain, &TensorType::dtype))
+    return false;
+  std::vector<const Node*> nodes;
+  append_with_bodies(node, nodes);
+  return std::ranges::all_of(nodes, [](const Node* inner) {
+    return inner->op->def.purity == Purity::pure || inner->op->def.role == Role::loop;
+  });
+}
+
+RepeatedLoop::RepeatedLoop(const Node& loop, Device& device) : device_(device) {
+  append_with_bodies(loop, nodes_);
+}
+
+RepeatedLoop::~RepeatedLoop() = default;
+
+std::unique_ptr<const RepeatedLoop::Compiled> RepeatedLoop::compile(
+    std::span<const Tensor> variables) const {
+  auto compiled = std::make_unique<Compiled>();
+  StringIds strings;
+  ProgramBuilder builder(device_, strings);
+  Symbols before;
+  for (const Tensor& variable : variables)
+    before.push_back({builder.add_input(variable.dtype(), variable.shape())});
+  const Prim goes_on = builder.add_input(boolean, {});
+
+  NodeLowerer lowerer(builder, nodes_);
+  const Symbols after = lowerer.call(*nodes_[0]->attr<FunctionRef>("body"), before);
+  const Prim condition = lowerer.call(*nodes_[0]->attr<FunctionRef>("cond"), after)[0].prim;
+  if (!condition || condition.dtype() != boolean || condition.rank() != 0) return nullptr;
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (after[i].prim.shape() != variables[i].shape()) return nullptr;
+    if (builder.as_input(after[i].prim) == i) {
+      builder.mark_steady(before[i].prim);
+    } else {
+      builder.add_update(before[i].prim, after[i].prim, 0);
+      compiled->updated.push_back(i);
+    }
+  }
+  builder.add_update(goes_on, condition, 0);
+
+  Program program = std::move(builder).unplanned();
+  fuse_maps(program);
+  device_.specialize(program);
+  for (Hoisted& hoisted : hoist_steady_work(program))
+    compiled->invariants.push_back(compile_invariant(std::move(hoisted), device_));
+  plan_memory(program);
+  double nanoseconds = 1;
+  for (const Instruction& instruction : program.instructions)
+    nanoseconds += rough_nanoseconds(program, instruction);
+  compiled->iterations_between_pauses += int64_t(nanoseconds_between_pauses / nanoseconds);
+  compiled->executable = device_.compile(program);
+  compiled->repeatable = dynamic_cast<const RepeatableExecutable*>(compiled->executable.get());
+  return compiled->repeatable ? std::move(compiled) : nullptr;
+}
+
+const RepeatedLoop::Compiled* RepeatedLoop::compiled_for(std::span<const Tensor> variables) const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [shapes, compiled] : cache_) {
+    if (std::ranges::equal(shapes, variables, {}, {}, &Tensor::shape)) return compiled.get();
+  }
+  if (cache_.size() == max_compiled_shapes) return nullptr;
+  auto& [shapes, compiled] = cache_.emplace_back();
+  for (const Tensor& variable : variables) shapes.push_back(variable.shape());
+  try {
+    const Interruption::Scope uninterrupted(nullptr);
+    compiled = compile(variables);
+  } catch (const Error&) {
+    // If the fault is the graph's, running the body in the usual way reports it.
+  }
+  return compiled.get();
+}
+
+bool RepeatedLoop::advance(std::span<Tensor> variables,
+                           const std::function<bool()>& must_pause) const {
+  const Compiled* compiled = compiled_for(variables);
+  if (!compiled) return false;
+  for (const std::size_t i : compiled->updated) variables[i] = unshared(std::move(variables[i]));
+  bool goes_on = true;
+  std::vector<std::byte*> memory;
+  for (const Tensor& variable : variables) memory.push_back(variable.bytes().data());
+  memory.push_back(reinterpret_cast<std::byte*>(&goes_on));
+  Tensors kept;
+  try {
+    for (const Invariant& invariant : compiled->invariants) {
+      std::vector<std::byte*> arguments;
+      for (const std::size_t input : invariant.inputs) arguments.push_back(memory[input]);
+      memory.push_back(kept.emplace_back(uninitialized(u8, {invariant.bytes})).bytes().data());
+      arguments.push_back(memory.back());
+      invariant.executable->launch(arguments);
+    }
+    do {
+      compiled->repeatable->repeat(memory, compiled->iterations_between_pauses, goes_on);
+    } while (goes_on && !must_pause());
+  } catch (const InstructionError& error) {
+    throw blame(*nodes_[error.origin], error);
+  }
+  return true;
+}
+
+}  // namespace weft

@@ -1,0 +1,181 @@
+#include "runtime/compile/segment.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/dtypes.h"
+#include "graph/op/blame.h"
+#include "graph/op/registry.h"
+#include "graph/state/variable_state.h"
+#include "runtime/compile/compiled_segment.h"
+#include "runtime/compile/residence.h"
+#include "runtime/lower/unrolling.h"
+
+namespace weft {
+namespace {
+
+constexpr std::size_t max_cached_shapes = 64;
+// Unrolling costs many steps, so it would never pay for lengths that keep changing.
+constexpr std::size_t max_unrolled_shapes = 32;
+
+class VariableLocks {
+ public:
+  explicit VariableLocks(const VariableBinding& binding) : VariableLocks() {
+    // Since it has delegated, it is destroyed even if a wait is interrupted.
+    for (const auto& [state, is_written] : binding.variables) {
+      is_written ? state->mutex.lock() : state->mutex.lock_shared();
+      uses_ = {binding.variables.data(), uses_.size() + 1};
+    }
+  }
+  VariableLocks(const VariableLocks&) = delete;
+  ~VariableLocks() {
+    for (const auto& [state, is_written] : uses_)
+      is_written ? state->mutex.unlock() : state->mutex.unlock_shared();
+  }
+
+ private:
+  VariableLocks() = default;
+
+  std::span<const VariableBinding::Use> uses_;
+};
+
+void append_type(Dims& key, const Tensor& tensor) {
+  if (!tensor) return key.push_back(dynamic);
+  const Dims& dims = tensor.shape().dims();
+  key.push_back(std::ssize(dims) << 8 | static_cast<int>(tensor.dtype()));
+  for (const int64_t size : dims) key.push_back(size);
+}
+
+void append_bytes(Dims& key, std::span<const std::byte> bytes) {
+  key.push_back(std::ssize(bytes));
+  const std::size_t start = key.size();
+  key.resize(start + ceil_div(std::ssize(bytes), sizeof(int64_t)));
+  if (!bytes.empty()) std::memcpy(key.data() + start, bytes.data(), bytes.size());
+}
+
+void append_value(Dims& key, const Tensor& tensor) {
+  if (tensor.dtype() != DType::string) return append_bytes(key, tensor.bytes());
+  for (const std::string& text : tensor.data<std::string>())
+    append_bytes(key, std::as_bytes(std::span(text)));
+}
+
+}  // namespace
+
+Segment::Segment(SegmentSpec spec, Device& device, Environment& environment)
+    : spec_(std::move(spec)),
+      device_(device),
+      environment_(environment),
+      steady_values_(std::make_unique<SteadyValuePool>()) {
+  find_handles();
+  if (std::ranges::all_of(handles_, [](const Handle& handle) { return bool(handle.constant); }))
+    fixed_binding_ = bind({});
+}
+
+Segment::~Segment() = default;
+
+void Segment::find_handles() {
+  absl::flat_hash_map<Output, Handle> outside;
+  for (int i = 0; i < std::ssize(spec_.inputs); ++i) {
+    const Output value = spec_.inputs[i].value;
+    if (value.type().dtype == DType::resource) outside[value] = {.value = value, .input = i};
+  }
+  for (const auto& [value, tensor] : spec_.constants) {
+    if (tensor.dtype() == DType::resource) outside[value] = {.value = value, .constant = tensor};
+  }
+  for (const Node* node : spec_.nodes) {
+    const bool forwards = node->op->def.role == Role::loop || is_identity(*node);
+    if (!forwards && node->op->def.purity == Purity::pure) continue;
+    for (int i = 0; i < std::ssize(node->inputs); ++i) {
+      const auto found = outside.find(node->inputs[i]);
+      if (found == outside.end()) continue;
+      if (forwards) {
+        const Handle handle = found->second;
+        for (const Output& copy : copies_of_handle(*node, i)) outside[copy] = handle;
+        continue;
+      }
+      handles_.push_back(found->second);
+      handles_.back().user = node;
+      handles_.back().is_written = node->op->def.purity == Purity::changes_state;
+    }
+  }
+}
+
+VariableBinding Segment::bind(std::span<const Tensor> inputs) const {
+  std::vector<std::pair<VariableState*, const Handle*>> found;
+  for (const Handle& handle : handles_) {
+    try {
+      found.emplace_back(
+          &object_as<VariableState>(handle.constant ? handle.constant : inputs[handle.input]),
+          &handle);
+    } catch (const Error& error) {
+      throw blame(*handle.user, error);
+    }
+  }
+  std::ranges::sort(found);
+  VariableBinding binding;
+  binding.handles.resize(handles_.size());
+  for (const auto& [state, handle] : found) {
+    if (binding.variables.empty() || binding.variables.back().state != state)
+      binding.variables.push_back({state});
+    binding.variables.back().is_written |= handle->is_written;
+    binding.handles[handle - handles_.data()] = {handle->value,
+                                                 static_cast<int>(binding.variables.size()) - 1};
+  }
+  return binding;
+}
+
+void Segment::write_key(std::span<const Tensor> inputs, const VariableBinding& binding,
+                        Dims& key) const {
+  key.clear();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    append_type(key, inputs[i]);
+    if (spec_.inputs[i].is_key) append_value(key, inputs[i]);
+  }
+  for (const VariableBinding::Use& use : binding.variables) append_type(key, use.state->value);
+  if (fixed_binding_) return;
+  for (const auto& [value, variable] : binding.handles)
+    key.push_back(variable << 8 | static_cast<int>(binding.variables[variable].state->dtype));
+}
+
+std::shared_ptr<const CompiledSegment> Segment::compiled_for(std::span<const Tensor> inputs,
+                                                             const VariableBinding& binding) const {
+  thread_local Dims key;
+  write_key(inputs, binding, key);
+  const std::lock_guard lock(mutex_);
+  auto found = std::ranges::find_if(cache_, [&](const auto& entry) { return entry.first == key; });
+  if (found == cache_.end()) {
+    if (spec_.unrolls_loops && cache_.size() == max_unrolled_shapes) return nullptr;
+    Dims new_key = key;
+    auto compiled = compile_segment(spec_, inputs, binding, device_, environment_, *steady_values_);
+    if (cache_.size() == max_cached_shapes) cache_.pop_back();
+    found = cache_.emplace(cache_.end(), std::move(new_key), std::move(compiled));
+  }
+  std::rotate(cache_.begin(), found, found + 1);
+  return cache_.front().second;
+}
+
+Tensors Segment::run(std::span<Tensor> inputs) const {
+  Tensors outputs(output_count());
+  try_run(inputs, outputs);
+  return outputs;
+}
+
+bool Segment::try_run(std::span<Tensor> inputs, std::span<Tensor> outputs) const {
+  const VariableBinding bound_now = fixed_binding_ ? VariableBinding() : bind(inputs);
+  const VariableBinding& binding = fixed_binding_ ? *fixed_binding_ : bound_now;
+  try {
+    if (DeviceMemory* memory = device_.memory()) move_variables(binding, *memory);
+    const VariableLocks locks(binding);
+    const auto compiled = compiled_for(inputs, binding);
+    if (compiled) compiled->run(inputs, binding, outputs);
+    return compiled != nullptr;
+  } catch (const InstructionError& error) {
+    throw blame(*spec_.nodes[error.origin], error);
+  } catch (...) {
+    throw spec_.nodes.empty() ? current_error() : blame(*spec_.nodes.back(), current_error());
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,159 @@
+#include "runtime/lower/node_lowerer.h"
+
+#include "core/dtypes.h"
+#include "graph/op/blame.h"
+#include "graph/op/registry.h"
+#include "graph/state/variable_state.h"
+#include "program/build/builder.h"
+#include "runtime/lower/conditions.h"
+#include "runtime/lower/symbolic_lists.h"
+#include "runtime/lower/unrolling.h"
+
+namespace weft {
+namespace {
+
+// These bound the time that compiling takes.
+constexpr int max_unrolled_iterations = 512;
+constexpr std::size_t max_unrolled_nodes = 100'000;
+
+TensorType variable_type(const VariableSymbol& variable, bool stands_for_value) {
+  const Prim current = variable.value.current;
+  const Tensor& stored = variable.state->value;
+  if (stands_for_value && !current) variable.state->require_initialized();
+  const Shape shape = current ? current.shape() : stored ? stored.shape() : Shape::unknown();
+  const auto content = std::make_shared<const TensorType>(TensorType{variable.state->dtype, shape});
+  return stands_for_value ? TensorType{content->dtype, shape, content}
+                          : TensorType{DType::resource, {}, content};
+}
+
+}  // namespace
+
+NodeLowerer::NodeLowerer(ProgramBuilder& program, std::span<const Node* const> nodes,
+                         RunCounter counter)
+    : program_(program), nodes_(nodes), counter_(std::move(counter)) {
+  for (int i = 0; i < std::ssize(nodes); ++i) {
+    if (!is_outermost(*nodes[i])) inner_origins_[nodes[i]] = i;
+  }
+}
+
+void NodeLowerer::lower_all() {
+  for (int i = 0; i < std::ssize(nodes_); ++i) {
+    if (is_outermost(*nodes_[i])) lower(*nodes_[i], i);
+  }
+}
+
+Symbols NodeLowerer::call(const Function& function, const Symbols& arguments) {
+  unrolled_nodes_ += function.nodes.size();
+  require(unrolled_nodes_ <= max_unrolled_nodes, "is too large to unroll");
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    symbols[Output{function.parameters[i], 0}] = arguments[i];
+  for (const Node& node : function.nodes) {
+    const Output output{const_cast<Node*>(&node), 0};
+    if (const Tensor* value = constant_value(output)) {
+      symbols.try_emplace(output, Symbol{.constant = *value});
+    } else if (node.op->def.role != Role::parameter) {
+      lower(node, inner_origins_.at(&node));
+    }
+  }
+  return symbols_of(function.results);
+}
+
+void NodeLowerer::lower(const Node& node, int origin) {
+  program_.set_origin(origin);
+  const auto give = [&](Symbols outputs) {
+    for (int i = 0; i < std::ssize(outputs); ++i)
+      symbols[Output{const_cast<Node*>(&node), i}] = std::move(outputs[i]);
+  };
+  std::vector<TensorType> types;
+  try {
+    if (node.op->def.role == Role::loop) return give(unroll(node));
+    if (is_identity(node)) return give(symbols_of(node.inputs));
+    if (node.op->def.role == Role::send) return;
+    if (node.op->def.role == Role::receive) return give(symbols_of(sender_of(node).inputs));
+    if (is_symbolic_list_op(node))
+      return give(lower_list_op(node, symbols_of(node.inputs), program_));
+    lower_op(node, types);
+  } catch (...) {
+    throw blame(node, current_error(), types);
+  }
+}
+
+Symbols NodeLowerer::unroll(const Node& loop) {
+  Symbols values = symbols_of(loop.inputs);
+  for (int iteration = 0; iteration <= max_unrolled_iterations; ++iteration) {
+    const Prim condition = call(*loop.attr<FunctionRef>("cond"), values)[0].prim;
+    const Tensor holds = condition ? program_.known_value(condition) : Tensor();
+    require(holds && holds.dtype() == boolean && holds.shape().rank() == 0,
+            "its length depends on data");
+    if (!holds.item<bool>()) return values;
+    values = call(*loop.attr<FunctionRef>("body"), values);
+  }
+  fail(Code::resource_exhausted, "is too long to unroll");
+}
+
+// A constant gets its Prim before it is copied, so that all its users see one buffer.
+Symbols NodeLowerer::symbols_of(const std::vector<Output>& values) {
+  Symbols found;
+  for (const Output& value : values) {
+    Symbol& symbol = symbols.at(value);
+    if (!symbol.prim && !is_handle(value.type().dtype))
+      symbol.prim = program_.add_constant(symbol.constant);
+    found.push_back(symbol);
+  }
+  return found;
+}
+
+void NodeLowerer::lower_op(const Node& node, std::vector<TensorType>& types) {
+  const std::vector<const ArgSchema*> args = input_args(node);
+  std::vector<LoweringInput> inputs(args.size());
+  Tensors values(args.size());
+  types.reserve(args.size());
+  bool takes_variable = false;
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    Symbol& symbol = symbols.at(node.inputs[i]);
+    if (symbol.variable >= 0 && node.op->def.purity != Purity::pure) {
+      takes_variable = true;
+      inputs[i].variable = &variables[symbol.variable].value;
+      types.push_back(variable_type(variables[symbol.variable], args[i]->is_variable));
+    } else if (const DType dtype = node.inputs[i].type().dtype; is_handle(dtype)) {
+      if (!node.op->def.reads_only_shapes)
+        fail(Code::unimplemented, "cannot take a tensor of ", dtype);
+      types.push_back({dtype, symbol.handle_shape});
+    } else {
+      if (!symbol.prim) symbol.prim = program_.add_constant(symbol.constant);
+      if (args[i]->is_const && !symbol.constant) {
+        symbol.constant = is_outermost(node) ? program_.compute_value(symbol.prim)
+                                             : program_.known_value(symbol.prim);
+        require(bool(symbol.constant), "a shape depends on data");
+      }
+      inputs[i].prim = symbol.prim;
+      values[i] = symbol.constant;
+      types.push_back({symbol.prim.dtype(), symbol.prim.shape()});
+    }
+  }
+  const bool counts_runs = node.op->def.purity >= Purity::reads_state && !takes_variable;
+  Lowering lowering(node, types, values, inputs, program_, counts_runs ? counter_(node) : Prim());
+  record_outputs(lowering, node.op->def.lower(lowering));
+  if (node.op->def.purity != Purity::changes_state) return;
+  for (const Output& input : node.inputs) {
+    if (const int variable = symbols.at(input).variable; variable >= 0)
+      variables[variable].checks_before = program_.check_count();
+  }
+}
+
+void NodeLowerer::record_outputs(const Lowering& lowering, const Prims& outputs) {
+  if (std::ssize(outputs) != lowering.output_count())
+    fail(Code::internal, "was lowered to ", outputs.size(), " outputs, not ",
+         lowering.output_count());
+  for (int i = 0; i < lowering.output_count(); ++i) {
+    // A declared shape is a hint that old graphs get wrong.
+    if (!lowering.out_shape(i).compatible_with(outputs[i].shape()) &&
+        !lowering.node().is("PlaceholderWithDefault"))
+      fail(Code::internal, "output ", i, " was lowered to the shape ", outputs[i].shape(), ", not ",
+           lowering.out_shape(i));
+    symbols[Output{const_cast<Node*>(&lowering.node()), i}] = {
+        cast(outputs[i], lowering.out_dtype(i))};
+  }
+}
+
+}  // namespace weft
