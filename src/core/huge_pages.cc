@@ -1,6 +1,7 @@
 #include "core/huge_pages.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "core/tensors.h"
 
@@ -16,6 +17,13 @@ std::shared_ptr<void> allocate_lasting_bytes(std::size_t bytes) {
   std::align(huge_page, bytes, start, room);
   madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
   return {block, start};
+}
+
+void release_pages(std::span<std::byte> bytes) {
+  const auto page = std::size_t(sysconf(_SC_PAGESIZE));
+  void* start = bytes.data();
+  if (std::size_t room = bytes.size(); std::align(page, page, start, room))
+    madvise(start, room / page * page, MADV_DONTNEED);
 }
 
 }  // namespace weft

@@ -12,4 +12,7 @@ std::shared_ptr<void> allocate_lasting_bytes(std::size_t bytes);
 // The same as a tensor of u8.
 Tensor uninitialized_lasting(std::size_t bytes);
 
+// Gives the whole pages among `bytes` back to the system. Their contents are lost.
+void release_pages(std::span<std::byte> bytes);
+
 }  // namespace weft

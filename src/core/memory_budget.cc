@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 
 #include "core/cgroup.h"
 #include "core/text.h"
@@ -22,9 +24,35 @@ const std::shared_ptr<MemoryBudget>& machine_budget() {
   return budget;
 }
 
+struct Spares {
+  static Spares& all() {
+    static Spares& spares = *new Spares;
+    return spares;
+  }
+
+  std::mutex mutex;
+  std::set<const SpareMemory*> members;
+};
+
 }  // namespace
 
+SpareMemory::SpareMemory(std::function<void()> release) : release_(std::move(release)) {
+  const std::lock_guard lock(Spares::all().mutex);
+  Spares::all().members.insert(this);
+}
+
+SpareMemory::~SpareMemory() {
+  const std::lock_guard lock(Spares::all().mutex);
+  Spares::all().members.erase(this);
+}
+
+void SpareMemory::release_all() {
+  const std::lock_guard lock(Spares::all().mutex);
+  for (const SpareMemory* spare : Spares::all().members) spare->release_();
+}
+
 void MemoryBudget::take(std::size_t bytes) {
+  if (bytes <= limit_ && bytes > limit_ - used_.load(std::memory_order_relaxed)) SpareMemory::release_all();
   std::size_t used = used_.load(std::memory_order_relaxed);
   do {
     if (bytes > limit_ - used) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -51,6 +52,19 @@ class MemoryCharge {
 
   std::size_t bytes_;
   std::shared_ptr<MemoryBudget> session_, machine_;
+};
+
+// Memory that is kept only for speed. While this lives, any budget calls `release` before it refuses.
+class SpareMemory {
+ public:
+  explicit SpareMemory(std::function<void()> release);
+  SpareMemory(const SpareMemory&) = delete;
+  ~SpareMemory();
+
+  static void release_all();
+
+ private:
+  std::function<void()> release_;
 };
 
 // For memory that cannot keep a charge, such as the text of strings.

@@ -29,7 +29,7 @@ constexpr OpDef initialize_variable{
       require(op.in(1).dtype() == variable.dtype, "another session has made the variable ",
               quote(variable.name), " of ", variable.dtype);
       const std::lock_guard lock(variable.mutex);
-      if (!variable.value) variable.value = unshared(op.take(1));
+      if (!variable.value.outline()) variable.value.replace(unshared(op.take(1)));
       return {};
     },
     .purity = Purity::changes_state,

@@ -1,66 +1,20 @@
 #include "devices/cpu/cpu_device.h"
 
 #include <algorithm>
-#include <mutex>
 #include <optional>
 
 #include "core/denormals.h"
-#include "core/huge_pages.h"
 #include "core/interruption.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "devices/cpu/operation.h"
+#include "devices/cpu/workspace_pool.h"
 #include "program/ir/repeatable.h"
 #include "program/ir/trace.h"
 #include "program/passes/passes.h"
 
 namespace weft::cpu {
 namespace {
-
-// Memory for one launch at a time. All programs draw on one pool, so that a session with many
-// shapes holds the largest arena and not their sum.
-class WorkspacePool {
- public:
-  class Lease {
-   public:
-    Lease(WorkspacePool& pool, std::size_t bytes) : pool_(pool) {
-      if (bytes == 0) return;
-      {
-        const std::lock_guard lock(pool.mutex_);
-        if (!pool.idle_.empty()) {
-          workspace_ = std::move(pool.idle_.back());
-          pool.idle_.pop_back();
-        }
-      }
-      if (workspace_.bytes >= bytes) return;
-      // Growing by half again keeps a run of ever larger shapes from faulting it all in each time.
-      const std::size_t grown = std::max(bytes, workspace_.bytes + workspace_.bytes / 2);
-      workspace_ = {};
-      workspace_ = {allocate_lasting_bytes(grown), grown};
-    }
-    Lease(const Lease&) = delete;
-    ~Lease() {
-      if (!workspace_.memory) return;
-      const std::lock_guard lock(pool_.mutex_);
-      pool_.idle_.push_back(std::move(workspace_));
-    }
-
-    std::byte* data() const { return static_cast<std::byte*>(workspace_.memory.get()); }
-
-   private:
-    friend WorkspacePool;
-    struct Workspace {
-      std::shared_ptr<void> memory;
-      std::size_t bytes = 0;
-    };
-    WorkspacePool& pool_;
-    Workspace workspace_;
-  };
-
- private:
-  std::mutex mutex_;
-  std::vector<Lease::Workspace> idle_;
-};
 
 class CpuExecutable final : public RepeatableExecutable {
  public:

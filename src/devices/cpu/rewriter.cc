@@ -35,8 +35,8 @@ View Rewriter::dense(const View& view) {
 }
 
 View Rewriter::rearrange(std::string name, const View& operand, const Dims& dims,
-                         std::function<Kernel(const Site&)> compile) {
-  return add({{.name = std::move(name), .is_named_in_full = true},
+                         std::function<Kernel(const Site&)> compile, decltype(Operation::undo) undo) {
+  return add({{.name = std::move(name), .is_named_in_full = true, .undo = undo},
               [compile = std::move(compile)](const Site& site, const EpiloguePlan&) {
                 return compile(site);
               }},
@@ -54,7 +54,7 @@ View Rewriter::add(Operation operation, std::vector<View> operands, const View& 
 View Rewriter::multiply(const char* name, const Product& product, const View& a, const View& b,
                         const View& result) {
   if (product.is_packed && !packed_.contains(b))
-    packed_[b] = rearrange("pack", b, {packed_count(b)}, compile_packing);
+    packed_[b] = rearrange("pack", b, {packed_count(b)}, compile_packing, unpack);
   Operation operation{{name, 2 * double(a.count()) * double(b.dims.back())},
                       std::bind_front(compile_product, product),
                       result.dtype == f32};

@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "core/huge_pages.h"
 #include "core/interruption.h"
 #include "core/tensors.h"
 
@@ -36,8 +37,39 @@ void VariableMutex::wait_to_read() {
   acquired<std::shared_lock<std::shared_timed_mutex>>(mutex_).release();
 }
 
+Tensor StoredValue::shared() const {
+  if (is_pinned_.load(std::memory_order_acquire)) return tensor_;
+  const std::lock_guard lock(mutex_);
+  if (!unpack_) return tensor_;
+  Tensor copy = uninitialized(tensor_.dtype(), tensor_.shape());
+  unpack_(copy);
+  return copy;
+}
+
+Tensor StoredValue::replace(Tensor tensor) {
+  is_pinned_.store(false, std::memory_order_relaxed);
+  unpack_ = nullptr;
+  return std::exchange(tensor_, std::move(tensor));
+}
+
+void StoredValue::hollow(Unpacker unpack) {
+  const std::lock_guard lock(mutex_);
+  if (is_pinned_ || unpack_ || !is_unique(tensor_)) return;
+  unpack_ = std::move(unpack);
+  release_pages(tensor_.bytes());
+}
+
+void StoredValue::pin() {
+  const std::lock_guard lock(mutex_);
+  if (unpack_) std::exchange(unpack_, nullptr)(tensor_);
+  is_pinned_.store(true, std::memory_order_release);
+}
+
 void VariableState::require_initialized() const {
-  if (value) return;
+  if (!value.outline()) refuse_as_uninitialized();
+}
+
+void VariableState::refuse_as_uninitialized() const {
   fail(Code::failed_precondition, "the variable ", quote(name),
        " is uninitialized: restore it from a checkpoint, or run its initializer");
 }
@@ -45,7 +77,7 @@ void VariableState::require_initialized() const {
 Tensor VariableState::snapshot() const {
   const std::shared_lock lock(mutex);
   require_initialized();
-  return value;
+  return value.shared();
 }
 
 void VariableState::assign(Tensor replacement) { share(unshared(std::move(replacement))); }
@@ -54,7 +86,7 @@ void VariableState::share(Tensor replacement) {
   require(replacement.dtype() == dtype, "cannot assign ", replacement.dtype(), " to the variable ",
           quote(name), " of ", dtype);
   const std::lock_guard lock(mutex);
-  std::swap(value, replacement);
+  replacement = value.replace(std::move(replacement));
 }
 
 }  // namespace weft

@@ -16,10 +16,11 @@ inline void require_variable_dtype(DType held, DType used) {
 // shape that the op's rule saw, before the lock was taken.
 inline const Tensor& writable_value(VariableState& variable, const Shape& checked) {
   variable.require_initialized();
-  if (variable.value.shape() != checked)
+  Tensor& value = variable.value.in_place();
+  if (value.shape() != checked)
     fail(Code::aborted, "another step changed the shape of ", quote(variable.name));
-  if (!is_unique(variable.value)) variable.value = variable.value.clone();
-  return variable.value;
+  if (!is_unique(value)) value = value.clone();
+  return value;
 }
 
 // An op that changes variables and has no output.

@@ -60,10 +60,10 @@ Tensors count_up_to(HostCall& op) {
   VariableState& variable = variable_of(op);
   const std::lock_guard lock(variable.mutex);
   variable.require_initialized();
-  const auto count = variable.value.cast(i64).item<int64_t>();
+  const auto count = variable.value.in_place().cast(i64).item<int64_t>();
   const auto limit = op.attr<int64_t>("limit");
   if (count >= limit) fail(Code::out_of_range, "has reached its limit of ", limit);
-  return {std::exchange(variable.value, Tensor::scalar(count + 1).cast(variable.dtype))};
+  return {variable.value.replace(Tensor::scalar(count + 1).cast(variable.dtype))};
 }
 
 Tensors destroy_resource(HostCall& op) {
@@ -73,9 +73,9 @@ Tensors destroy_resource(HostCall& op) {
     return {};
   }
   const std::lock_guard lock(variable->mutex);
-  if (!variable->value && !op.attr<bool>("ignore_lookup_error"))
+  if (!variable->value.outline() && !op.attr<bool>("ignore_lookup_error"))
     fail(Code::not_found, "variable ", quote(variable->name), " has no value to destroy");
-  variable->value = {};
+  variable->value.replace({});
   return {};
 }
 
@@ -131,7 +131,7 @@ constexpr OpDef table[] = {
         .host = [](HostCall& op) -> Tensors {
           const VariableState& variable = variable_of(op);
           const std::shared_lock lock(variable.mutex);
-          return {Tensor::scalar(static_cast<bool>(variable.value))};
+          return {Tensor::scalar(static_cast<bool>(variable.value.outline()))};
         },
         .purity = Purity::reads_state,
     },

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "program/ir/prim.h"
+#include "program/ir/view.h"
 
 namespace weft {
 
@@ -125,6 +126,8 @@ struct NativeOperation {
   double flops = 0;
   // Whether the name and the views say all that it does, so that equal ones can be shared.
   bool is_named_in_full = false;
+  // If its result has all of its one operand: puts that back, into the operand's buffer.
+  void (*undo)(const View& operand, const std::byte* result, std::byte* buffer) = nullptr;
 };
 
 struct Native {

@@ -31,9 +31,9 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
     if (replaced.empty() && is_plain(given[i].dtype())) results[source.index] = given[i];
   }
 
-  const auto variable = [&](int index) -> Tensor& { return binding.variables[index].state->value; };
+  const auto variable = [&](int index) -> StoredValue& { return binding.variables[index].state->value; };
   for (const int index : updated) {
-    Tensor& value = variable(index);
+    Tensor& value = variable(index).in_place();
     if (device_memory) {
       if (!device_memory->holds(value) || !claim_for_writing(value))
         value = device_memory->copy(value);
@@ -45,7 +45,7 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
   Tensors string_arguments;
   const auto held = [&](const Source& source) -> const Tensor& {
     return source.kind == Kind::input      ? inputs[source.index]
-           : source.kind == Kind::variable ? variable(source.index)
+           : source.kind == Kind::variable ? (source.is_read ? variable(source.index).in_place() : variable(source.index).outline())
            : source.kind == Kind::computed ? results[source.index]
                                            : source.constant;
   };
@@ -105,7 +105,7 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
       value = device_memory && is_plain(value.dtype()) ? device_memory->own(std::move(value))
                                                        : unshared(std::move(value));
     }
-    variable(replaced[i].first) = std::move(value);
+    variable(replaced[i].first).replace(std::move(value));
   }
 }
 

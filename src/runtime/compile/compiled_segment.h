@@ -15,12 +15,17 @@ struct CompiledSegment {
     int index = 0;
     Shape shape;
     Tensor constant;
+    // Of an argument. Otherwise only hoisted work reads it.
+    bool is_read = true;
   };
 
   // Fills the empty tensors of `given`, one for each output, and writes into the others.
   // The caller holds the variables' locks.
   void run(std::span<Tensor> inputs, const VariableBinding& binding, std::span<Tensor> given) const;
 
+  // Set if it has loops that cannot be unrolled, and so no program.
+  bool declines = false;
+  std::size_t footprint = 0;
   std::unique_ptr<Executable> executable;
   // Null if the device computes in host memory.
   DeviceMemory* device_memory = nullptr;
@@ -37,12 +42,16 @@ struct CompiledSegment {
   std::vector<std::pair<int, Source>> replaced;
 };
 
+// What compiling needs to know of a run's variables, so that it need not hold their locks.
+struct VariableTypes {
+  const VariableBinding& binding;
+  bool is_fixed;
+  // Nothing for one that has no value.
+  std::vector<std::optional<Shape>> shapes;
+};
+
 // Lowers the nodes for these inputs and variables. An instruction's origin is its node's position.
-// Null if it has loops that cannot be unrolled.
-std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
-                                                       std::span<const Tensor> inputs,
-                                                       const VariableBinding& binding,
-                                                       Device& device, Environment& environment,
-                                                       SteadyValuePool& pool);
+std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec, std::span<const Tensor> inputs,
+                                                       const VariableTypes& variables, Device& device, Environment& environment);
 
 }  // namespace weft

@@ -10,8 +10,7 @@
 #include "program/build/builder.h"
 #include "program/ir/duration.h"
 #include "program/ir/repeatable.h"
-#include "program/passes/hoisting.h"
-#include "program/passes/passes.h"
+#include "runtime/compile/stages.h"
 #include "runtime/lower/node_lowerer.h"
 #include "runtime/lower/unrolling.h"
 
@@ -24,18 +23,9 @@ constexpr double nanoseconds_between_pauses = 1e6;
 
 // Work that is the same in every iteration.
 struct Invariant {
-  std::unique_ptr<Executable> executable;
+  CompiledPart part;
   std::vector<std::size_t> inputs;
-  int64_t bytes;
 };
-
-Invariant compile_invariant(Hoisted hoisted, Device& device) {
-  Program& program = hoisted.program;
-  const auto bytes =
-      int64_t(std::ranges::find(program.buffers, Buffer::Kind::output, &Buffer::kind)->bytes);
-  plan_memory(program);
-  return {device.compile(program), std::move(hoisted.inputs), bytes};
-}
 
 }  // namespace
 
@@ -90,16 +80,14 @@ std::unique_ptr<const RepeatedLoop::Compiled> RepeatedLoop::compile(
   builder.add_update(goes_on, condition, 0);
 
   Program program = std::move(builder).unplanned();
-  fuse_maps(program);
-  device_.specialize(program);
+  optimize(program, device_);
   for (Hoisted& hoisted : hoist_steady_work(program))
-    compiled->invariants.push_back(compile_invariant(std::move(hoisted), device_));
-  plan_memory(program);
+    compiled->invariants.push_back({{std::move(hoisted.program), device_}, std::move(hoisted.inputs)});
+  compiled->executable = weft::compile(program, device_);
   double nanoseconds = 1;
   for (const Instruction& instruction : program.instructions)
     nanoseconds += rough_nanoseconds(program, instruction);
   compiled->iterations_between_pauses += int64_t(nanoseconds_between_pauses / nanoseconds);
-  compiled->executable = device_.compile(program);
   compiled->repeatable = dynamic_cast<const RepeatableExecutable*>(compiled->executable.get());
   return compiled->repeatable ? std::move(compiled) : nullptr;
 }
@@ -135,9 +123,9 @@ bool RepeatedLoop::advance(std::span<Tensor> variables,
     for (const Invariant& invariant : compiled->invariants) {
       std::vector<std::byte*> arguments;
       for (const std::size_t input : invariant.inputs) arguments.push_back(memory[input]);
-      memory.push_back(kept.emplace_back(uninitialized(u8, {invariant.bytes})).bytes().data());
+      memory.push_back(kept.emplace_back(uninitialized(u8, {invariant.part.bytes})).bytes().data());
       arguments.push_back(memory.back());
-      invariant.executable->launch(arguments);
+      invariant.part.executable->launch(arguments);
     }
     do {
       compiled->repeatable->repeat(memory, compiled->iterations_between_pauses, goes_on);

@@ -27,9 +27,9 @@ Tensor handed_over(Tensor result, const Environment& environment, bool keep_on_d
 void move_variables(const VariableBinding& binding, DeviceMemory& memory) {
   for (const VariableBinding::Use& use : binding.variables) {
     VariableState& variable = *use.state;
-    if (const std::shared_lock lock(variable.mutex); !can_move(variable.value)) continue;
+    if (const std::shared_lock lock(variable.mutex); !can_move(variable.value.outline())) continue;
     const std::lock_guard lock(variable.mutex);
-    if (can_move(variable.value)) variable.value = memory.copy(variable.value);
+    if (can_move(variable.value.outline())) variable.value.replace(memory.copy(variable.value.shared()));
   }
 }
 

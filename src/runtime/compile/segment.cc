@@ -16,7 +16,6 @@
 namespace weft {
 namespace {
 
-constexpr std::size_t max_cached_shapes = 64;
 // Unrolling costs many steps, so it would never pay for lengths that keep changing.
 constexpr std::size_t max_unrolled_shapes = 32;
 
@@ -66,14 +65,13 @@ void append_value(Dims& key, const Tensor& tensor) {
 Segment::Segment(SegmentSpec spec, Device& device, Environment& environment)
     : spec_(std::move(spec)),
       device_(device),
-      environment_(environment),
-      steady_values_(std::make_unique<SteadyValuePool>()) {
+      environment_(environment) {
   find_handles();
   if (std::ranges::all_of(handles_, [](const Handle& handle) { return bool(handle.constant); }))
     fixed_binding_ = bind({});
 }
 
-Segment::~Segment() = default;
+Segment::~Segment() { environment_.programs.forget(this); }
 
 void Segment::find_handles() {
   absl::flat_hash_map<Output, Handle> outside;
@@ -133,27 +131,17 @@ void Segment::write_key(std::span<const Tensor> inputs, const VariableBinding& b
     append_type(key, inputs[i]);
     if (spec_.inputs[i].is_key) append_value(key, inputs[i]);
   }
-  for (const VariableBinding::Use& use : binding.variables) append_type(key, use.state->value);
+  for (const VariableBinding::Use& use : binding.variables) append_type(key, use.state->value.outline());
   if (fixed_binding_) return;
   for (const auto& [value, variable] : binding.handles)
     key.push_back(variable << 8 | static_cast<int>(binding.variables[variable].state->dtype));
 }
 
-std::shared_ptr<const CompiledSegment> Segment::compiled_for(std::span<const Tensor> inputs,
-                                                             const VariableBinding& binding) const {
-  thread_local Dims key;
-  write_key(inputs, binding, key);
+bool Segment::may_compile(const Dims& key) const {
+  if (!spec_.unrolls_loops) return true;
   const std::lock_guard lock(mutex_);
-  auto found = std::ranges::find_if(cache_, [&](const auto& entry) { return entry.first == key; });
-  if (found == cache_.end()) {
-    if (spec_.unrolls_loops && cache_.size() == max_unrolled_shapes) return nullptr;
-    Dims new_key = key;
-    auto compiled = compile_segment(spec_, inputs, binding, device_, environment_, *steady_values_);
-    if (cache_.size() == max_cached_shapes) cache_.pop_back();
-    found = cache_.emplace(cache_.end(), std::move(new_key), std::move(compiled));
-  }
-  std::rotate(cache_.begin(), found, found + 1);
-  return cache_.front().second;
+  if (unrolled_.size() < max_unrolled_shapes) unrolled_.insert(key);
+  return unrolled_.contains(key);
 }
 
 Tensors Segment::run(std::span<Tensor> inputs) const {
@@ -167,10 +155,27 @@ bool Segment::try_run(std::span<Tensor> inputs, std::span<Tensor> outputs) const
   const VariableBinding& binding = fixed_binding_ ? *fixed_binding_ : bound_now;
   try {
     if (DeviceMemory* memory = device_.memory()) move_variables(binding, *memory);
-    const VariableLocks locks(binding);
-    const auto compiled = compiled_for(inputs, binding);
-    if (compiled) compiled->run(inputs, binding, outputs);
-    return compiled != nullptr;
+    thread_local Dims key;
+    // While it compiles, a variable's shape may change, and another program be needed.
+    for (;;) {
+      std::optional<VariableLocks> locks(std::in_place, binding);
+      write_key(inputs, binding, key);
+      auto compiled = std::static_pointer_cast<const CompiledSegment>(environment_.programs.find(this, key));
+      if (compiled) {
+        if (!compiled->declines) compiled->run(inputs, binding, outputs);
+        return !compiled->declines;
+      }
+      if (!may_compile(key)) return false;
+      VariableTypes types{binding, fixed_binding_.has_value()};
+      for (const VariableBinding::Use& use : binding.variables) {
+        const Tensor& value = use.state->value.outline();
+        types.shapes.push_back(value ? std::optional(value.shape()) : std::nullopt);
+      }
+      locks.reset();
+      Dims own_key = key;
+      compiled = compile_segment(spec_, inputs, types, device_, environment_);
+      environment_.programs.add(this, std::move(own_key), compiled, compiled->footprint);
+    }
   } catch (const InstructionError& error) {
     throw blame(*spec_.nodes[error.origin], error);
   } catch (...) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 
 #include "graph/ir/node.h"
 #include "runtime/environment/environment.h"
@@ -9,7 +10,6 @@ namespace weft {
 
 struct CompiledSegment;
 struct VariableState;
-class SteadyValuePool;
 
 // A run of lowerable nodes on one device.
 struct SegmentSpec {
@@ -70,8 +70,7 @@ class Segment {
   void find_handles();
   VariableBinding bind(std::span<const Tensor> inputs) const;
   void write_key(std::span<const Tensor> inputs, const VariableBinding& binding, Dims& key) const;
-  std::shared_ptr<const CompiledSegment> compiled_for(std::span<const Tensor> inputs,
-                                                      const VariableBinding& binding) const;
+  bool may_compile(const Dims& key) const;
 
   SegmentSpec spec_;
   Device& device_;
@@ -81,9 +80,8 @@ class Segment {
   std::optional<VariableBinding> fixed_binding_;
 
   mutable std::mutex mutex_;
-  std::unique_ptr<SteadyValuePool> steady_values_;
-  // The most recent first.
-  mutable std::vector<std::pair<Dims, std::shared_ptr<const CompiledSegment>>> cache_;
+  // The keys that it has unrolled its loops for.
+  mutable std::set<Dims> unrolled_;
 };
 
 }  // namespace weft

@@ -10,8 +10,8 @@
 #include "program/build/builder.h"
 #include "program/ir/duration.h"
 #include "program/passes/batching.h"
-#include "program/passes/passes.h"
 #include "runtime/compile/compiled_segment.h"
+#include "runtime/compile/stages.h"
 #include "runtime/lower/node_lowerer.h"
 
 namespace weft {
@@ -28,10 +28,9 @@ class SegmentCompiler {
       : spec_(spec), environment_(environment), program_(environment.host(), compiled_->strings) {}
 
   std::shared_ptr<const CompiledSegment> run(std::span<const Tensor> inputs,
-                                             const VariableBinding& binding, Device& device,
-                                             SteadyValuePool& pool) {
+                                             const VariableTypes& types, Device& device) {
     compiled_->device_memory = device.memory();
-    declare(inputs, binding);
+    declare(inputs, types);
     lowerer_.lower_all();
     commit_variables();
     for (const Output& output : spec_.outputs) {
@@ -43,7 +42,7 @@ class SegmentCompiler {
     }
     for (std::size_t i = 0; i < variables_.size(); ++i) {
       const Prim initial = variables_[i].initial;
-      if (initial && initial.dtype() != DType::string && !binding.variables[i].is_written)
+      if (initial && initial.dtype() != DType::string && !types.binding.variables[i].is_written)
         program_.mark_steady(initial);
     }
     Program program = std::move(program_).unplanned();
@@ -51,9 +50,10 @@ class SegmentCompiler {
       require_brief_loops(program);
       batch_products(program);
     }
-    environment_.optimizes() ? optimize(program, device, pool) : device.specialize_plainly(program);
-    plan_memory(program, device.slack_bytes());
-    if (!program.instructions.empty()) compiled_->executable = device.compile(program);
+    environment_.optimizes() ? optimize_and_hoist(program, device, types) : device.specialize_plainly(program);
+    compiled_->executable = compile(program, device, device.slack_bytes());
+    compiled_->footprint = footprint_of(program);
+    note_unread_arguments(program);
     return compiled_;
   }
 
@@ -97,15 +97,25 @@ class SegmentCompiler {
     return spec_.nodes[instruction.origin]->owner != spec_.nodes[0]->owner;
   }
 
-  void optimize(Program& program, Device& device, SteadyValuePool& pool) {
-    fuse_maps(program);
-    device.specialize(program);
+  void note_unread_arguments(const Program& program) {
+    for (Source& argument : compiled_->arguments) argument.is_read = false;
+    for (const Instruction& instruction : program.instructions) {
+      for (const View& operand : instruction.operands) {
+        const Buffer& buffer = program.buffers[operand.buffer];
+        if (buffer.kind == Buffer::Kind::input && buffer.place < compiled_->arguments.size())
+          compiled_->arguments[buffer.place].is_read = true;
+      }
+    }
+  }
+
+  void optimize_and_hoist(Program& program, Device& device, const VariableTypes& types) {
+    optimize(program, device);
     if (!device.is_general() || (spec_.unrolls_loops && !loops_suit_hoisting(program))) return;
     std::vector<int> variables;
     for (const Source& argument : compiled_->arguments) variables.push_back(argument.index);
     std::vector<Hoisted> hoisted = hoist_steady_work(program);
     if (!hoisted.empty())
-      compiled_->hoisted.emplace(pool.adopt(std::move(hoisted), variables, device));
+      compiled_->hoisted.emplace(std::move(hoisted), variables, types.is_fixed ? &types.binding : nullptr, device, environment_);
   }
 
   Prim add_argument(Kind kind, std::size_t index, DType dtype, const Shape& shape) {
@@ -114,7 +124,8 @@ class SegmentCompiler {
     return program_.add_input(dtype, shape);
   }
 
-  void declare(std::span<const Tensor> inputs, const VariableBinding& binding) {
+  void declare(std::span<const Tensor> inputs, const VariableTypes& types) {
+    const VariableBinding& binding = types.binding;
     symbols_.reserve(spec_.constants.size() + inputs.size() + spec_.nodes.size());
     for (const auto& [value, tensor] : spec_.constants)
       symbols_[value] = {.constant = tensor, .handle_shape = tensor.shape()};
@@ -131,12 +142,10 @@ class SegmentCompiler {
     }
     for (const auto& [value, variable] : binding.handles) symbols_[value].variable = variable;
     for (const VariableBinding::Use& use : binding.variables) {
-      const Tensor& value = use.state->value;
-      const bool is_usable = value && !is_handle(value.dtype());
-      const Prim initial =
-          is_usable ? add_argument(Kind::variable, variables_.size(), value.dtype(), value.shape())
-                    : Prim();
-      variables_.push_back({use.state, initial, {initial}});
+      const std::optional<Shape>& shape = types.shapes[variables_.size()];
+      const bool is_usable = shape && !is_handle(use.state->dtype);
+      const Prim initial = is_usable ? add_argument(Kind::variable, variables_.size(), use.state->dtype, *shape) : Prim();
+      variables_.push_back({use.state, initial, {initial}, shape});
     }
   }
 
@@ -191,19 +200,18 @@ class SegmentCompiler {
 
 }  // namespace
 
-std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
-                                                       std::span<const Tensor> inputs,
-                                                       const VariableBinding& binding,
-                                                       Device& device, Environment& environment,
-                                                       SteadyValuePool& pool) {
+std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec, std::span<const Tensor> inputs,
+                                                       const VariableTypes& variables, Device& device, Environment& environment) {
   // The program is for other calls too.
   const Interruption::Scope uninterrupted(nullptr);
   try {
-    return SegmentCompiler(spec, environment).run(inputs, binding, device, pool);
+    return SegmentCompiler(spec, environment).run(inputs, variables, device);
   } catch (const Error&) {
     // If the fault is the graph's, running the nodes one by one reports it.
-    if (spec.unrolls_loops) return nullptr;
-    throw;
+    if (!spec.unrolls_loops) throw;
+    const auto none = std::make_shared<CompiledSegment>();
+    none->declines = true;
+    return none;
   }
 }
 

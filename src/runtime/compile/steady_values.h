@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <mutex>
 
 #include "program/passes/hoisting.h"
@@ -8,22 +7,8 @@
 
 namespace weft {
 
-// One hoisted value, computed again only when a variable that it depends on has been written.
-class SteadyValue;
-
-// A segment's hoisted values by fingerprint, so that all its shapes share them.
-class SteadyValuePool {
- public:
-  // `variables` has the variable's number for each input of the parent program that is one.
-  std::vector<std::shared_ptr<SteadyValue>> adopt(std::vector<Hoisted> hoisted,
-                                                  const std::vector<int>& variables,
-                                                  Device& device);
-
- private:
-  std::map<std::string, std::weak_ptr<SteadyValue>> values_;
-};
-
-// The hoisted values of one compiled segment. Thread-safe.
+// The hoisted values of one compiled segment. Each is computed again only when a variable that it
+// depends on has been written, and is shared with the session's other programs. Thread-safe.
 class SteadyValues {
  public:
   struct Snapshot {
@@ -31,14 +16,27 @@ class SteadyValues {
     Tensors tensors;
   };
 
-  explicit SteadyValues(std::vector<std::shared_ptr<SteadyValue>> values);
+  // `variables` has the variable's number for each input of the parent program that is one.
+  // `binding` is that of all its runs, or null if they may differ.
+  SteadyValues(std::vector<Hoisted> hoisted, const std::vector<int>& variables, const VariableBinding* binding,
+               Device& device, Environment& environment);
 
   // The caller holds the variables' locks.
   std::shared_ptr<const Snapshot> current(const VariableBinding& binding) const;
 
  private:
-  std::vector<std::shared_ptr<SteadyValue>> values_;
-  std::vector<int> variables_;
+  // A variable's number, or else the position of an earlier value.
+  struct Input {
+    bool is_variable;
+    std::size_t number;
+  };
+  struct Use {
+    std::shared_ptr<SteadyValue> value;
+    std::vector<Input> inputs;
+  };
+
+  std::vector<Use> uses_;
+  std::vector<std::size_t> variables_;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const Snapshot> snapshot_;
 };

@@ -8,11 +8,14 @@
 #include "core/memory_budget.h"
 #include "graph/state/resources.h"
 #include "runtime/environment/devices.h"
+#include "runtime/environment/program_cache.h"
 #include "runtime/environment/remote.h"
 #include "runtime/environment/step_gate.h"
 #include "weft/session.h"
 
 namespace weft {
+
+class SteadyValue;
 
 // Whether it draws random numbers, and both of its seeds are 0.
 bool lacks_seeds(const Node& node);
@@ -48,6 +51,10 @@ class Environment {
   // Null unless the session runs on a cluster.
   const std::unique_ptr<Master> master;
   StepGate gate;
+  ProgramCache programs{std::size_t{64} << 20};
+  // Hoisted values, by what they are made from, so that all steps and shapes share them.
+  std::mutex steady_mutex;
+  std::map<std::string, std::weak_ptr<SteadyValue>> steady_values;
 
  private:
   std::mutex mutex_;

@@ -18,9 +18,8 @@ constexpr std::size_t max_unrolled_nodes = 100'000;
 
 TensorType variable_type(const VariableSymbol& variable, bool stands_for_value) {
   const Prim current = variable.value.current;
-  const Tensor& stored = variable.state->value;
-  if (stands_for_value && !current) variable.state->require_initialized();
-  const Shape shape = current ? current.shape() : stored ? stored.shape() : Shape::unknown();
+  if (stands_for_value && !current && !variable.stored) variable.state->refuse_as_uninitialized();
+  const Shape shape = current ? current.shape() : variable.stored.value_or(Shape::unknown());
   const auto content = std::make_shared<const TensorType>(TensorType{variable.state->dtype, shape});
   return stands_for_value ? TensorType{content->dtype, shape, content}
                           : TensorType{DType::resource, {}, content};

@@ -15,6 +15,8 @@ struct VariableSymbol {
   const VariableState* state;
   Prim initial;
   VariableValue value;
+  // Nothing if it has no value at the start.
+  std::optional<Shape> stored;
   int checks_before = 0;
   bool is_updated_in_place = false;
 };

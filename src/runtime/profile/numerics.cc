@@ -13,7 +13,7 @@ NumericsCheck::Worst NumericsCheck::worst_of(const Tensor& tensor) {
     const auto* variable = dynamic_cast<const VariableState*>(objects_of(tensor)[0].get());
     if (!variable || !is_float(variable->dtype)) return Worst::finite;
     const std::shared_lock lock(variable->mutex);
-    return variable->value ? worst_of(variable->value) : Worst::finite;
+    return variable->value.outline() ? worst_of(variable->value.shared()) : Worst::finite;
   }
   if (!is_float(tensor.dtype())) return Worst::finite;
   Worst worst = Worst::finite;

@@ -51,7 +51,7 @@ Tensor value_behind(const Tensor& handle) {
   const RemoteResource* remote = remote_behind(handle);
   if (!remote) return variable_behind(handle).snapshot();
   VariableState copy(resource_name(remote->node), remote->node.attr<DType>("dtype"));
-  copy.value = snapshot_remote_variables({handle})[0];
+  copy.value.replace(snapshot_remote_variables({handle})[0]);
   return copy.snapshot();
 }
 
@@ -86,7 +86,7 @@ Tensors snapshot_variables(const Tensors& handles) {
   std::vector<std::shared_lock<VariableMutex>> locks;
   for (const VariableState* variable : by_address) locks.emplace_back(variable->mutex);
   Tensors values;
-  for (const Tensor& handle : handles) values.push_back(variable_behind(handle).value);
+  for (const Tensor& handle : handles) values.push_back(variable_behind(handle).value.shared());
   return values;
 }
 
@@ -102,11 +102,11 @@ void store_variables(const Tensors& handles, const std::function<Tensor(std::siz
   std::vector<std::unique_lock<VariableMutex>> locks;
   for (const auto& [variable, position] : by_address) locks.emplace_back(variable->mutex);
   for (const auto& [variable, position] : by_address) {
-    variable->value = {};
+    variable->value.replace({});
     Tensor value = value_of(position);
     require(value.dtype() == variable->dtype, "cannot assign ", value.dtype(), " to the variable ",
             quote(variable->name), " of ", variable->dtype);
-    variable->value = std::move(value);
+    variable->value.replace(std::move(value));
   }
 }
 

@@ -187,7 +187,7 @@ class Convolver {
                std::ranges::min(window.pad_before) >= 0) {
       const View packed =
           rewriter_.rearrange("winograd pack", rewriter_.dense(kernel),
-                              {winograd_packed_count(channels, filters)}, compile_winograd_packing);
+                              {winograd_packed_count(channels, filters)}, compile_winograd_packing, unpack_winograd);
       rewriter_.add(
           {{"winograd conv", flops}, std::bind_front(compile_winograd, window.pad_before), true},
           {images, packed}, result);

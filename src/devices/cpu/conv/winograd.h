@@ -9,6 +9,7 @@ namespace weft::cpu {
 
 // From a kernel [3, 3, channels, filters], this many elements: its points, and then itself.
 Kernel compile_winograd_packing(const Site& site);
+void unpack_winograd(const View& kernel, const std::byte* packed, std::byte* buffer);
 int64_t winograd_packed_count(int64_t channels, int64_t filters);
 
 // From the images and such a packed kernel.

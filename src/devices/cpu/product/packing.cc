@@ -11,6 +11,20 @@ int64_t packed_count(const View& matrix) {
                         round_up(columns, gemm_kernel(matrix.dtype).panel_columns));
 }
 
+void unpack(const View& b, const std::byte* packed, std::byte* buffer) {
+  const std::size_t outer = b.dims.size() - 2;
+  const int64_t columns = b.dims.back(), height = b.dims[outer], depth = b.count() / columns;
+  const int64_t bytes = int64_t(size_of(b.dtype)), width = gemm_kernel(b.dtype).panel_columns;
+  const Strides strides{b.strides[outer], b.strides.back()};
+  for (int64_t column = 0; column < columns; column += width) {
+    for (int64_t k = 0; k < depth; k += height) {
+      copy_matrix(packed + (column * depth + k * width) * bytes, {width, 1},
+                  buffer + (b.offset + offset_of(b, outer, k / height) + column * strides.column) * bytes,
+                  strides, height, std::min(width, columns - column), bytes);
+    }
+  }
+}
+
 Kernel compile_packing(const Site& site) {
   const View b = site.operand(0);
   const GemmKernel gemm = gemm_kernel(b.dtype);

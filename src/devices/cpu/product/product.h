@@ -22,5 +22,6 @@ Kernel compile_product(const Product& product, const Site& site, const EpilogueP
 // Packs any view of [depth..., columns], to this many elements.
 Kernel compile_packing(const Site& site);
 int64_t packed_count(const View& matrix);
+void unpack(const View& matrix, const std::byte* packed, std::byte* buffer);
 
 }  // namespace weft::cpu

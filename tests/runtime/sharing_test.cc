@@ -1,0 +1,80 @@
+// What a session's steps and shapes share: programs, packed weights and working memory.
+
+#include <catch2/catch.hpp>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "core/tensors.h"
+#include "runtime/environment/program_cache.h"
+#include "support/elements.h"
+#include "weft/weft.h"
+
+namespace weft::test {
+namespace {
+
+TEST_CASE("the cache drops what was used longest ago, but leaves each owner a few") {
+  ProgramCache cache(10);
+  const int busy = 0, quiet = 0;
+  const auto program = std::make_shared<int>();
+  cache.add(&quiet, {0}, program, 1);
+  for (int shape = 0; shape < 100; ++shape) {
+    cache.add(&busy, {shape}, program, 1);
+    REQUIRE(cache.find(&busy, {0}));
+  }
+  CHECK((cache.find(&quiet, {0}) && cache.find(&busy, {92}) && !cache.find(&busy, {91})));
+  cache.forget(&busy);
+  CHECK(program.use_count() == 2);
+}
+
+TEST_CASE("a weight that is held packed reads, updates and restores as any other") {
+  Graph g;
+  const int kind = GENERATE(0, 1, 2, 3);
+  const Variable w = g.variable("w", kind < 2 ? Shape{131, 131} : Shape{3, 3, 32, kind == 2 ? 48 : 50}, init::uniform(-1, 1));
+  const Value x = g.input("x", f32, kind < 2 ? Shape{3, 131} : Shape{4, 18, 18, 32});
+  const Value y = kind < 2 ? matmul(x, w, {.transpose_b = kind == 1}) : conv2d(x, w);
+  Session session(g, {.device = "cpu"});
+  const Tensor ones = session.run({.fetches = {random_uniform(g, x.shape().dims())}})[0], start = get_variable(session, "w");
+  const Step apply = session.prepare({{x}, {y}}), twice = session.prepare({{x}, {y * 2}});
+  const Tensor first = apply({ones})[0], doubled = twice({ones})[0];
+  CHECK(identical(get_variable(session, "w"), start));
+
+  session.run({.effects = {w.assign_add(w)}});
+  CHECK(identical(apply({ones})[0], doubled));
+  set_variable(session, "w", start);
+  CHECK(identical(twice({ones})[0], doubled));
+  CHECK(identical(apply({ones})[0], first));
+  CHECK(identical(session.run({.fetches = {w * 1.0 + 0.0}})[0], start));
+}
+
+TEST_CASE("six steps hold one copy of a weight") {
+  const auto resident = [] {
+    std::int64_t size = 0, pages = 0;
+    std::ifstream("/proc/self/statm") >> size >> pages;
+    return pages * sysconf(_SC_PAGESIZE);
+  };
+  const std::int64_t before = resident();
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, 4096}), y = matmul(x, g.variable("w", {4096, 4096}, init::ones()));
+  Session session(g, {.threads = 1, .device = "cpu"});
+  std::vector<Step> steps;
+  for (int i = 1; i <= 6; ++i) {
+    const Step& step = steps.emplace_back(session.prepare({{x}, {sum(y + i)}}));
+    CHECK(step({Tensor(f32, {1, 4096})})[0].item<float>() == 4096 * i);
+  }
+#ifndef WEFT_SANITIZED
+  CHECK(resident() - before < 96 << 20);
+#endif
+}
+
+TEST_CASE("working memory that one step has left is no reason to refuse another") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, 1}), outer = matmul(x, x, {.transpose_b = true});
+  Session session(g, {.threads = 1, .device = "cpu", .memory_limit = 100 << 20});
+  const Tensor column(f32, {4096, 1});
+  CHECK(session.run({{{x, column}}, {sum(outer)}})[0].item<float>() == 0);
+  CHECK(session.run({{{x, column}}, {outer}})[0].count() == 1 << 24);
+}
+
+}  // namespace
+}  // namespace weft::test
