@@ -52,7 +52,8 @@ void SpareMemory::release_all() {
 }
 
 void MemoryBudget::take(std::size_t bytes) {
-  if (bytes <= limit_ && bytes > limit_ - used_.load(std::memory_order_relaxed)) SpareMemory::release_all();
+  if (bytes <= limit_ && bytes > limit_ - used_.load(std::memory_order_relaxed))
+    SpareMemory::release_all();
   std::size_t used = used_.load(std::memory_order_relaxed);
   do {
     if (bytes > limit_ - used) {

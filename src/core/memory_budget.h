@@ -54,7 +54,8 @@ class MemoryCharge {
   std::shared_ptr<MemoryBudget> session_, machine_;
 };
 
-// Memory that is kept only for speed. While this lives, any budget calls `release` before it refuses.
+// Memory that is kept only for speed. While this lives, any budget calls `release` before it
+// refuses.
 class SpareMemory {
  public:
   explicit SpareMemory(std::function<void()> release);

@@ -10,6 +10,7 @@
 #include "core/dtypes.h"
 #include "core/huge_pages.h"
 #include "core/large_blocks.h"
+#include "core/medium_blocks.h"
 #include "core/memory_budget.h"
 #include "core/object.h"
 #include "core/tensors.h"
@@ -78,8 +79,9 @@ std::shared_ptr<void> allocate_bytes(std::size_t bytes) {
   MemoryCharge charge(bytes);
   const std::size_t lines = std::max<std::size_t>(ceil_div(int64_t(bytes), memory_alignment), 1);
   std::shared_ptr<void> memory =
-      bytes >= min_large_block_bytes
-          ? allocate_large_block(bytes)
+      bytes >= min_large_block_bytes ? allocate_large_block(bytes)
+      : bytes >= min_medium_block_bytes && bytes <= max_medium_block_bytes
+          ? allocate_medium_block(bytes)
           : std::shared_ptr<void>(std::aligned_alloc(memory_alignment, lines * memory_alignment),
                                   std::free);
   if (!memory) fail(Code::resource_exhausted, "could not allocate ", bytes, " bytes");

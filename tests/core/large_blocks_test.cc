@@ -32,5 +32,16 @@ TEST_CASE("large blocks that are alive together keep their own contents") {
   }
 }
 
+TEST_CASE("a tensor that grows a little reuses the block of the last, and still starts as zeros") {
+  const std::byte* previous = nullptr;
+  for (int round = 0; round < 5; ++round) {
+    const Tensor tensor(u8, {300'000 + 1000 * round});
+    CHECK(std::ranges::count(tensor.bytes(), std::byte{0}) == tensor.count());
+    if (round >= 2) CHECK(tensor.bytes().data() == previous);
+    std::ranges::fill(tensor.bytes(), std::byte{7});
+    previous = tensor.bytes().data();
+  }
+}
+
 }  // namespace
 }  // namespace weft

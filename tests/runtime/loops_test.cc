@@ -174,7 +174,8 @@ TEST_CASE("a repeated loop runs to its end unless it is asked to pause, or shape
   const Node& node = *GraphAccess::node(last[0]);
   REQUIRE(RepeatedLoop::suits(node));
   const std::unique_ptr<Device> device = make_cpu_device(1);
-  const RepeatedLoop loop(node, *device);
+  ProgramCache cache(1 << 20);
+  const RepeatedLoop loop(node, *device, cache);
   Tensors variables{values({0}), values({1})};
   CHECK(loop.advance(variables, [] { return true; }));
   CHECK(numbers_in(variables[0]) > Numbers{0});

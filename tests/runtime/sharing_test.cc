@@ -30,11 +30,13 @@ TEST_CASE("the cache drops what was used longest ago, but leaves each owner a fe
 TEST_CASE("a weight that is held packed reads, updates and restores as any other") {
   Graph g;
   const int kind = GENERATE(0, 1, 2, 3);
-  const Variable w = g.variable("w", kind < 2 ? Shape{131, 131} : Shape{3, 3, 32, kind == 2 ? 48 : 50}, init::uniform(-1, 1));
+  const Variable w = g.variable(
+      "w", kind < 2 ? Shape{131, 131} : Shape{3, 3, 32, kind == 2 ? 48 : 50}, init::uniform(-1, 1));
   const Value x = g.input("x", f32, kind < 2 ? Shape{3, 131} : Shape{4, 18, 18, 32});
   const Value y = kind < 2 ? matmul(x, w, {.transpose_b = kind == 1}) : conv2d(x, w);
   Session session(g, {.device = "cpu"});
-  const Tensor ones = session.run({.fetches = {random_uniform(g, x.shape().dims())}})[0], start = get_variable(session, "w");
+  const Tensor ones = session.run({.fetches = {random_uniform(g, x.shape().dims())}})[0],
+               start = get_variable(session, "w");
   const Step apply = session.prepare({{x}, {y}}), twice = session.prepare({{x}, {y * 2}});
   const Tensor first = apply({ones})[0], doubled = twice({ones})[0];
   CHECK(identical(get_variable(session, "w"), start));
@@ -55,7 +57,8 @@ TEST_CASE("six steps hold one copy of a weight") {
   };
   const std::int64_t before = resident();
   Graph g;
-  const Value x = g.input("x", f32, {dynamic, 4096}), y = matmul(x, g.variable("w", {4096, 4096}, init::ones()));
+  const Value x = g.input("x", f32, {dynamic, 4096}),
+              y = matmul(x, g.variable("w", {4096, 4096}, init::ones()));
   Session session(g, {.threads = 1, .device = "cpu"});
   std::vector<Step> steps;
   for (int i = 1; i <= 6; ++i) {

@@ -35,7 +35,8 @@ View Rewriter::dense(const View& view) {
 }
 
 View Rewriter::rearrange(std::string name, const View& operand, const Dims& dims,
-                         std::function<Kernel(const Site&)> compile, decltype(Operation::undo) undo) {
+                         std::function<Kernel(const Site&)> compile,
+                         decltype(Operation::undo) undo) {
   return add({{.name = std::move(name), .is_named_in_full = true, .undo = undo},
               [compile = std::move(compile)](const Site& site, const EpiloguePlan&) {
                 return compile(site);

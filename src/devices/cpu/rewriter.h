@@ -21,7 +21,8 @@ class Rewriter {
   View dense(const View& view);
   // An operation that only moves its operand's elements. Equal names mean equal moves.
   View rearrange(std::string name, const View& operand, const Dims& dims,
-                 std::function<Kernel(const Site&)> compile, decltype(Operation::undo) undo = nullptr);
+                 std::function<Kernel(const Site&)> compile,
+                 decltype(Operation::undo) undo = nullptr);
   View add(Operation operation, std::vector<View> operands, const View& result);
   View multiply(const char* name, const Product& product, const View& a, const View& b,
                 const View& result);

@@ -39,7 +39,8 @@ WorkspacePool::Lease::~Lease() {
   if (!workspace_.memory) return;
   const std::lock_guard lock(pool_.mutex_);
   pool_.idle_.push_back(std::move(workspace_));
-  if (std::ranges::max_element(pool_.idle_, {}, &Workspace::bytes)->bytes > small_bytes) pool_.trim();
+  if (std::ranges::max_element(pool_.idle_, {}, &Workspace::bytes)->bytes > small_bytes)
+    pool_.trim();
 }
 
 void WorkspacePool::trim() {

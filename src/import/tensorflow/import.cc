@@ -37,7 +37,7 @@ void record_variables(GraphState& graph, std::size_t first_node) {
 
 void import_graph(proto::GraphDef&& definition, GraphState& graph) {
   proto::GraphDef source = std::move(definition);
-  if (definition.has_library()) attach_library_gradients(*definition.mutable_library());
+  if (source.has_library()) attach_library_gradients(*source.mutable_library());
   convert_reference_variables(source);
   upgrade_step_resources(source);
   convert_loop_frames(source);

@@ -95,7 +95,7 @@ class LockedVariables {
     for (int i = 0; i < count; ++i) writable_value(*variables_[i], op.shape(i));
   }
 
-  const Tensor& operator[](int index) const { return variables_[index]->value; }
+  const Tensor& operator[](int index) const { return variables_[index]->value.in_place(); }
 
  private:
   std::vector<VariableState*> variables_;

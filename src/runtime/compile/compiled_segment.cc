@@ -31,7 +31,9 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
     if (replaced.empty() && is_plain(given[i].dtype())) results[source.index] = given[i];
   }
 
-  const auto variable = [&](int index) -> StoredValue& { return binding.variables[index].state->value; };
+  const auto variable = [&](int index) -> StoredValue& {
+    return binding.variables[index].state->value;
+  };
   for (const int index : updated) {
     Tensor& value = variable(index).in_place();
     if (device_memory) {
@@ -45,7 +47,8 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
   Tensors string_arguments;
   const auto held = [&](const Source& source) -> const Tensor& {
     return source.kind == Kind::input      ? inputs[source.index]
-           : source.kind == Kind::variable ? (source.is_read ? variable(source.index).in_place() : variable(source.index).outline())
+           : source.kind == Kind::variable ? (source.is_read ? variable(source.index).in_place()
+                                                             : variable(source.index).outline())
            : source.kind == Kind::computed ? results[source.index]
                                            : source.constant;
   };

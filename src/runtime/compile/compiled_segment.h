@@ -51,7 +51,9 @@ struct VariableTypes {
 };
 
 // Lowers the nodes for these inputs and variables. An instruction's origin is its node's position.
-std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec, std::span<const Tensor> inputs,
-                                                       const VariableTypes& variables, Device& device, Environment& environment);
+std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
+                                                       std::span<const Tensor> inputs,
+                                                       const VariableTypes& variables,
+                                                       Device& device, Environment& environment);
 
 }  // namespace weft

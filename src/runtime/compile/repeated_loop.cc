@@ -17,8 +17,6 @@
 namespace weft {
 namespace {
 
-// A loop whose variables grow must not compile for ever.
-constexpr std::size_t max_compiled_shapes = 16;
 constexpr double nanoseconds_between_pauses = 1e6;
 
 // Work that is the same in every iteration.
@@ -32,6 +30,8 @@ struct Invariant {
 // The program takes the loop's variables, whether to go on, and the invariants.
 struct RepeatedLoop::Compiled {
   std::unique_ptr<Executable> executable;
+  std::size_t footprint = 1024;
+  // Null for shapes that the body changes.
   const RepeatableExecutable* repeatable = nullptr;
   std::vector<std::size_t> updated;
   std::vector<Invariant> invariants;
@@ -48,11 +48,12 @@ bool RepeatedLoop::suits(const Node& node) {
   });
 }
 
-RepeatedLoop::RepeatedLoop(const Node& loop, Device& device) : device_(device) {
+RepeatedLoop::RepeatedLoop(const Node& loop, Device& device, ProgramCache& cache)
+    : device_(device), cache_(cache) {
   append_with_bodies(loop, nodes_);
 }
 
-RepeatedLoop::~RepeatedLoop() = default;
+RepeatedLoop::~RepeatedLoop() { cache_.forget(this); }
 
 std::unique_ptr<const RepeatedLoop::Compiled> RepeatedLoop::compile(
     std::span<const Tensor> variables) const {
@@ -82,8 +83,10 @@ std::unique_ptr<const RepeatedLoop::Compiled> RepeatedLoop::compile(
   Program program = std::move(builder).unplanned();
   optimize(program, device_);
   for (Hoisted& hoisted : hoist_steady_work(program))
-    compiled->invariants.push_back({{std::move(hoisted.program), device_}, std::move(hoisted.inputs)});
+    compiled->invariants.push_back(
+        {{std::move(hoisted.program), device_}, std::move(hoisted.inputs)});
   compiled->executable = weft::compile(program, device_);
+  compiled->footprint = footprint_of(program);
   double nanoseconds = 1;
   for (const Instruction& instruction : program.instructions)
     nanoseconds += rough_nanoseconds(program, instruction);
@@ -92,27 +95,30 @@ std::unique_ptr<const RepeatedLoop::Compiled> RepeatedLoop::compile(
   return compiled->repeatable ? std::move(compiled) : nullptr;
 }
 
-const RepeatedLoop::Compiled* RepeatedLoop::compiled_for(std::span<const Tensor> variables) const {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [shapes, compiled] : cache_) {
-    if (std::ranges::equal(shapes, variables, {}, {}, &Tensor::shape)) return compiled.get();
+std::shared_ptr<const RepeatedLoop::Compiled> RepeatedLoop::compiled_for(
+    std::span<const Tensor> variables) const {
+  Dims key;
+  for (const Tensor& variable : variables) {
+    key.push_back(variable.shape().rank());
+    key.insert(key.end(), variable.shape().dims().begin(), variable.shape().dims().end());
   }
-  if (cache_.size() == max_compiled_shapes) return nullptr;
-  auto& [shapes, compiled] = cache_.emplace_back();
-  for (const Tensor& variable : variables) shapes.push_back(variable.shape());
+  auto compiled = std::static_pointer_cast<const Compiled>(cache_.find(this, key));
+  if (compiled) return compiled;
   try {
     const Interruption::Scope uninterrupted(nullptr);
     compiled = compile(variables);
   } catch (const Error&) {
     // If the fault is the graph's, running the body in the usual way reports it.
   }
-  return compiled.get();
+  if (!compiled) compiled = std::make_shared<Compiled>();
+  cache_.add(this, std::move(key), compiled, compiled->footprint);
+  return compiled;
 }
 
 bool RepeatedLoop::advance(std::span<Tensor> variables,
                            const std::function<bool()>& must_pause) const {
-  const Compiled* compiled = compiled_for(variables);
-  if (!compiled) return false;
+  const auto compiled = compiled_for(variables);
+  if (!compiled->repeatable) return false;
   for (const std::size_t i : compiled->updated) variables[i] = unshared(std::move(variables[i]));
   bool goes_on = true;
   std::vector<std::byte*> memory;

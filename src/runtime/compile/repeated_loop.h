@@ -1,11 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <span>
 
 #include "graph/ir/node.h"
 #include "program/ir/device.h"
+#include "runtime/environment/program_cache.h"
 
 namespace weft {
 
@@ -17,7 +17,7 @@ class RepeatedLoop {
   static bool suits(const Node& node);
 
   // The device computes in host memory.
-  RepeatedLoop(const Node& loop, Device& device);
+  RepeatedLoop(const Node& loop, Device& device, ProgramCache& cache);
   ~RepeatedLoop();
 
   // The condition must hold for `variables`. Runs iterations until it does not, or until
@@ -31,14 +31,12 @@ class RepeatedLoop {
  private:
   struct Compiled;
 
-  const Compiled* compiled_for(std::span<const Tensor> variables) const;
+  std::shared_ptr<const Compiled> compiled_for(std::span<const Tensor> variables) const;
   std::unique_ptr<const Compiled> compile(std::span<const Tensor> variables) const;
 
   std::vector<const Node*> nodes_;
   Device& device_;
-  mutable std::mutex mutex_;
-  // Null for shapes that the body changes.
-  mutable std::vector<std::pair<std::vector<Shape>, std::unique_ptr<const Compiled>>> cache_;
+  ProgramCache& cache_;
 };
 
 }  // namespace weft

@@ -29,7 +29,8 @@ void move_variables(const VariableBinding& binding, DeviceMemory& memory) {
     VariableState& variable = *use.state;
     if (const std::shared_lock lock(variable.mutex); !can_move(variable.value.outline())) continue;
     const std::lock_guard lock(variable.mutex);
-    if (can_move(variable.value.outline())) variable.value.replace(memory.copy(variable.value.shared()));
+    if (can_move(variable.value.outline()))
+      variable.value.replace(memory.copy(variable.value.shared()));
   }
 }
 

@@ -63,9 +63,7 @@ void append_value(Dims& key, const Tensor& tensor) {
 }  // namespace
 
 Segment::Segment(SegmentSpec spec, Device& device, Environment& environment)
-    : spec_(std::move(spec)),
-      device_(device),
-      environment_(environment) {
+    : spec_(std::move(spec)), device_(device), environment_(environment) {
   find_handles();
   if (std::ranges::all_of(handles_, [](const Handle& handle) { return bool(handle.constant); }))
     fixed_binding_ = bind({});
@@ -131,7 +129,8 @@ void Segment::write_key(std::span<const Tensor> inputs, const VariableBinding& b
     append_type(key, inputs[i]);
     if (spec_.inputs[i].is_key) append_value(key, inputs[i]);
   }
-  for (const VariableBinding::Use& use : binding.variables) append_type(key, use.state->value.outline());
+  for (const VariableBinding::Use& use : binding.variables)
+    append_type(key, use.state->value.outline());
   if (fixed_binding_) return;
   for (const auto& [value, variable] : binding.handles)
     key.push_back(variable << 8 | static_cast<int>(binding.variables[variable].state->dtype));
@@ -160,7 +159,8 @@ bool Segment::try_run(std::span<Tensor> inputs, std::span<Tensor> outputs) const
     for (;;) {
       std::optional<VariableLocks> locks(std::in_place, binding);
       write_key(inputs, binding, key);
-      auto compiled = std::static_pointer_cast<const CompiledSegment>(environment_.programs.find(this, key));
+      auto compiled =
+          std::static_pointer_cast<const CompiledSegment>(environment_.programs.find(this, key));
       if (compiled) {
         if (!compiled->declines) compiled->run(inputs, binding, outputs);
         return !compiled->declines;

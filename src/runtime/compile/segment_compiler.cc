@@ -50,7 +50,8 @@ class SegmentCompiler {
       require_brief_loops(program);
       batch_products(program);
     }
-    environment_.optimizes() ? optimize_and_hoist(program, device, types) : device.specialize_plainly(program);
+    environment_.optimizes() ? optimize_and_hoist(program, device, types)
+                             : device.specialize_plainly(program);
     compiled_->executable = compile(program, device, device.slack_bytes());
     compiled_->footprint = footprint_of(program);
     note_unread_arguments(program);
@@ -115,7 +116,8 @@ class SegmentCompiler {
     for (const Source& argument : compiled_->arguments) variables.push_back(argument.index);
     std::vector<Hoisted> hoisted = hoist_steady_work(program);
     if (!hoisted.empty())
-      compiled_->hoisted.emplace(std::move(hoisted), variables, types.is_fixed ? &types.binding : nullptr, device, environment_);
+      compiled_->hoisted.emplace(std::move(hoisted), variables,
+                                 types.is_fixed ? &types.binding : nullptr, device, environment_);
   }
 
   Prim add_argument(Kind kind, std::size_t index, DType dtype, const Shape& shape) {
@@ -144,7 +146,9 @@ class SegmentCompiler {
     for (const VariableBinding::Use& use : binding.variables) {
       const std::optional<Shape>& shape = types.shapes[variables_.size()];
       const bool is_usable = shape && !is_handle(use.state->dtype);
-      const Prim initial = is_usable ? add_argument(Kind::variable, variables_.size(), use.state->dtype, *shape) : Prim();
+      const Prim initial =
+          is_usable ? add_argument(Kind::variable, variables_.size(), use.state->dtype, *shape)
+                    : Prim();
       variables_.push_back({use.state, initial, {initial}, shape});
     }
   }
@@ -200,8 +204,10 @@ class SegmentCompiler {
 
 }  // namespace
 
-std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec, std::span<const Tensor> inputs,
-                                                       const VariableTypes& variables, Device& device, Environment& environment) {
+std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
+                                                       std::span<const Tensor> inputs,
+                                                       const VariableTypes& variables,
+                                                       Device& device, Environment& environment) {
   // The program is for other calls too.
   const Interruption::Scope uninterrupted(nullptr);
   try {

@@ -17,7 +17,8 @@ std::unique_ptr<Executable> compile(Program& program, Device& device, std::size_
 }
 
 CompiledPart::CompiledPart(Program program, Device& device)
-    : bytes(int64_t(std::ranges::find(program.buffers, Buffer::Kind::output, &Buffer::kind)->bytes)),
+    : bytes(
+          int64_t(std::ranges::find(program.buffers, Buffer::Kind::output, &Buffer::kind)->bytes)),
       executable(compile(program, device)) {}
 
 std::size_t footprint_of(const Program& program) {

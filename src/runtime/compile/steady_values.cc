@@ -45,7 +45,9 @@ Undo undo_of(const Program& program) {
   const auto* native = std::get_if<Native>(&first.primitive);
   if (program.instructions.size() != 1 || !native || !native->operation->undo) return {};
   const Buffer& source = program.buffers[first.operands[0].buffer];
-  if (source.kind != Buffer::Kind::input || source.bytes < min_bytes || !is_permutation(first.operands[0], source)) return {};
+  if (source.kind != Buffer::Kind::input || source.bytes < min_bytes ||
+      !is_permutation(first.operands[0], source))
+    return {};
   return std::bind_front(native->operation->undo, first.operands[0]);
 }
 
@@ -104,9 +106,12 @@ class SteadyValue {
   Versioned held_;
 };
 
-SteadyValues::SteadyValues(std::vector<Hoisted> hoisted, const std::vector<int>& variables, const VariableBinding* binding,
-                           Device& device, Environment& environment) {
-  const auto address = [](const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); };
+SteadyValues::SteadyValues(std::vector<Hoisted> hoisted, const std::vector<int>& variables,
+                           const VariableBinding* binding, Device& device,
+                           Environment& environment) {
+  const auto address = [](const void* pointer) {
+    return reinterpret_cast<std::uintptr_t>(pointer);
+  };
   const std::lock_guard lock(environment.steady_mutex);
   auto& known = environment.steady_values;
   std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
@@ -124,7 +129,9 @@ SteadyValues::SteadyValues(std::vector<Hoisted> hoisted, const std::vector<int>&
       key += cat(" v", binding ? address(binding->variables[variable].state) : variable);
     }
     if (!part.fingerprint.empty()) use.value = known[key].lock();
-    if (!use.value) use.value = std::make_shared<SteadyValue>(std::move(part.program), device, binding != nullptr);
+    if (!use.value)
+      use.value =
+          std::make_shared<SteadyValue>(std::move(part.program), device, binding != nullptr);
     if (!part.fingerprint.empty()) known[key] = use.value;
     uses_.push_back(std::move(use));
   }
@@ -132,18 +139,23 @@ SteadyValues::SteadyValues(std::vector<Hoisted> hoisted, const std::vector<int>&
   variables_.erase(std::unique(variables_.begin(), variables_.end()), variables_.end());
 }
 
-std::shared_ptr<const SteadyValues::Snapshot> SteadyValues::current(const VariableBinding& binding) const {
-  const auto state = [&](std::size_t variable) -> VariableState& { return *binding.variables[variable].state; };
+std::shared_ptr<const SteadyValues::Snapshot> SteadyValues::current(
+    const VariableBinding& binding) const {
+  const auto state = [&](std::size_t variable) -> VariableState& {
+    return *binding.variables[variable].state;
+  };
   const auto version = [&](std::size_t variable) { return state(variable).mutex.version(); };
   const std::lock_guard lock(mutex_);
-  if (snapshot_ && std::ranges::equal(variables_, snapshot_->versions, {}, version)) return snapshot_;
+  if (snapshot_ && std::ranges::equal(variables_, snapshot_->versions, {}, version))
+    return snapshot_;
 
   snapshot_.reset();
   auto snapshot = std::make_shared<Snapshot>();
   std::vector<std::uint64_t> made;
   for (const Use& use : uses_) {
     std::vector<std::uint64_t> versions;
-    for (const auto& [is_variable, number] : use.inputs) versions.push_back(is_variable ? version(number) : made[number]);
+    for (const auto& [is_variable, number] : use.inputs)
+      versions.push_back(is_variable ? version(number) : made[number]);
     const SteadyValue::Versioned result = use.value->get(std::move(versions), [&] {
       Tensors tensors;
       for (const auto& [is_variable, number] : use.inputs)
@@ -153,9 +165,10 @@ std::shared_ptr<const SteadyValues::Snapshot> SteadyValues::current(const Variab
     snapshot->tensors.push_back(result.tensor);
     made.push_back(result.version);
     if (!use.value->undo || !use.inputs[0].is_variable) continue;
-    state(use.inputs[0].number).value.hollow([undo = use.value->undo, packed = result.tensor](const Tensor& into) {
-      undo(packed.bytes().data(), into.bytes().data());
-    });
+    state(use.inputs[0].number)
+        .value.hollow([undo = use.value->undo, packed = result.tensor](const Tensor& into) {
+          undo(packed.bytes().data(), into.bytes().data());
+        });
   }
   for (const std::size_t variable : variables_) snapshot->versions.push_back(version(variable));
   return snapshot_ = std::move(snapshot);

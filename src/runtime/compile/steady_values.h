@@ -18,8 +18,8 @@ class SteadyValues {
 
   // `variables` has the variable's number for each input of the parent program that is one.
   // `binding` is that of all its runs, or null if they may differ.
-  SteadyValues(std::vector<Hoisted> hoisted, const std::vector<int>& variables, const VariableBinding* binding,
-               Device& device, Environment& environment);
+  SteadyValues(std::vector<Hoisted> hoisted, const std::vector<int>& variables,
+               const VariableBinding* binding, Device& device, Environment& environment);
 
   // The caller holds the variables' locks.
   std::shared_ptr<const Snapshot> current(const VariableBinding& binding) const;

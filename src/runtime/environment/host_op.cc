@@ -19,7 +19,8 @@ TensorType type_of(const Tensor& input, bool is_variable) {
   const std::shared_lock lock(variable->mutex);
   if (is_variable) variable->require_initialized();
   const auto content = std::make_shared<const TensorType>(
-      TensorType{variable->dtype, variable->value.outline() ? variable->value.outline().shape() : Shape::unknown()});
+      TensorType{variable->dtype,
+                 variable->value.outline() ? variable->value.outline().shape() : Shape::unknown()});
   return is_variable ? TensorType{content->dtype, content->shape, content}
                      : TensorType{input.dtype(), input.shape(), content};
 }

@@ -42,6 +42,8 @@ struct Frame {
   Rendezvous rendezvous;
   std::vector<int> pending;
   std::vector<char> has_dead_input;
+  // By unit, how often its loop has found no program to repeat in this run.
+  std::vector<char> refusals;
   std::size_t unfinished = 0;
   // By unit, the frames of its bodies, which every iteration reuses.
   std::vector<std::vector<Frame*>> children;
@@ -120,6 +122,7 @@ class Executor {
     const Plan& plan = frame.plan;
     frame.pending = plan.pending;
     frame.has_dead_input.assign(plan.units.size(), false);
+    frame.refusals.clear();
     // The exit comes last of all, after the effects too.
     ++frame.pending[Plan::exit];
     frame.unfinished = plan.units.size() - 1;
@@ -208,10 +211,16 @@ class Executor {
   bool repeat(Task loop) {
     const RepeatedLoop* repeated = loop.unit().repeated.get();
     if (!repeated) return false;
+    // Shapes may settle after the first iteration, but ones that keep growing must not keep
+    // compiling.
+    std::vector<char>& refusals = loop.frame->refusals;
+    refusals.resize(loop.frame->plan.units.size());
+    if (refusals[loop.number] == 2) return false;
     if (profiler_) profiler_->start_unit();
     const bool has_run = repeated->advance(
         loop.inputs(), [this] { return waiting_ > 0 || profiler_ || interruption_.is_due(); });
     if (profiler_) profiler_->finish_unit(*loop.unit().node, repeated->nodes());
+    if (!has_run) ++refusals[loop.number];
     return has_run;
   }
 

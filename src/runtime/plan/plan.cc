@@ -123,7 +123,8 @@ class Planner {
     for (FunctionRef& body : bodies_of(node))
       unit.bodies.emplace_back(std::move(body), environment_);
     if (environment_.optimizes() && !unit.memory && RepeatedLoop::suits(node))
-      unit.repeated = std::make_shared<RepeatedLoop>(node, device_of(node, environment_));
+      unit.repeated = std::make_shared<RepeatedLoop>(node, device_of(node, environment_),
+                                                     environment_.programs);
     if (unit.role != Role::send && unit.role != Role::receive) return;
     unit.key = static_cast<int>(node.attr<std::int64_t>("key"));
     if (crosses_tasks(node)) {

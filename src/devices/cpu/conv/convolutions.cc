@@ -185,9 +185,9 @@ class Convolver {
           matrices_by_group(kernel, groups_), result);
     } else if (allows_winograd_ && suits_winograd(window, result.dims, channels) &&
                std::ranges::min(window.pad_before) >= 0) {
-      const View packed =
-          rewriter_.rearrange("winograd pack", rewriter_.dense(kernel),
-                              {winograd_packed_count(channels, filters)}, compile_winograd_packing, unpack_winograd);
+      const View packed = rewriter_.rearrange("winograd pack", rewriter_.dense(kernel),
+                                              {winograd_packed_count(channels, filters)},
+                                              compile_winograd_packing, unpack_winograd);
       rewriter_.add(
           {{"winograd conv", flops}, std::bind_front(compile_winograd, window.pad_before), true},
           {images, packed}, result);

@@ -273,7 +273,8 @@ Kernel compile_winograd_packing(const Site& site) {
 }
 
 void unpack_winograd(const View& kernel, const std::byte* packed, std::byte* buffer) {
-  std::copy_n(reinterpret_cast<const float*>(packed) + winograd_points * packed_point_stride(kernel.dims[2], kernel.dims[3]),
+  std::copy_n(reinterpret_cast<const float*>(packed) +
+                  winograd_points * packed_point_stride(kernel.dims[2], kernel.dims[3]),
               kernel.count(), reinterpret_cast<float*>(buffer) + kernel.offset);
 }
 

@@ -18,9 +18,10 @@ void unpack(const View& b, const std::byte* packed, std::byte* buffer) {
   const Strides strides{b.strides[outer], b.strides.back()};
   for (int64_t column = 0; column < columns; column += width) {
     for (int64_t k = 0; k < depth; k += height) {
-      copy_matrix(packed + (column * depth + k * width) * bytes, {width, 1},
-                  buffer + (b.offset + offset_of(b, outer, k / height) + column * strides.column) * bytes,
-                  strides, height, std::min(width, columns - column), bytes);
+      copy_matrix(
+          packed + (column * depth + k * width) * bytes, {width, 1},
+          buffer + (b.offset + offset_of(b, outer, k / height) + column * strides.column) * bytes,
+          strides, height, std::min(width, columns - column), bytes);
     }
   }
 }

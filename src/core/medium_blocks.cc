@@ -1,0 +1,80 @@
+#include "core/medium_blocks.h"
+
+#include <absl/container/inlined_vector.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <mutex>
+
+#include "core/dims.h"
+#include "core/tensors.h"
+
+namespace weft {
+namespace {
+
+class Shelf {
+ public:
+  void* take(std::size_t bytes) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (history_of(bytes) == History::freed) history_of(bytes) = History::recurs;
+      // The newest is the likeliest to be in the cache.
+      const auto found = std::find_if(kept_.rbegin(), kept_.rend(),
+                                      [&](const Block& block) { return block.bytes == bytes; });
+      if (found != kept_.rend()) return remove(std::prev(found.base()));
+    }
+    return std::aligned_alloc(memory_alignment, bytes);
+  }
+
+  void give_back(void* start, std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    if (history_of(bytes) != History::recurs) {
+      history_of(bytes) = History::freed;
+      return std::free(start);
+    }
+    while (kept_bytes_ + bytes > capacity) std::free(remove(kept_.begin()));
+    kept_.push_back({start, bytes});
+    kept_bytes_ += bytes;
+  }
+
+ private:
+  static constexpr std::size_t capacity = 16 << 20;
+  enum class History : char { none, freed, recurs };
+  struct Block {
+    void* start;
+    std::size_t bytes;
+  };
+  using Blocks = absl::InlinedVector<Block, capacity / min_medium_block_bytes>;
+
+  History& history_of(std::size_t bytes) {
+    const int width = std::bit_width(bytes);
+    return histories_[8 * width + (bytes >> (width - 4) & 7)];
+  }
+
+  void* remove(Blocks::iterator position) {
+    const Block block = *position;
+    kept_.erase(position);
+    kept_bytes_ -= block.bytes;
+    return block.start;
+  }
+
+  std::mutex mutex_;
+  Blocks kept_;
+  std::size_t kept_bytes_ = 0;
+  std::array<History, 8 * (std::bit_width(max_medium_block_bytes) + 1)> histories_{};
+};
+
+}  // namespace
+
+std::shared_ptr<void> allocate_medium_block(std::size_t bytes) {
+  // Never destroyed, since a static tensor may outlive it.
+  static Shelf& shelf = *new Shelf;
+  const std::size_t rounded = round_up(int64_t(bytes), int64_t(std::bit_floor(bytes) / 8));
+  void* const start = shelf.take(rounded);
+  if (!start) return nullptr;
+  return {start, [rounded](void* block) { shelf.give_back(block, rounded); }};
+}
+
+}  // namespace weft
