@@ -26,6 +26,13 @@ include(GNUInstallDirs)
 include(cmake/precompiled.cmake)
 include(cmake/sanitizers.cmake)
 include(third_party/dependencies.cmake)
+if(WEFT_DISTRIBUTED)
+  find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+  weft_find_library(gloo gloo/allreduce.h)
+  weft_find_library(gpr grpc/support/log.h)
+  weft_find_library(grpc grpc/grpc.h)
+  weft_find_library(grpc++ grpcpp/grpcpp.h)
+endif()
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WEFT_WERROR}>:-Werror>)
 # Clang reports `omp simd` loops that stay scalar, and deprecations inside libstdc++ 12's own sorts.

@@ -15,6 +15,7 @@ all: configure
 
 configure:
 	@tools/install-packages build
+	@tools/fetch-sources
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DWEFT_TESTS=OFF $(CMAKE_FLAGS)
 
 # The tests that need TensorFlow run if `make python` has installed it.
@@ -27,6 +28,7 @@ test: configure
 
 $(BUILD)/address/build.ninja $(BUILD)/thread/build.ninja:
 	@tools/install-packages build test sanitize
+	@tools/fetch-sources
 	cmake -S . -B $(@D) -G Ninja -DWEFT_SANITIZE=$(notdir $(@D)) -DCMAKE_C_COMPILER=clang-19 \
 	  -DCMAKE_CXX_COMPILER=clang++-19 -DWEFT_EXAMPLES=OFF -DWEFT_CUDA=OFF -DWEFT_FPGA=OFF $(CMAKE_FLAGS)
 
@@ -34,7 +36,7 @@ asan: $(BUILD)/address/build.ninja
 	cmake --build $(<D) -j $(JOBS) --target all tests
 	ctest --test-dir $(<D) -j $(JOBS) --output-on-failure --timeout 3600
 
-TSAN_TESTS = runtime ops_state ops_control train_data
+TSAN_TESTS = core model runtime ops_state ops_control train_data
 tsan: $(BUILD)/thread/build.ninja
 	cmake --build $(<D) -j $(JOBS) --target $(TSAN_TESTS:%=test_%)
 	for name in $(TSAN_TESTS); do $(<D)/bin/test_$$name || exit 1; done

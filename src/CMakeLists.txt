@@ -3,12 +3,17 @@ find_path(WEFT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json REQUIRED)
 
-set(dependencies
-  absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::str_format
-  hwy::hwy JPEG::JPEG PNG::PNG protobuf::libprotobuf Threads::Threads ZLIB::ZLIB
-  absl::synchronization weft::farmhash weft::isal weft::leveldb weft::re2 weft::zip)
-if(WEFT_DISTRIBUTED)
-  list(APPEND dependencies OpenSSL::Crypto weft::grpc++ weft::grpc weft::gpr weft::gloo)
+# The public headers say what is exported.
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+include(${PROJECT_SOURCE_DIR}/third_party/built_in.cmake)
+set(WEFT_IS_SELF_CONTAINED ${WEFT_IS_SELF_CONTAINED} PARENT_SCOPE)
+
+set(dependencies JPEG::JPEG PNG::PNG Threads::Threads ZLIB::ZLIB
+  weft::farmhash weft::isal weft::leveldb weft::zip)
+set(abseil_libraries absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::str_format)
+if(NOT WEFT_IS_SELF_CONTAINED)
+  list(APPEND dependencies ${abseil_libraries} absl::synchronization hwy::hwy
+    protobuf::libprotobuf weft::re2)
 endif()
 
 # What weft's own code, and its tests, compile with.
@@ -18,6 +23,7 @@ target_include_directories(weft_internal SYSTEM INTERFACE
   ${CMAKE_CURRENT_BINARY_DIR} ${WEFT_DLPACK_INCLUDE_DIR})
 target_link_libraries(weft_internal INTERFACE
   ${dependencies} Eigen3::Eigen nlohmann_json::nlohmann_json)
+target_compile_definitions(weft_internal INTERFACE ${weft_private_names})
 # Integer ops wrap on overflow, as TensorFlow's do. OpenMP's pragmas only vectorise loops.
 target_compile_options(weft_internal INTERFACE -fwrapv -fno-math-errno -fopenmp-simd)
 
@@ -40,12 +46,17 @@ set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(weft_shared PROPERTIES OUTPUT_NAME weft EXPORT_NAME shared
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 # The pool's threads never end, so the library is never unloaded.
-target_link_options(weft_shared PRIVATE LINKER:--version-script=${exports},--gc-sections,-z,nodelete)
+target_link_options(weft_shared PRIVATE LINKER:--version-script=${exports},--gc-sections,-z,nodelete
+  LINKER:-Bsymbolic-functions)
 
 function(weft_add_objects target)
   target_sources(weft PRIVATE $<TARGET_OBJECTS:${target}>)
   target_sources(weft_shared PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
+
+if(WEFT_IS_SELF_CONTAINED)
+  weft_add_objects(weft_built_in)
+endif()
 
 # Protobuf ends a process in which two files have one path, so ours have "weft" in theirs.
 file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/weft/*.proto)
@@ -63,18 +74,11 @@ target_link_libraries(weft_proto PRIVATE weft_internal)
 target_compile_options(weft_proto PRIVATE -w $<${optimized}:-O1>)
 weft_add_objects(weft_proto)
 
-if(WEFT_DISTRIBUTED)
-  set(unused_network no_network)
-else()
-  set(unused_network network)
-endif()
-
 # One folder of the library. Code that runs once for each graph or shape, not for each element,
 # takes a lower optimisation level, which halves the build. Further arguments are headers to
 # precompile.
 function(weft_layer folder level)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  list(FILTER sources EXCLUDE REGEX "/src/distributed/${unused_network}/")
   string(REPLACE / _ target weft_${folder})
   add_library(${target} OBJECT ${sources})
   target_link_libraries(${target} PRIVATE weft_internal)
@@ -122,6 +126,23 @@ set_source_files_properties(devices/plugin/plugin_device.cc PROPERTIES COMPILE_D
 weft_layer(runtime -O1)
 weft_layer(model -O1)
 weft_layer(distributed -O1)
+if(WEFT_DISTRIBUTED)
+  file(GLOB network_sources CONFIGURE_DEPENDS network/*.cc)
+  add_library(weft_network MODULE ${network_sources} core/error.cc core/text.cc)
+  target_include_directories(weft_network PRIVATE ${PROJECT_SOURCE_DIR}/include .)
+  target_compile_options(weft_network PRIVATE $<${optimized}:-O1> -ffunction-sections)
+  target_link_libraries(weft_network PRIVATE ${abseil_libraries} absl::synchronization OpenSSL::Crypto
+    weft::grpc++ weft::grpc weft::gpr weft::gloo weft::re2)
+  target_link_options(weft_network PRIVATE LINKER:--gc-sections,-Bsymbolic)
+  set(network_module ${CMAKE_CURRENT_BINARY_DIR}/libweft_network.so)
+  set_target_properties(weft_network PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(weft_distributed weft_network)
+  file(REAL_PATH ${WEFT_grpc_LIBRARY} grpc_library)
+  cmake_path(GET grpc_library FILENAME grpc_library)
+  set_source_files_properties(distributed/network_module.cc PROPERTIES OBJECT_DEPENDS ${network_module}
+    COMPILE_DEFINITIONS "WEFT_NETWORK_MODULE=\"${network_module}\";WEFT_GRPC_LIBRARY=\"${grpc_library}\""
+    SKIP_PRECOMPILE_HEADERS ON)
+endif()
 weft_layer(train -O1)
 weft_layer(svm -O2)
 # So that loops with comparisons become vector code.
@@ -133,3 +154,6 @@ set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
 weft_precompile(weft_cli)
 target_link_libraries(weft_cli PRIVATE weft weft_internal CLI11::CLI11)
 target_compile_options(weft_cli PRIVATE $<${optimized}:-O0>)
+# Every start builds its table of flags.
+set_source_files_properties(cli/main.cc PROPERTIES
+  COMPILE_OPTIONS $<${optimized}:-O1> SKIP_PRECOMPILE_HEADERS ON)

@@ -69,6 +69,10 @@ if(TARGET weft_fpga)
   include(devices/fpga/tests.cmake)
 endif()
 
+if(WEFT_DISTRIBUTED)
+  target_link_libraries(test_distributed_parallel PRIVATE weft::grpc++ weft::grpc weft::gpr absl::synchronization)
+endif()
+
 # These tests run the program itself.
 add_dependencies(test_cli weft_cli)
 add_dependencies(test_svm weft_cli)
@@ -131,5 +135,8 @@ add_test(NAME shared_library COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check_s
 add_test(NAME beside_tensorflow COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check_tensorflow.sh
   ${CMAKE_CXX_COMPILER} ${CMAKE_CURRENT_BINARY_DIR}/installed ${CMAKE_INSTALL_LIBDIR})
 set_tests_properties(beside_tensorflow PROPERTIES SKIP_RETURN_CODE 77)
+if(NOT WEFT_IS_SELF_CONTAINED OR NOT WEFT_DISTRIBUTED)
+  set_tests_properties(beside_tensorflow PROPERTIES DISABLED ON)
+endif()
 set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 set_tests_properties(package shared_library beside_tensorflow PROPERTIES FIXTURES_REQUIRED installed)

@@ -9,7 +9,7 @@ from pathlib import Path
 ORDERS = {
     "": [
         "core",
-        "formats program",
+        "formats program network",
         "graph devices",
         "ops import",
         "transforms",

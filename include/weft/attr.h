@@ -8,6 +8,7 @@
 
 #include "weft/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // The value of one of an op's attributes, as `apply` takes it. Immutable, and cheap to copy.
@@ -39,3 +40,4 @@ class Attr {
 using Attrs = std::vector<std::pair<std::string, Attr>>;
 
 }  // namespace weft
+#pragma GCC visibility pop

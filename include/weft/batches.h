@@ -9,6 +9,7 @@
 #include "weft/ops/nn.h"
 #include "weft/sources.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Builds, in a graph of its own, what a batch becomes. `seed` is an i64[2] that differs from batch
@@ -82,3 +83,4 @@ Value random_flip(const Value& images, const Value& seed, Location where = here(
 Value random_crop(const Value& images, Size2 size, const Value& seed, Location where = here());
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 #include "weft/graph.h"
 #include "weft/target.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 struct ServerOptions {
@@ -75,3 +76,4 @@ TaskStatus task_status(const std::string& address, const Credentials& credential
 void free_state(const Target& target);
 
 }  // namespace weft
+#pragma GCC visibility pop

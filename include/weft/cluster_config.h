@@ -9,6 +9,7 @@
 
 #include "weft/target.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 struct ClusterConfig {
@@ -37,3 +38,4 @@ struct ClusterConfigOptions {
 std::optional<ClusterConfig> find_cluster(const ClusterConfigOptions& options = {});
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 
 #include "weft/graph.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Runs one branch, by a bool scalar. Both must give as many values, of the same dtypes.
@@ -55,3 +56,4 @@ Value list_push(const Value& list, const Value& element, Location where = here()
 std::pair<Value, Value> list_pop(const Value& list, Location where = here());
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include "weft/graph.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // The attributes of the node that one of a CustomOp's functions is called for, defaults included.
@@ -56,3 +57,4 @@ struct CustomOp {
 void define_op(const Graph& graph, CustomOp op);
 
 }  // namespace weft
+#pragma GCC visibility pop

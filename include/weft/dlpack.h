@@ -7,6 +7,7 @@
 // From <dlpack/dlpack.h>.
 struct DLManagedTensor;
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Takes `managed` over, even if it throws. The elements must be dense and row-major, and the work
@@ -21,3 +22,4 @@ Tensor from_dlpack(DLManagedTensor* managed);
 DLManagedTensor* to_dlpack(const Tensor& tensor);
 
 }  // namespace weft
+#pragma GCC visibility pop

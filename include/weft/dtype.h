@@ -6,6 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 enum class DType : std::uint8_t {
@@ -82,3 +83,4 @@ template <class T>
 concept Element = (dtype_of<T> != DType::unknown);
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // The canonical status codes of TensorFlow and gRPC, with their numbers.
@@ -62,3 +63,4 @@ class Error : public std::exception {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

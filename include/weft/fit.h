@@ -8,6 +8,7 @@
 #include "weft/batches.h"
 #include "weft/supervisor.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Scalars by name, each a mean over its batch.
@@ -70,3 +71,4 @@ FitResult fit(const Training& training, SupervisorOptions run, const FitOptions&
 Scores evaluate(Session session, const Evaluation& evaluation);
 
 }  // namespace weft
+#pragma GCC visibility pop

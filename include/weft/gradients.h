@@ -12,6 +12,7 @@
 
 #include "weft/graph.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // What to differentiate by: a Value or a Variable, a vector of either, or a braced list of both.
@@ -100,3 +101,4 @@ GradientCheck check_gradients(const std::function<Value(const Values&)>& functio
                               Location where = here());
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 
 #include "weft/value.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 struct GraphState;
@@ -129,3 +130,4 @@ using Variables = std::vector<Variable>;
 Graph::Guard beside(const Variable& variable);
 
 }  // namespace weft
+#pragma GCC visibility pop

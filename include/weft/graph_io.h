@@ -4,6 +4,7 @@
 
 #include "weft/graph.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Reads a TensorFlow GraphDef, binary or text, and returns `into` with its nodes added. Pass a
@@ -16,3 +17,4 @@ Graph read_graph(const std::filesystem::path& path, Graph into = Graph());
 void write_graph(const Graph& graph, const std::filesystem::path& path);
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -12,6 +12,12 @@
 #include "weft/optimizers.h"
 #include "weft/session.h"
 
+// Declared here so that it is not exported.
+namespace weft {
+class Membership;
+}
+
+#pragma GCC visibility push(default)
 namespace weft {
 
 struct GroupOptions {
@@ -68,7 +74,8 @@ class Group {
   void rejoin();
 
  private:
-  std::shared_ptr<class Membership> membership_;
+  std::shared_ptr<Membership> membership_;
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 #include "weft/graph.h"
 
 // First values for Graph::variable. The random ones follow from GraphOptions::seed.
+#pragma GCC visibility push(default)
 namespace weft::init {
 
 Initializer zeros();
@@ -22,3 +23,4 @@ Initializer he_uniform();
 Initializer he_normal();
 
 }  // namespace weft::init
+#pragma GCC visibility pop

@@ -10,6 +10,7 @@
 #include "weft/init.h"
 #include "weft/ops/nn.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 enum class Mode { training, inference };
@@ -181,3 +182,4 @@ class Embedding {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

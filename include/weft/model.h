@@ -9,6 +9,7 @@
 #include "weft/session.h"
 #include "weft/signature.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 struct ModelOptions {
@@ -64,3 +65,4 @@ class Model {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -10,6 +10,7 @@
 #include "weft/graph.h"
 #include "weft/ops/nn.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Such as "/job:worker/task:1" or "/device:GPU:0".
@@ -63,3 +64,4 @@ Values pipeline(const Values& inputs, const std::vector<Stage>& stages, int micr
                 Location where = here());
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 #include "weft/graph.h"
 #include "weft/schedules.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Builds the updates of one training step. An optimiser serves one graph. Its state is in
@@ -263,3 +264,4 @@ class LossScaled final : public OptimizerWrapper {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 
 #include "weft/weights.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Spreads the variables that have no task yet over `servers` parameter servers, so that each holds
@@ -62,3 +63,4 @@ class ShardedCheckpoints {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

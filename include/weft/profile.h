@@ -4,6 +4,12 @@
 #include <memory>
 #include <string>
 
+// Declared here so that it is not exported.
+namespace weft {
+class StepProfiler;
+}
+
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Where the time of some steps went. Pass it in RunOptions, from any number of threads.
@@ -25,3 +31,4 @@ class Profile {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

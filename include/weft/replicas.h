@@ -12,6 +12,7 @@
 #include "weft/optimizers.h"
 #include "weft/session.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // One copy of a model, as far as training needs it.
@@ -128,3 +129,4 @@ class Sandblaster {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include "weft/value.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Gives the learning rate from the number of updates so far. Both are f64 scalars in the graph, and
@@ -29,3 +30,4 @@ Schedule warm_up(std::int64_t steps, Schedule then, Location where = here());
 
 }  // namespace schedule
 }  // namespace weft
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 
 #include "weft/layers.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 struct RecurrentOptions {
@@ -129,3 +130,4 @@ class SampledSoftmax {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

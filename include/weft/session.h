@@ -17,6 +17,7 @@
 #include "weft/signature.h"
 #include "weft/target.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 struct SessionOptions {
@@ -137,3 +138,4 @@ class Session {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

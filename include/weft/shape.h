@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Sizes, axes or strides: one number for each dimension.
@@ -50,3 +51,4 @@ class Shape {
 std::string to_string(const Shape& shape);
 
 }  // namespace weft
+#pragma GCC visibility pop

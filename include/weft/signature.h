@@ -6,6 +6,7 @@
 
 #include "weft/value.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // One way to call a model: the values that a caller feeds and fetches, under public names.
@@ -24,3 +25,4 @@ using NamedTensors = std::map<std::string, Tensor>;
 inline constexpr char default_signature[] = "serving_default";
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 
 #include "weft/signature.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // One part of every example, such as its image or its label.
@@ -83,3 +84,4 @@ class TfRecordWriter {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

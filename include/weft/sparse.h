@@ -4,6 +4,7 @@
 
 #include "weft/value.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 struct SparseMatrix {
@@ -23,3 +24,4 @@ Value matmul(const SparseMatrix& a, const Value& b, Location where = here());
 Value matmul_transposed(const SparseMatrix& a, const SparseMatrix& b, Location where = here());
 
 }  // namespace weft
+#pragma GCC visibility pop

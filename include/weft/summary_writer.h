@@ -7,6 +7,7 @@
 
 #include "weft/graph.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Adds an event file to a folder, for `tensorboard --logdir`. Each call is in the file when it
@@ -31,3 +32,4 @@ class SummaryWriter {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

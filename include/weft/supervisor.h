@@ -11,6 +11,7 @@
 #include "weft/group.h"
 #include "weft/weights.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 struct SupervisorOptions {
@@ -46,3 +47,4 @@ Session train_supervised(const Graph& graph, SupervisorOptions options,
                          const std::function<TrainingStep(Session& session)>& prepare);
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 
 #include "weft/session.h"
 
+#pragma GCC visibility push(default)
 namespace weft::svm {
 
 // Row i has the entries from starts[i] to starts[i + 1]. Its indices rise, from 0 or more, and the
@@ -168,3 +169,4 @@ void write_model(const Model& model, const std::filesystem::path& path);
 void write_scaling(const Scaling& scaling, const std::filesystem::path& path);
 
 }  // namespace weft::svm
+#pragma GCC visibility pop

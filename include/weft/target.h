@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // For each job, such as "worker" or "ps", the "host:port" of each of its tasks.
@@ -38,3 +39,4 @@ struct Target {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

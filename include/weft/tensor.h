@@ -11,6 +11,7 @@
 #include "weft/dtype.h"
 #include "weft/shape.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // A dense, row-major array in host memory. A Tensor is a handle: its copies share the elements.
@@ -95,3 +96,4 @@ using Tensors = std::vector<Tensor>;
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 
 }  // namespace weft
+#pragma GCC visibility pop

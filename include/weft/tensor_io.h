@@ -4,6 +4,7 @@
 
 #include "weft/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Reads a NumPy array of bools, integers, floats or strings, in either byte order and either
@@ -18,3 +19,4 @@ void write_npy(const Tensor& tensor, const std::filesystem::path& path);
 Tensor read_idx(const std::filesystem::path& path);
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -9,6 +9,12 @@
 #include "weft/attr.h"
 #include "weft/error.h"
 
+// Declared here so that it is not exported.
+namespace weft {
+struct GraphAccess;
+}
+
+#pragma GCC visibility push(default)
 namespace weft {
 
 class Graph;
@@ -93,3 +99,4 @@ Values apply(const char* op, Inputs&& inputs,
 Effect group(const Effects& effects, Location where = here());
 
 }  // namespace weft
+#pragma GCC visibility pop

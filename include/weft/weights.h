@@ -14,6 +14,7 @@
 #include "weft/session.h"
 #include "weft/signature.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // These copy the values, and know variables by Variable::name().
@@ -76,3 +77,4 @@ class Checkpoints {
 };
 
 }  // namespace weft
+#pragma GCC visibility pop

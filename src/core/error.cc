@@ -34,4 +34,10 @@ Error::Error(const Error& other) = default;
 Error& Error::operator=(const Error& other) = default;
 Error::~Error() = default;
 
+Code code_numbered(int number) {
+  const bool is_known = number == int(Code::cancelled) ||
+                        (number >= int(Code::invalid_argument) && number <= int(Code::data_loss));
+  return is_known ? static_cast<Code>(number) : Code::unavailable;
+}
+
 }  // namespace weft

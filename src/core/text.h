@@ -63,4 +63,7 @@ std::string suggest(std::string_view wrong, std::span<const std::string_view> ca
 // The exception being handled, as an Error: a failed allocation becomes RESOURCE_EXHAUSTED.
 Error current_error();
 
+// A peer's status code, or UNAVAILABLE if weft has no such code.
+Code code_numbered(int number);
+
 }  // namespace weft

@@ -53,9 +53,8 @@ class Transport {
   void stop();
 
  private:
-  class Core;
-  class Stream;
-  std::shared_ptr<Core> core_;
+  const TransportOptions options_;
+  std::shared_ptr<Switchboard> switchboard_;
 };
 
 }  // namespace weft

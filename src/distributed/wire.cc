@@ -170,10 +170,4 @@ Error error_of(const proto::Failure& failure) {
   return {code_numbered(failure.code()), failure.message(), failure.node()};
 }
 
-Code code_numbered(int number) {
-  const bool is_known = number == int(Code::cancelled) ||
-                        (number >= int(Code::invalid_argument) && number <= int(Code::data_loss));
-  return is_known ? static_cast<Code>(number) : Code::unavailable;
-}
-
 }  // namespace weft

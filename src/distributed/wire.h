@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 
+#include "network/network.h"
 #include "proto/weft/cluster.pb.h"
 #include "weft/error.h"
 #include "weft/tensor.h"
@@ -20,12 +21,6 @@ struct Message {
   proto::Envelope envelope;
   // Some may be empty. None is a handle.
   Tensors tensors;
-};
-
-// Bytes that stay valid while `owner` lives.
-struct SharedBytes {
-  std::span<const std::byte> bytes;
-  std::shared_ptr<const void> owner;
 };
 
 // Large tensors are shared, not copied.
@@ -58,7 +53,5 @@ class Decoder {
 
 void set_failure(proto::Envelope& envelope, const Error& error);
 Error error_of(const proto::Failure& failure);
-// A peer's status code, or UNAVAILABLE if weft has no such code.
-Code code_numbered(int number);
 
 }  // namespace weft

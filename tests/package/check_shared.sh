@@ -16,6 +16,9 @@ readelf -d alone | grep 'NEEDED.*libweft\.so\.[0-9]'
 
 foreign=$(nm -D --defined-only "$libraries/libweft.so" | grep -Ev ' _Z(T[ISV])?NK?4weft' || true)
 [ -z "$foreign" ] || { echo "it exports: $foreign"; exit 1; }
+internal=$(nm -DC --defined-only "$libraries/libweft.so" | grep -E 'weft::(cpu|proto|Prim|Node|Segment|Membership|[A-Za-z]*Access)\b' || true)
+[ -z "$internal" ] || { echo "it exports: $internal"; exit 1; }
+if ldd alone | grep -E 'grpc|gloo|libssl|gomp'; then exit 1; fi
 
 echo 'syntax = "proto3"; package tensorflow; message GraphDef { int32 version = 3; }' >proto/graph.proto
 "$protoc" --cpp_out . proto/graph.proto

@@ -11,14 +11,17 @@ cd beside_tensorflow
 "$compiler" -std=c++20 -fPIC -shared "$here/fit_line.cc" $(pkg-config --cflags --libs weft) \
   -Wl,-rpath,"$libraries" -o module.so
 tensorflow=$("$WEFT_PYTHON" -c '
-import ctypes, os, tensorflow as tf
-assert ctypes.CDLL("./module.so", os.RTLD_DEEPBIND).main() == 0
+import ctypes, tensorflow as tf
+assert ctypes.CDLL("./module.so").main() == 0
 assert abs(tf.saved_model.load("line").signatures["serving_default"]()["slope"] - 2) < 1e-4
 print(tf.sysconfig.get_lib())')
+"$WEFT_PYTHON" -c '
+import ctypes
+module = ctypes.CDLL("./module.so", ctypes.RTLD_GLOBAL)
+import tensorflow as tf
+assert module.main() == 0 and tf.saved_model.load("line")'
 
 cmake -S "$here/tensorflow" -B linked -G Ninja -DCMAKE_CXX_COMPILER="$compiler" \
   -DCMAKE_PREFIX_PATH="$prefix" -DTENSORFLOW="$tensorflow"
 cmake --build linked
-linked/uses_both
-# Sharing TensorFlow's protobuf would work only while the two versions happen to agree.
-! nm -D linked/uses_both | grep 6google8protobuf
+for program in static weft_first weft_last; do linked/$program; done

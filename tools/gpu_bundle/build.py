@@ -26,7 +26,9 @@ def copy_programs(build: Path, stage: Path) -> None:
     for name in ["weft", *TESTS]:
         program = build / "bin" / name
         subprocess.run(["strip", "-o", stage / "bin" / name, program], check=True)
-        listing = subprocess.check_output(["ldd", program], text=True)
+        # The module for clusters is inside the programs, and loads libraries of its own.
+        modules = list(build.glob("src/libweft_network.so"))
+        listing = subprocess.check_output(["ldd", program, *modules], text=True)
         for needed, path in re.findall(r"(\S+) => (/\S+)", listing):
             shutil.copy(path, stage / "lib" / Path(needed).name)
             if needed == "libc.so.6":

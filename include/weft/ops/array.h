@@ -4,6 +4,7 @@
 
 #include "weft/value.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // A list of integers, such as sizes: literal, or an integer Value computed as the graph runs.
@@ -64,3 +65,4 @@ Value gather(const Value& x, const Value& indices, int axis = 0, Location where 
 Value nonzero(const Value& x, Location where = here());
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 
 #include "weft/value.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 // Elementwise functions of two arguments broadcast as NumPy's do.
@@ -71,3 +72,4 @@ Value matmul(const Value& a, const Value& b, MatmulOptions options = {}, Locatio
 Value einsum(std::string_view equation, const Values& inputs, Location where = here());
 
 }  // namespace weft
+#pragma GCC visibility pop

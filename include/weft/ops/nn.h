@@ -5,6 +5,7 @@
 
 #include "weft/value.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 Value relu(const Value& x, Location where = here());
@@ -53,3 +54,4 @@ Value max_pool(const Value& images, const PoolOptions& options = {}, Location wh
 Value avg_pool(const Value& images, const PoolOptions& options = {}, Location where = here());
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include "weft/graph.h"
 #include "weft/ops/array.h"
 
+#pragma GCC visibility push(default)
 namespace weft {
 
 struct UniformOptions {
@@ -29,3 +30,4 @@ Value random_truncated_normal(Graph graph, const Ints& shape, NormalOptions opti
                               Location where = here());
 
 }  // namespace weft
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "distributed/collectives/mesh.h"
+#include "network/network.h"
 
 namespace weft {
 
@@ -24,8 +25,6 @@ std::unique_ptr<Algorithms> make_ring_algorithms(Mesh& mesh);
 // Over Gloo's own plaintext connections, whose addresses go over the mesh.
 std::unique_ptr<Algorithms> make_gloo_algorithms(Mesh& mesh, std::chrono::milliseconds timeout);
 
-// sum[i] = a[i] + b[i]
-using Adder = void (*)(void* sum, const void* a, const void* b, std::size_t count);
 Adder adder_for(DType dtype);
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 // weft saves a model, and then TensorFlow and weft each open it.
 
 #include <tensorflow/c/c_api.h>
+#include <weft/cluster.h>
 #include <weft/weft.h>
 
 #include <iostream>
@@ -10,7 +11,10 @@ using namespace weft;
 int main() {
   Graph g;
   const Variable seven = g.variable("seven", Tensor::scalar(7.0f));
-  Session(g).save("model", {.outputs = {{"seven", seven}}});
+  // TensorFlow exports its own gRPC too.
+  const Server task({.address = "127.0.0.1:0", .credentials = {.insecure = true}});
+  const Target target{{{"worker", {task.address()}}}, {.insecure = true}};
+  Session(g, {.target = target}).save("model", {.outputs = {{"seven", seven}}});
 
   TF_Status* status = TF_NewStatus();
   const char* tag = "serve";

@@ -1,7 +1,7 @@
-#include "distributed/network/stream.h"
+#include "network/stream.h"
 
 #include "core/text.h"
-#include "distributed/network/channels.h"
+#include "network/channels.h"
 
 namespace weft {
 namespace {
@@ -30,35 +30,31 @@ grpc::ByteBuffer take_chunk(std::deque<SharedBytes>& queue) {
 
 }  // namespace
 
-void Transport::Stream::dial(const std::string& address, const std::string& peer,
-                             Handlers handlers) {
+void Stream::dial(const std::string& address, Handlers handlers) {
   const std::lock_guard lock(mutex_);
   handlers_ = std::move(handlers);
-  expected_name_ = peer;
   calling_ = std::make_unique<Calling>();
   calling_->stream = grpc::GenericStub(open_channel(address, core_.options.credentials))
                          .PrepareCall(&calling_->context, link_method, &core_.queue());
-  greet();
+  enqueue(core_.options.greeting);
   calling_->stream->StartCall(begin(opened_));
   if (reason_) calling_->context.TryCancel();
 }
 
-void Transport::Stream::await_caller(grpc::AsyncGenericService& service,
-                                     grpc::ServerCompletionQueue& queue) {
+void Stream::await_caller(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queue) {
   const std::lock_guard lock(mutex_);
   called_ = std::make_unique<Called>();
   service.RequestCall(&called_->context, &called_->stream, &queue, &queue, begin(opened_));
 }
 
-bool Transport::Stream::send(Message message) {
-  std::vector<SharedBytes> pieces = encode(std::move(message));
+bool Stream::send(std::vector<SharedBytes> pieces) {
   const std::lock_guard lock(mutex_);
   if (reason_) return false;
   enqueue(std::move(pieces));
   return true;
 }
 
-void Transport::Stream::close(const Error& reason) {
+void Stream::close(const Error& reason) {
   const std::lock_guard lock(mutex_);
   if (reason_) return;
   reason_ = reason;
@@ -67,11 +63,12 @@ void Transport::Stream::close(const Error& reason) {
   write_next();
 }
 
-void Transport::Stream::tick(Clock::time_point now, Clock::duration pause) {
+void Stream::tick(Clock::time_point now, Clock::duration pause) {
   {
     const std::lock_guard lock(mutex_);
     if (!calling_ && !is_open_) return;
-    if (!reason_ && !is_writing_ && now - last_written_ >= heartbeat_) enqueue(encode({}));
+    if (!reason_ && !is_writing_ && now - last_written_ >= heartbeat_)
+      enqueue(core_.options.heartbeat);
   }
   last_heard_ += pause;
   const auto limit = core_.options.failure_timeout * 4 / 5;
@@ -81,13 +78,13 @@ void Transport::Stream::tick(Clock::time_point now, Clock::duration pause) {
   report_closing();
 }
 
-RpcOperation Transport::Stream::operation(void (Stream::*on_end)(bool ok)) {
+RpcOperation Stream::operation(void (Stream::*on_end)(bool ok)) {
   return {[this, on_end](bool ok) {
     const std::shared_ptr<Stream> alive = shared_from_this();
     (this->*on_end)(ok);
     std::unique_lock lock(mutex_);
     if (--operations_ > 0) return;
-    // A link that is held longer must not hold gRPC's objects, which need the queue.
+    // A pipe that is held longer must not hold gRPC's objects, which need the queue.
     calling_.reset();
     called_.reset();
     is_open_ = false;
@@ -97,26 +94,17 @@ RpcOperation Transport::Stream::operation(void (Stream::*on_end)(bool ok)) {
   }};
 }
 
-void* Transport::Stream::begin(RpcOperation& started) {
+void* Stream::begin(RpcOperation& started) {
   ++operations_;
   return &started;
 }
 
-void Transport::Stream::greet() {
-  Message message;
-  proto::Hello& hello = *message.envelope.mutable_hello();
-  hello.set_protocol(core_.options.protocol);
-  hello.set_name(core_.options.name);
-  hello.set_failure_timeout_ms(core_.options.failure_timeout.count());
-  enqueue(encode(std::move(message)));
-}
-
-void Transport::Stream::enqueue(std::vector<SharedBytes> pieces) {
+void Stream::enqueue(std::vector<SharedBytes> pieces) {
   for (SharedBytes& piece : pieces) outbox_.push_back(std::move(piece));
   write_next();
 }
 
-void Transport::Stream::write_next() {
+void Stream::write_next() {
   if (!is_open_ || is_writing_) return;
   if (reason_ && called_) {
     const auto code = static_cast<grpc::StatusCode>(reason_->code());
@@ -132,12 +120,12 @@ void Transport::Stream::write_next() {
   last_written_ = Clock::now();
 }
 
-void Transport::Stream::read_next() {
+void Stream::read_next() {
   called_ ? called_->stream.Read(&inbox_, begin(read_))
           : calling_->stream->Read(&inbox_, begin(read_));
 }
 
-void Transport::Stream::on_opened(bool ok) {
+void Stream::on_opened(bool ok) {
   if (!ok) return on_read(false);
   if (called_) {
     core_.await_caller();
@@ -147,12 +135,12 @@ void Transport::Stream::on_opened(bool ok) {
   }
   const std::lock_guard lock(mutex_);
   is_open_ = true;
-  if (called_) greet();
+  if (called_) enqueue(core_.options.greeting);
   write_next();
   read_next();
 }
 
-void Transport::Stream::answer_other_method() {
+void Stream::answer_other_method() {
   const std::lock_guard lock(mutex_);
   if (called_->context.method() == health_method) {
     const grpc::Slice response{std::string(serving_response)};
@@ -162,14 +150,14 @@ void Transport::Stream::answer_other_method() {
   }
 }
 
-void Transport::Stream::on_written(bool ok) {
+void Stream::on_written(bool ok) {
   const std::lock_guard lock(mutex_);
   // If not, the read fails too, and finds out why.
   is_writing_ = !ok;
   write_next();
 }
 
-void Transport::Stream::on_read(bool ok) {
+void Stream::on_read(bool ok) {
   if (!ok && called_) {
     close({Code::unavailable, "the connection was closed"});
     return report_closing();
@@ -186,8 +174,8 @@ void Transport::Stream::on_read(bool ok) {
   last_heard_ = Clock::now();
   try {
     for (const grpc::Slice& slice : slices) {
-      decoder_.feed(std::as_bytes(std::span(slice.begin(), slice.size())),
-                    [this](Message message) { deliver(std::move(message)); });
+      if (!core_.is_muted && handlers_.on_bytes)
+        handlers_.on_bytes(*this, std::as_bytes(std::span(slice.begin(), slice.size())));
     }
   } catch (...) {
     close(current_error());
@@ -195,7 +183,7 @@ void Transport::Stream::on_read(bool ok) {
   }
 }
 
-void Transport::Stream::on_finished(bool) {
+void Stream::on_finished(bool) {
   if (!calling_) return;
   const std::string& message = calling_->status.error_message();
   // gRPC calls this UNAVAILABLE, which would be tried again, in vain.
@@ -210,28 +198,7 @@ void Transport::Stream::on_finished(bool) {
   report_closing();
 }
 
-void Transport::Stream::deliver(Message message) {
-  const proto::Envelope& envelope = message.envelope;
-  require(envelope.has_hello() != has_met_, "a link must open with one Hello");
-  if (!std::exchange(has_met_, true)) meet(envelope.hello());
-  const bool is_heartbeat = envelope.body_case() == 0 && envelope.request() == 0;
-  if (!is_heartbeat && !core_.is_muted && handlers_.on_message)
-    handlers_.on_message(std::move(message));
-}
-
-void Transport::Stream::meet(const proto::Hello& hello) {
-  const TransportOptions& own = core_.options;
-  if (hello.protocol() != own.protocol) {
-    fail(Code::failed_precondition, hello.name(), " speaks version ", hello.protocol(),
-         " of weft's protocol, and ", own.name, " version ", own.protocol);
-  }
-  if (!expected_name_.empty() && hello.name() != expected_name_)
-    fail(Code::failed_precondition, "the task at that address is ", hello.name());
-  const std::chrono::milliseconds timeout(hello.failure_timeout_ms());
-  heartbeat_ = std::clamp(timeout, min_failure_timeout, own.failure_timeout) / 5;
-}
-
-void Transport::Stream::report_closing() {
+void Stream::report_closing() {
   const Handlers handlers = std::exchange(handlers_, {});
   if (handlers.on_close && !core_.is_muted) handlers.on_close(*reason_);
 }

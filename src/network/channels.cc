@@ -1,4 +1,4 @@
-#include "distributed/network/channels.h"
+#include "network/channels.h"
 
 #include <grpc/grpc.h>
 #include <grpc/support/log.h>

@@ -9,33 +9,35 @@
 #include <thread>
 #include <unordered_map>
 
-#include "distributed/transport.h"
+#include "network/network.h"
 
 namespace weft {
 
-constexpr std::chrono::milliseconds min_failure_timeout{100};
+class Stream;
 
 // What gRPC hands back when an operation ends.
 struct RpcOperation {
   std::function<void(bool ok)> on_end;
 };
 
-// The completion queue and its thread, which keeps the core alive until gRPC has let go of it.
-class Transport::Core : public std::enable_shared_from_this<Core> {
+// The completion queue and its thread, which keeps it alive until gRPC has let go of it.
+class GrpcSwitchboard final : public Switchboard,
+                              public std::enable_shared_from_this<GrpcSwitchboard> {
  public:
-  explicit Core(TransportOptions given) : options(std::move(given)) {}
+  explicit GrpcSwitchboard(Options given) : options(std::move(given)) {}
 
   void start() {
     thread_ = std::thread([this] { serve(); });
   }
-  std::string listen(const std::string& address, Acceptor accept);
+  int listen(const std::string& address, Acceptor accept) override;
+  std::shared_ptr<Pipe> dial(const std::string& address, Pipe::Handlers handlers) override;
   void await_caller();
-  // Says whether it was added, which it is not once the transport stops.
+  // Says whether it was added, which it is not once it stops.
   bool add(const std::shared_ptr<Stream>& stream);
   void remove(Stream* stream);
-  void stop();
+  void stop() override;
 
-  const TransportOptions options;
+  const Options options;
   grpc::CompletionQueue& queue() { return *queue_; }
   Acceptor acceptor;
   // Set, between two events, when handlers may no longer be called.

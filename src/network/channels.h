@@ -5,7 +5,7 @@
 #include <grpcpp/channel.h>
 #include <grpcpp/server_builder.h>
 
-#include "distributed/transport.h"
+#include "network/network.h"
 
 namespace weft {
 

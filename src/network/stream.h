@@ -8,20 +8,22 @@
 #include <mutex>
 #include <optional>
 
-#include "distributed/network/transport_core.h"
+#include "network/switchboard.h"
 
 namespace weft {
 
-// A link as one gRPC call, which either end may have made.
-class Transport::Stream final : public Link, public std::enable_shared_from_this<Stream> {
+// A pipe as one gRPC call, which either end may have made.
+class Stream final : public Pipe, public std::enable_shared_from_this<Stream> {
  public:
   using Clock = std::chrono::steady_clock;
 
-  explicit Stream(Core& core) : core_(core), heartbeat_(core.options.failure_timeout / 5) {}
+  explicit Stream(GrpcSwitchboard& core)
+      : core_(core), heartbeat_(core.options.failure_timeout / 5) {}
 
-  void dial(const std::string& address, const std::string& peer, Handlers handlers);
+  void dial(const std::string& address, Handlers handlers);
   void await_caller(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queue);
-  bool send(Message message) override;
+  bool send(std::vector<SharedBytes> pieces) override;
+  void set_heartbeat(std::chrono::milliseconds period) override { heartbeat_ = period; }
 
   // The first reason stays. The peer of a server learns it, if it still listens.
   void close(const Error& reason);
@@ -42,34 +44,28 @@ class Transport::Stream final : public Link, public std::enable_shared_from_this
 
   RpcOperation operation(void (Stream::*on_end)(bool ok));
 
-  // The caller of these five holds the mutex.
+  // The caller of these four holds the mutex.
   void* begin(RpcOperation& started);
-  void greet();
   void enqueue(std::vector<SharedBytes> pieces);
   void write_next();
   void read_next();
 
-  // The rest runs on the transport's thread.
+  // The rest runs on the switchboard's thread.
   void on_opened(bool ok);
   void answer_other_method();
   void on_written(bool ok);
   void on_read(bool ok);
   void on_finished(bool);
-  void deliver(Message message);
-  void meet(const proto::Hello& hello);
   void report_closing();
 
-  Core& core_;
+  GrpcSwitchboard& core_;
   RpcOperation opened_ = operation(&Stream::on_opened);
   RpcOperation written_ = operation(&Stream::on_written);
   RpcOperation read_ = operation(&Stream::on_read);
   RpcOperation finished_ = operation(&Stream::on_finished);
 
   Handlers handlers_;
-  std::string expected_name_;
   grpc::ByteBuffer inbox_;
-  Decoder decoder_;
-  bool has_met_ = false;
   Clock::duration heartbeat_;
   Clock::time_point last_heard_ = Clock::now();
 

@@ -1,12 +1,9 @@
-#include "distributed/config/certificates.h"
-
-#include <fcntl.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
-#include <unistd.h>
 
-#include "formats/files.h"
+#include "core/text.h"
+#include "network/entries.h"
 
 namespace weft {
 namespace {
@@ -15,7 +12,6 @@ namespace fs = std::filesystem;
 
 // No real host has it, and so it can stand for any task.
 constexpr char shared_name[] = "task.weft.invalid";
-constexpr char authority_file[] = "ca.crt", certificate_file[] = "tls.crt", key_file[] = "tls.key";
 
 using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
@@ -86,16 +82,9 @@ Certificate parse_certificate(const std::string& text, const fs::path& file) {
   return result;
 }
 
-void write_secret(const fs::path& path, std::string_view text) {
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (file < 0) fail_on_file("create", path, errno);
-  const bool is_written = write(file, text.data(), text.size()) == std::ssize(text);
-  if (close(file) != 0 || !is_written) fail_on_file("write", path, errno);
-}
-
 }  // namespace
 
-Credentials make_credentials(std::chrono::hours lifetime) {
+Credentials issue_credentials(std::chrono::hours lifetime) {
   const Key authority_key = new_key(), key = new_key();
   const Certificate authority =
       issue("weft cluster", authority_key.get(), nullptr, authority_key.get(), lifetime,
@@ -117,18 +106,7 @@ Credentials make_credentials(std::chrono::hours lifetime) {
           .server_name = shared_name};
 }
 
-void write_credentials(const Credentials& credentials, const fs::path& folder) {
-  // First, since it refuses to replace the key of a cluster that exists.
-  write_secret(folder / key_file, credentials.private_key);
-  replace_file(folder / certificate_file, credentials.certificate);
-  replace_file(folder / authority_file, credentials.authority);
-}
-
-Credentials read_credentials(const fs::path& folder) {
-  const auto text_of = [&](const char* name) {
-    return std::string(without_bom(read_file(folder / name)));
-  };
-  Credentials credentials{text_of(authority_file), text_of(certificate_file), text_of(key_file)};
+Credentials vet_credentials(Credentials credentials, const fs::path& folder) {
   parse_certificate(credentials.authority, folder / authority_file);
   const fs::path file = folder / certificate_file;
   const Certificate own = parse_certificate(credentials.certificate, file);

@@ -1,7 +1,7 @@
 #include "core/text.h"
-#include "distributed/network/channels.h"
-#include "distributed/network/stream.h"
-#include "distributed/tasks.h"
+#include "network/channels.h"
+#include "network/entries.h"
+#include "network/stream.h"
 
 namespace weft {
 namespace {
@@ -15,8 +15,7 @@ constexpr auto stop_patience = 1s;
 
 }  // namespace
 
-std::string Transport::Core::listen(const std::string& address, Acceptor accept) {
-  port_of(address);
+int GrpcSwitchboard::listen(const std::string& address, Acceptor accept) {
   acceptor = std::move(accept);
   int port = 0;
   add_port(builder_, address, options.credentials, port);
@@ -29,34 +28,34 @@ std::string Transport::Core::listen(const std::string& address, Acceptor accept)
   }
   const std::lock_guard lock(delivery_);
   await_caller();
-  return cat(address.substr(0, address.rfind(':') + 1), port);
+  return port;
 }
 
-void Transport::Core::await_caller() {
+void GrpcSwitchboard::await_caller() {
   const auto stream = std::make_shared<Stream>(*this);
   if (add(stream)) stream->await_caller(service_, *queue_);
 }
 
-bool Transport::Core::add(const std::shared_ptr<Stream>& stream) {
+bool GrpcSwitchboard::add(const std::shared_ptr<Stream>& stream) {
   const std::lock_guard lock(mutex_);
   if (!is_stopping_) streams_[stream.get()] = stream;
   return !is_stopping_;
 }
 
-void Transport::Core::remove(Stream* stream) {
+void GrpcSwitchboard::remove(Stream* stream) {
   const std::lock_guard lock(mutex_);
   streams_.erase(stream);
   changed_.notify_all();
 }
 
-std::vector<std::shared_ptr<Transport::Stream>> Transport::Core::streams() {
+std::vector<std::shared_ptr<Stream>> GrpcSwitchboard::streams() {
   const std::lock_guard lock(mutex_);
   std::vector<std::shared_ptr<Stream>> all;
   for (const auto& [address, stream] : streams_) all.push_back(stream);
   return all;
 }
 
-void Transport::Core::serve() {
+void GrpcSwitchboard::serve() {
   const Clock::duration period = std::min(options.failure_timeout / 20, 100ms);
   for (Clock::time_point last_tick = Clock::now();;) {
     void* tag = nullptr;
@@ -80,7 +79,7 @@ void Transport::Core::serve() {
   }
 }
 
-void Transport::Core::stop() {
+void GrpcSwitchboard::stop() {
   {
     const std::scoped_lock lock(delivery_, mutex_);
     if (std::exchange(is_stopping_, true)) return;
@@ -94,7 +93,7 @@ void Transport::Core::stop() {
   is_done ? closer.join() : closer.detach();
 }
 
-void Transport::Core::wind_down() {
+void GrpcSwitchboard::wind_down() {
   if (server_) server_->Shutdown(std::chrono::system_clock::now() + 100ms);
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return streams_.empty(); });
@@ -107,32 +106,23 @@ void Transport::Core::wind_down() {
   changed_.notify_all();
 }
 
-Transport::Transport(TransportOptions options) {
+std::shared_ptr<Pipe> GrpcSwitchboard::dial(const std::string& address, Pipe::Handlers handlers) {
+  const auto stream = std::make_shared<Stream>(*this);
+  if (!add(stream)) fail(Code::unavailable, options.name, " is stopping");
+  stream->dial(address, std::move(handlers));
+  return stream;
+}
+
+std::shared_ptr<Switchboard> open_switchboard(Switchboard::Options options) {
   require(options.failure_timeout >= min_failure_timeout &&
               options.failure_timeout <= max_failure_timeout,
           "the failure timeout must be from 0.1 s to a day, got ",
           std::int64_t{options.failure_timeout.count()}, " ms");
   check_credentials(options.credentials);
   quieten_grpc();
-  core_ = std::make_shared<Core>(std::move(options));
-  core_->start();
+  const auto switchboard = std::make_shared<GrpcSwitchboard>(std::move(options));
+  switchboard->start();
+  return switchboard;
 }
-
-Transport::~Transport() { stop(); }
-
-std::string Transport::listen(const std::string& address, Acceptor accept) {
-  return core_->listen(address, std::move(accept));
-}
-
-std::shared_ptr<Link> Transport::dial(const std::string& address, const std::string& peer,
-                                      Link::Handlers handlers) {
-  port_of(address);
-  const auto stream = std::make_shared<Stream>(*core_);
-  if (!core_->add(stream)) fail(Code::unavailable, core_->options.name, " is stopping");
-  stream->dial(address, peer, std::move(handlers));
-  return stream;
-}
-
-void Transport::stop() { core_->stop(); }
 
 }  // namespace weft
