@@ -225,9 +225,10 @@ class Convolver {
     const int rank = window.rank();
     const int64_t channels = result.dims[rank], filters = result.dims.back();
     const auto add_loops = [&](const char* name, auto compile) {
-      rewriter_.add({{name, 2 * double(gradient.count()) * double(result.count() / filters)},
-                     without_epilogue(compile, window)},
-                    {images, gradient}, result);
+      rewriter_.add(
+          {{name, 2 * double(gradient.count()) * double(result.count()) / double(filters)},
+           without_epilogue(compile, window)},
+          {images, gradient}, result);
     };
     if (is_depthwise_)
       return add_loops("depthwise kernel gradient", compile_depthwise_kernel_gradient);
