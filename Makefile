@@ -39,7 +39,7 @@ asan: $(BUILD)/address/build.ninja
 TSAN_TESTS = core model runtime ops_state ops_control train_data
 tsan: $(BUILD)/thread/build.ninja
 	cmake --build $(<D) -j $(JOBS) --target $(TSAN_TESTS:%=test_%)
-	for name in $(TSAN_TESTS); do $(<D)/bin/test_$$name || exit 1; done
+	for name in $(TSAN_TESTS); do TSAN_OPTIONS=die_after_fork=0 $(<D)/bin/test_$$name || exit 1; done
 
 fuzz: $(BUILD)/address/build.ninja
 	cmake --build $(<D) -j $(JOBS) --target fuzzer test_fuzz

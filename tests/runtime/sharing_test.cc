@@ -55,7 +55,7 @@ TEST_CASE("six steps hold one copy of a weight") {
     std::ifstream("/proc/self/statm") >> size >> pages;
     return pages * sysconf(_SC_PAGESIZE);
   };
-  const std::int64_t before = resident();
+  [[maybe_unused]] const std::int64_t before = resident();
   Graph g;
   const Value x = g.input("x", f32, {dynamic, 4096}),
               y = matmul(x, g.variable("w", {4096, 4096}, init::ones()));
