@@ -12,7 +12,7 @@ namespace weft::test {
 namespace {
 
 TEST_CASE("random convolutions and their gradients equal the plain loops'") {
-  std::mt19937 random(GENERATE(range(0, 300)));
+  std::mt19937 random(GENERATE(Catch::Generators::range(0, 300)));
   const auto pick = [&](int64_t low, int64_t high) {
     return low + int64_t(random() % (high - low + 1));
   };
