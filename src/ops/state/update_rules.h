@@ -9,8 +9,11 @@
 
 #include "core/text.h"
 #include "program/ir/prim.h"
+#include "weft/update_formulas.h"
 
 namespace weft::update_rules {
+
+using namespace formulas;
 
 // What Prims have too.
 using std::abs;
@@ -35,7 +38,7 @@ N shrink(N x, N amount) {
 
 template <class N>
 void move_average(N& average, N sample, N decay) {
-  average = average + (sample - average) * (1 - decay);
+  average = moving_average(average, sample, decay);
 }
 
 template <class N>
@@ -51,14 +54,15 @@ void proximal_descent(bool, N& var, N rate, N l1, N l2, N grad) {
 
 template <class N>
 void momentum(bool nesterov, N& var, N& accum, N rate, N grad, N decay) {
-  accum = accum * decay + grad;
-  var = var - (nesterov ? grad + accum * decay : accum) * rate;
+  accum = with_momentum(accum, grad, decay);
+  var = var - (nesterov ? with_momentum(accum, grad, decay) : accum) * rate;
 }
 
 template <class N>
 void keras_momentum(bool nesterov, N& var, N& accum, N rate, N grad, N decay) {
-  accum = accum * decay - grad * rate;
-  var = var + (nesterov ? accum * decay - grad * rate : accum);
+  const N push = -(grad * rate);
+  accum = with_momentum(accum, push, decay);
+  var = var + (nesterov ? with_momentum(accum, push, decay) : accum);
 }
 
 template <class N>
@@ -70,7 +74,7 @@ void adagrad(bool update_slots, N& var, N& accum, N rate, N grad) {
 template <class N>
 void adagrad_v2(bool update_slots, N& var, N& accum, N rate, N epsilon, N grad) {
   if (update_slots) accum = accum + grad * grad;
-  var = var - grad * rate / (sqrt(accum) + epsilon);
+  var = var - over_root(grad * rate, accum, epsilon);
 }
 
 template <class N>
@@ -99,7 +103,7 @@ void adadelta(bool, N& var, N& accum, N& accum_update, N rate, N rho, N epsilon,
 template <class N>
 void rms_prop(bool, N& var, N& ms, N& mom, N rate, N rho, N decay, N epsilon, N grad) {
   move_average(ms, grad * grad, rho);
-  mom = mom * decay + grad * rate / sqrt(ms + epsilon);
+  mom = with_momentum(mom, over_padded_root(grad * rate, ms, epsilon), decay);
   var = var - mom;
 }
 
@@ -108,7 +112,7 @@ void centered_rms_prop(bool, N& var, N& mg, N& ms, N& mom, N rate, N rho, N deca
                        N grad) {
   move_average(ms, grad * grad, rho);
   move_average(mg, grad, rho);
-  mom = mom * decay + grad * rate / sqrt(ms - mg * mg + epsilon);
+  mom = with_momentum(mom, over_padded_root(grad * rate, ms - mg * mg, epsilon), decay);
   var = var - mom;
 }
 
@@ -145,17 +149,13 @@ void ftrl_v2(bool scaled, N& var, N& accum, N& linear, N grad, N rate, N l1, N l
 
 inline void gradient_descent(bool, Prim& var, Prim rate, Prim grad) { var = var - grad * rate; }
 
-inline Prim unbiased_rate(Prim rate, Prim beta1_power, Prim beta2_power) {
-  return rate * sqrt(1 - beta2_power) / (1 - beta1_power);
-}
-
 inline void adam(bool nesterov, Prim& var, Prim& m, Prim& v, Prim beta1_power, Prim beta2_power,
                  Prim rate, Prim beta1, Prim beta2, Prim epsilon, Prim grad) {
   move_average(m, grad, beta1);
   move_average(v, grad * grad, beta2);
   Prim direction = m;
   if (nesterov) move_average(direction, grad, beta1);
-  var = var - direction * unbiased_rate(rate, beta1_power, beta2_power) / (sqrt(v) + epsilon);
+  var = var - over_root(direction * (rate * bias_correction(beta1_power, beta2_power)), v, epsilon);
 }
 
 inline void amsgrad(bool, Prim& var, Prim& m, Prim& v, Prim& peak, Prim beta1_power,
@@ -163,7 +163,7 @@ inline void amsgrad(bool, Prim& var, Prim& m, Prim& v, Prim& peak, Prim beta1_po
   move_average(m, grad, beta1);
   move_average(v, grad * grad, beta2);
   peak = maximum(peak, v);
-  var = var - m * unbiased_rate(rate, beta1_power, beta2_power) / (sqrt(peak) + epsilon);
+  var = var - over_root(m * (rate * bias_correction(beta1_power, beta2_power)), peak, epsilon);
 }
 
 inline void ada_max(bool, Prim& var, Prim& m, Prim& v, Prim beta1_power, Prim rate, Prim beta1,

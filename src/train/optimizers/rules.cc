@@ -1,8 +1,11 @@
 #include "train/settings.h"
 #include "weft/ops/math.h"
 #include "weft/optimizers.h"
+#include "weft/update_formulas.h"
 
 namespace weft {
+
+using namespace formulas;
 
 SGD::SGD(SGDOptions options, Location where)
     : UpdateRule("sgd", options.learning_rate,
@@ -16,8 +19,8 @@ Value SGD::change(Update& update) {
   Value direction = update.gradient();
   if (momentum != 0) {
     const Value velocity =
-        update.set_state("velocity", update.state("velocity") * momentum + direction);
-    direction = options_.nesterov ? velocity * momentum + direction : velocity;
+        update.set_state("velocity", with_momentum(update.state("velocity"), direction, momentum));
+    direction = options_.nesterov ? with_momentum(velocity, direction, momentum) : velocity;
   }
   return direction * update.rate();
 }
@@ -34,12 +37,11 @@ Value Adam::change(Update& update) {
   const double beta1 = options_.beta1, beta2 = options_.beta2;
   const Value& gradient = update.gradient();
   const Value time = update.count();
-  // Both corrections for bias, in one scalar.
-  const Value correction = sqrt(1 - pow(beta2, time)) / (1 - pow(beta1, time));
+  const Value correction = bias_correction(pow(beta1, time), pow(beta2, time));
   const Value step_size = update.rate() * cast(correction, gradient.dtype());
-  const Value m = update.set_state("m", update.state("m") * beta1 + gradient * (1 - beta1));
-  const Value v = update.set_state("v", update.state("v") * beta2 + square(gradient) * (1 - beta2));
-  const Value step = m * step_size / (sqrt(v) + options_.epsilon);
+  const Value m = update.set_state("m", moving_average(update.state("m"), gradient, beta1));
+  const Value v = update.set_state("v", moving_average(update.state("v"), square(gradient), beta2));
+  const Value step = over_root(m * step_size, v, options_.epsilon);
   if (options_.weight_decay == 0) return step;
   return step + update.value() * (update.rate() * options_.weight_decay);
 }
@@ -54,7 +56,7 @@ Adagrad::Adagrad(AdagradOptions options, Location where)
 Value Adagrad::change(Update& update) {
   const Value total =
       update.add_to_state("squares", square(update.gradient()), options_.initial_sum);
-  return update.gradient() * update.rate() * rsqrt(total + options_.epsilon);
+  return over_padded_root(update.gradient() * update.rate(), total, options_.epsilon);
 }
 
 RMSProp::RMSProp(RMSPropOptions options, Location where)
@@ -67,10 +69,12 @@ RMSProp::RMSProp(RMSPropOptions options, Location where)
 Value RMSProp::change(Update& update) {
   const double decay = options_.decay;
   const Value mean_square = update.set_state(
-      "mean_square", update.state("mean_square") * decay + square(update.gradient()) * (1 - decay));
-  const Value step = update.gradient() * update.rate() * rsqrt(mean_square + options_.epsilon);
+      "mean_square", moving_average(update.state("mean_square"), square(update.gradient()), decay));
+  const Value step =
+      over_padded_root(update.gradient() * update.rate(), mean_square, options_.epsilon);
   if (options_.momentum == 0) return step;
-  return update.set_state("velocity", update.state("velocity") * options_.momentum + step);
+  return update.set_state("velocity",
+                          with_momentum(update.state("velocity"), step, options_.momentum));
 }
 
 }  // namespace weft
