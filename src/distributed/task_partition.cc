@@ -6,17 +6,16 @@
 #include <set>
 #include <tuple>
 
-#include "core/text.h"
 #include "graph/build/builder.h"
 #include "graph/op/function_signature.h"
 #include "runtime/environment/remote.h"
 #include "runtime/lower/conditions.h"
+#include "runtime/placement/router.h"
 
 namespace weft {
 namespace {
 
-// As an output's index, the node's completion.
-constexpr int control = -1;
+constexpr int control = Router::control;
 
 struct Context {
   const TaskPlacement& placement;
@@ -28,15 +27,7 @@ struct Context {
 // A _Recv that is in its task's function already, and its _Send, which may still gain inputs.
 struct Transfer {
   // Gives the value as the receiver has it.
-  Output carry(Output value) {
-    if (value.index == control) {
-      send.control_inputs.push_back(value.node);
-      return {receive, control};
-    }
-    send.inputs.push_back(value);
-    receive->outputs.push_back(value.type());
-    return {receive, static_cast<int>(send.inputs.size()) - 1};
-  }
+  Output carry(Output value) { return {receive, Router::carry(value, send, *receive)}; }
 
   int from;
   Node send;
@@ -84,13 +75,11 @@ class Partitioner {
     int& level = levels_.emplace_back(0);
     if (is_copied(original) || original.is("_Arg")) return;
     Node node = original;
-    const auto take = [&](Output value) {
+    Router::reroute(node, [&](Output value) {
       const bool crosses = !is_copied(*value.node) && task_of(*value.node) != task;
       level = std::max(level, levels_[value.node->id] + crosses);
       return on_task(value, task);
-    };
-    for (Output& input : node.inputs) input = take(input);
-    for (Node*& input : node.control_inputs) input = take({input, control}).node;
+    });
     if (runs_functions(node)) partition_bodies(node, task);
     copies_[{&original, task}] = part(task).add(std::move(node));
   }
@@ -113,38 +102,28 @@ class Partitioner {
     const int from = is_copied(source) ? task : task_of(source);
     const Output local{copy_of(source, from), value.index};
     if (from == task) return local;
-    Output& received = received_[{value, task}];
-    if (received.node) return received;
-
-    // Values of one level cannot depend on each other by way of another task, and those of one
-    // condition wait for the same queues, and are dead or alive together.
-    const bool is_side = source.op->def.role == Role::fork && value.index != control;
-    Transfer*& transfer = batches_[{from, task, levels_[source.id], conditions_[source.id],
-                                    is_side ? value : Output(), stage_of(source)}];
-    if (!transfer) transfer = &add_transfer(source.name, from, task);
-    return received = transfer->carry(local);
-  }
-
-  Node intrinsic(const char* op, const std::string& name, Attrs attrs) const {
-    return {
-        .name = name, .op_name = op, .attrs = std::move(attrs), .op = &context_.registry.get(op)};
+    return router_.at(task, value, [&] {
+      // Values of one level cannot depend on each other by way of another task, and those of one
+      // condition wait for the same queues, and are dead or alive together.
+      const bool is_side = source.op->def.role == Role::fork && value.index != control;
+      Transfer*& transfer = batches_[{from, task, levels_[source.id], conditions_[source.id],
+                                      is_side ? value : Output(), stage_of(source)}];
+      if (!transfer) transfer = &add_transfer(source.name, from, task);
+      return transfer->carry(local);
+    });
   }
 
   Transfer& add_transfer(const std::string& name, int from, int to) {
-    const std::int64_t key = context_.key_count++;
-    const auto half = [&](const char* op, std::int64_t peer) {
-      return intrinsic(op, cat(name, '/', op), {{"key", key}, {peer_hint, peer}});
-    };
+    auto [send, receive] = router_.new_pair(name);
+    set_attr(send.attrs, peer_hint, std::int64_t{to});
+    set_attr(receive.attrs, peer_hint, std::int64_t{from});
     return transfers_.emplace_back(
-        Transfer{from, half("_Send", to), part(to).add(half("_Recv", from))});
+        Transfer{from, std::move(send), part(to).add(std::move(receive))});
   }
 
   void add_sends() {
     for (Transfer& transfer : transfers_) {
-      std::vector<DType> dtypes;
-      for (const Output& input : transfer.send.inputs) dtypes.push_back(input.type().dtype);
-      set_attr(transfer.send.attrs, "T", dtypes);
-      set_attr(transfer.receive->attrs, "T", dtypes);
+      Router::close(transfer.send, *transfer.receive);
       part(transfer.from).add(std::move(transfer.send));
     }
     transfers_.clear();
@@ -212,10 +191,12 @@ class Partitioner {
     for (const Output& input : node.inputs) {
       sources.push_back(input.node);
       if (input.node->op->def.role != Role::fork) continue;
-      Node side = intrinsic("Identity", input.name(), {{"T", input.type().dtype}});
-      side.inputs = {input};
-      side.outputs = {input.type()};
-      sources.back() = part(task).add(std::move(side));
+      sources.back() = part(task).add({.name = input.name(),
+                                       .op_name = "Identity",
+                                       .inputs = {input},
+                                       .attrs = {{"T", input.type().dtype}},
+                                       .op = &context_.registry.get("Identity"),
+                                       .outputs = {input.type()}});
     }
     return sources;
   }
@@ -241,7 +222,7 @@ class Partitioner {
   const std::vector<int> conditions_;
   std::vector<int> levels_;
   absl::flat_hash_map<std::pair<const Node*, int>, Node*> copies_;
-  absl::flat_hash_map<std::pair<Output, int>, Output> received_;
+  Router router_{context_.registry, context_.key_count};
   std::deque<Transfer> transfers_;
   absl::flat_hash_map<std::tuple<int, int, int, int, Output, std::int64_t>, Transfer*> batches_;
 };
