@@ -153,7 +153,5 @@ add_executable(weft_cli ${cli_sources})
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
 weft_precompile(weft_cli)
 target_link_libraries(weft_cli PRIVATE weft weft_internal CLI11::CLI11)
-target_compile_options(weft_cli PRIVATE $<${optimized}:-O0>)
-# Every start builds its table of flags.
-set_source_files_properties(cli/main.cc PROPERTIES
-  COMPILE_OPTIONS $<${optimized}:-O1> SKIP_PRECOMPILE_HEADERS ON)
+# Not -O0, whose copies of the standard library's templates the linker would give to all of weft.
+target_compile_options(weft_cli PRIVATE $<${optimized}:-O1>)
