@@ -23,6 +23,7 @@ ORDERS = {
     "runtime": [
         "environment",
         "lower",
+        "cut",
         "placement compile",
         "plan profile",
         "execute",

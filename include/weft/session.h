@@ -83,11 +83,14 @@ struct RunOptions {
 class Step {
  public:
   // Takes a tensor for each feed, and returns one for each fetch, which is the caller's own.
-  // The first call with new shapes compiles for them.
+  // The first call with new shapes compiles the parts of the step that they change.
   Tensors operator()(std::span<const Tensor> feeds = {}, const RunOptions& options = {}) const;
   Tensors operator()(std::initializer_list<Tensor> feeds, const RunOptions& options = {}) const {
     return (*this)(std::span(feeds.begin(), feeds.size()), options);
   }
+  // Feeds that are given up, and that nothing else holds, may lend their memory to the results. A
+  // cache that the step appends to, or writes a row of, is then not copied.
+  Tensors operator()(Tensors&& feeds, const RunOptions& options = {}) const;
 
   // The same, but it writes into `outputs`, which must be in host memory, not overlap, and have the
   // results' dtypes and shapes. If it throws, their elements are unspecified.

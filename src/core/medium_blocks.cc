@@ -14,6 +14,12 @@
 namespace weft {
 namespace {
 
+// Not aligned_alloc: glibc's cannot reuse a hole of the very size, and so its heap keeps growing.
+void* aligned(void* start) {
+  std::size_t space = memory_alignment;
+  return std::align(memory_alignment, 0, start, space);
+}
+
 class Shelf {
  public:
   void* take(std::size_t bytes) {
@@ -25,7 +31,7 @@ class Shelf {
                                       [&](const Block& block) { return block.bytes == bytes; });
       if (found != kept_.rend()) return remove(std::prev(found.base()));
     }
-    return std::aligned_alloc(memory_alignment, bytes);
+    return std::malloc(bytes + memory_alignment);
   }
 
   void give_back(void* start, std::size_t bytes) {
@@ -50,7 +56,7 @@ class Shelf {
 
   History& history_of(std::size_t bytes) {
     const int width = std::bit_width(bytes);
-    return histories_[8 * width + (bytes >> (width - 4) & 7)];
+    return histories_[2 * width + (bytes >> (width - 2) & 1)];
   }
 
   void* remove(Blocks::iterator position) {
@@ -63,7 +69,7 @@ class Shelf {
   std::mutex mutex_;
   Blocks kept_;
   std::size_t kept_bytes_ = 0;
-  std::array<History, 8 * (std::bit_width(max_medium_block_bytes) + 1)> histories_{};
+  std::array<History, 2 * (std::bit_width(max_medium_block_bytes) + 1)> histories_{};
 };
 
 }  // namespace
@@ -71,10 +77,10 @@ class Shelf {
 std::shared_ptr<void> allocate_medium_block(std::size_t bytes) {
   // Never destroyed, since a static tensor may outlive it.
   static Shelf& shelf = *new Shelf;
-  const std::size_t rounded = round_up(int64_t(bytes), int64_t(std::bit_floor(bytes) / 8));
+  const std::size_t rounded = round_up(int64_t(bytes), int64_t(std::bit_floor(bytes) / 2));
   void* const start = shelf.take(rounded);
   if (!start) return nullptr;
-  return {start, [rounded](void* block) { shelf.give_back(block, rounded); }};
+  return {aligned(start), [start, rounded](void*) { shelf.give_back(start, rounded); }};
 }
 
 }  // namespace weft

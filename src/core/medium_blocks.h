@@ -8,7 +8,7 @@ namespace weft {
 // decoder's do, would be faulted in each time.
 inline constexpr std::size_t min_medium_block_bytes = 64 << 10, max_medium_block_bytes = 8 << 20;
 
-// Sizes within an eighth of each other share blocks. Once such a size has been freed and then asked
+// Sizes within a third of each other share blocks. Once such a size has been freed and then asked
 // for again, its freed blocks are kept, up to 16 MiB in all. Null if there is no memory.
 std::shared_ptr<void> allocate_medium_block(std::size_t bytes);
 

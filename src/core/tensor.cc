@@ -13,6 +13,7 @@
 #include "core/medium_blocks.h"
 #include "core/memory_budget.h"
 #include "core/object.h"
+#include "core/stored_value.h"
 #include "core/tensors.h"
 
 namespace weft {
@@ -38,6 +39,7 @@ struct DeviceElements {
 
 struct Tensor::Storage {
   std::byte* on_host() const {
+    if (stored) return stored->in_place().bytes().data();
     return device ? device->on_host(shape.count() * size_of(dtype)) : data;
   }
 
@@ -48,6 +50,10 @@ struct Tensor::Storage {
   bool is_borrowed = false;
   // If set, it is the owner, and `data` is null.
   DeviceElements* device = nullptr;
+  // The bytes that there are from `data` on, if more than it uses.
+  std::size_t capacity = 0;
+  // As `device`.
+  StoredValue* stored = nullptr;
 };
 
 struct TensorAccess {
@@ -61,7 +67,7 @@ struct TensorAccess {
   static bool is_sole_holder(const Tensor& tensor) {
     const Storage& storage = tensor.storage();
     return tensor.storage_.use_count() == 1 && storage.owner.use_count() == 1 &&
-           !storage.is_borrowed;
+           !storage.is_borrowed && !storage.stored;
   }
 };
 
@@ -96,6 +102,30 @@ Tensor uninitialized(DType dtype, Shape shape) {
                                                    : allocate_bytes(count * size_of(dtype));
   auto* data = static_cast<std::byte*>(owner.get());
   return TensorAccess::make({dtype, std::move(shape), data, std::move(owner)});
+}
+
+Tensor uninitialized_with_room(DType dtype, Shape shape) {
+  const std::size_t bytes = shape.count() * size_of(dtype), capacity = bytes + bytes / 2;
+  std::shared_ptr<void> owner;
+  try {
+    owner = allocate_bytes(capacity);
+  } catch (const Error&) {
+    return uninitialized(dtype, std::move(shape));
+  }
+  auto* data = static_cast<std::byte*>(owner.get());
+  return TensorAccess::make({dtype, std::move(shape), data, owner, false, nullptr, capacity});
+}
+
+Tensor grown(const Tensor& tensor, const Shape& shape) {
+  TensorAccess::Storage storage = TensorAccess::storage(tensor);
+  if (shape.count() > tensor.count() && shape.count() * size_of(tensor.dtype()) > storage.capacity)
+    return {};
+  storage.shape = shape;
+  return TensorAccess::make(std::move(storage));
+}
+
+Tensor without_elements(DType dtype, Shape shape) {
+  return TensorAccess::make({dtype, std::move(shape), nullptr, nullptr, true});
 }
 
 Tensor uninitialized_lasting(std::size_t bytes) {
@@ -139,8 +169,9 @@ Tensor Tensor::reshaped(Shape shape) const {
   if (shape == this->shape()) return *this;
   require(shape.count() == count(), "a tensor of shape ", this->shape(), " cannot be viewed as ",
           shape);
-  return TensorAccess::make({dtype(), std::move(shape), storage_->data, storage_->owner,
-                             storage_->is_borrowed, storage_->device});
+  Storage other = *storage_;
+  other.shape = std::move(shape);
+  return TensorAccess::make(std::move(other));
 }
 
 Tensor Tensor::rows(int64_t first, int64_t count) const {
@@ -149,7 +180,8 @@ Tensor Tensor::rows(int64_t first, int64_t count) const {
   Dims dims = shape().dims();
   dims[0] = count;
   std::byte* start = storage_->on_host() + first * product(dims, 1) * size_of(dtype());
-  return TensorAccess::make({dtype(), dims, start, storage_->owner, storage_->is_borrowed});
+  return TensorAccess::make(
+      {dtype(), dims, start, storage_->owner, storage_->is_borrowed || storage_->stored});
 }
 
 Tensor Tensor::clone() const {
@@ -173,6 +205,19 @@ Tensor Tensor::cast(DType dtype) const {
 bool is_unique(const Tensor& tensor) {
   return TensorAccess::is_sole_holder(tensor) && !TensorAccess::storage(tensor).device;
 }
+
+Tensor as_weight(Tensor constant) {
+  if (!is_float(constant.dtype()) || !is_unique(constant) ||
+      constant.bytes().size() < StoredValue::min_bytes)
+    return constant;
+  const auto stored = std::make_shared<StoredValue>();
+  TensorAccess::Storage storage{constant.dtype(), constant.shape(), nullptr, stored};
+  storage.stored = stored.get();
+  stored->replace(std::move(constant));
+  return TensorAccess::make(std::move(storage));
+}
+
+StoredValue* stored_value(const Tensor& tensor) { return TensorAccess::storage(tensor).stored; }
 
 Tensor device_tensor(DType dtype, Shape shape, std::shared_ptr<DeviceBuffer> buffer) {
   const auto owner = std::make_shared<DeviceElements>(std::move(buffer));

@@ -18,6 +18,13 @@ std::shared_ptr<void> allocate_bytes(std::size_t bytes);
 // A tensor whose numbers or bools the caller is about to write.
 Tensor uninitialized(DType dtype, Shape shape);
 
+// The same, with memory behind it for `grown` to use.
+Tensor uninitialized_with_room(DType dtype, Shape shape);
+// A larger tensor that starts with the elements of a unique one, in place. Empty if it has no room.
+Tensor grown(const Tensor& tensor, const Shape& shape);
+// A tensor of which only the dtype and the shape may be used.
+Tensor without_elements(DType dtype, Shape shape);
+
 // Whether nothing else can see the elements, so that they may be changed in place or kept.
 bool is_unique(const Tensor& tensor);
 // `tensor` if it is unique, otherwise a copy. State takes its tensors through this.

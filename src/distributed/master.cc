@@ -8,10 +8,12 @@
 #include "core/dtypes.h"
 #include "distributed/replies.h"
 #include "distributed/step_profile.h"
+#include "distributed/step_stages.h"
 #include "distributed/subgraph.h"
 #include "distributed/task_partition.h"
 #include "distributed/worker_session.h"
 #include "graph/op/blame.h"
+#include "graph/op/state_use.h"
 #include "runtime/environment/remote.h"
 
 namespace weft {
@@ -90,6 +92,7 @@ class ClusterMaster final : public Master {
     refuse_handles(step);
     const TaskPlacement placement = placer_.place(step);
     const auto prepared = std::make_shared<Prepared>(++last_graph_, step.results.size());
+    prepared->may_wait = !initializes && StepGate::kind_of(step) == StepGate::Kind::may_wait;
     for (const auto& [node, task] : placement) {
       if (node->where.file) prepared->lines[node->name] = node->where;
     }
@@ -99,7 +102,8 @@ class ClusterMaster final : public Master {
       proto::RegisterGraph& request = *requests[task].envelope.mutable_register_graph();
       request.set_graph(prepared->number);
       write_subgraphs(*graph.function, request, requests[task].tensors);
-      prepared->parts.push_back({task, &connection(task), graph.feeds, graph.fetches});
+      prepared->parts.push_back({task, &connection(task), graph.feeds, graph.fetches,
+                                 std::ranges::any_of(graph.function->nodes, uses_variables)});
     }
     try {
       call(std::move(requests));
@@ -150,6 +154,34 @@ class ClusterMaster final : public Master {
 
   int home_of(const Node& resource) override { return placer_.home_of(resource); }
 
+  WaitingSteps::Reports hold_waiting_steps(bool holds) override {
+    // A task then knows of every step that has started, unless its part has ended.
+    const std::lock_guard in_order(start_mutex_);
+    StepStages stages;
+    std::unique_lock running(running_mutex_);
+    for (const auto& [number, step] : running_) {
+      if (!step.prepared->may_wait) continue;
+      for (const Prepared::Part& part : step.prepared->parts)
+        stages.expect(number, part.task, part.uses_variables);
+    }
+    running.unlock();
+
+    std::unique_lock counting(counts_mutex_);
+    const std::vector<int> tasks = open_tasks_;
+    counting.unlock();
+    const auto replies = std::make_shared<Replies>();
+    for (const int task : tasks) {
+      Message request;
+      request.envelope.set_request(++last_request_);
+      request.envelope.mutable_hold_steps()->set_holds(holds);
+      connection(task).request(std::move(request), replies->expect(task, tasks_[task].name));
+    }
+    // A task that is lost runs nothing.
+    replies->drain(std::nullopt);
+    for (const int task : tasks) stages.add(task, replies->of(task).envelope.hold_steps());
+    return stages.reports();
+  }
+
   RunCounts run_counts() override {
     Requests requests;
     std::unique_lock lock(counts_mutex_);
@@ -190,6 +222,7 @@ class ClusterMaster final : public Master {
       Connection* connection;
       std::vector<int> feeds;
       std::vector<int> fetches;
+      bool uses_variables;
     };
 
     Prepared(std::uint64_t graph, std::size_t fetches) : number(graph), fetch_count(fetches) {}
@@ -210,8 +243,14 @@ class ClusterMaster final : public Master {
 
     const std::uint64_t number;
     const std::size_t fetch_count;
+    bool may_wait = false;
     std::vector<Part> parts;
     std::unordered_map<std::string, Location> lines;
+  };
+
+  struct Running {
+    const Prepared* prepared;
+    std::shared_ptr<Replies> replies;
   };
 
   // Two clients may start at once, so the task must test and assign in one go.
@@ -321,13 +360,14 @@ class ClusterMaster final : public Master {
     const std::uint64_t number = ++last_request_;
     {
       const std::lock_guard lock(running_mutex_);
-      running_[number] = replies;
+      running_[number] = {&step, replies};
     }
     for (std::size_t i = 0; i < step.parts.size(); ++i) {
       Message request;
       request.envelope.set_request(number);
       request.envelope.mutable_run_step()->set_graph(step.number);
       request.envelope.mutable_run_step()->set_profile(is_profiled);
+      request.envelope.mutable_run_step()->set_may_wait(step.may_wait);
       for (const int feed : step.parts[i].feeds) request.tensors.push_back(feeds[feed]);
       step.parts[i].connection->request(std::move(request), std::move(handlers[i]));
     }
@@ -338,7 +378,8 @@ class ClusterMaster final : public Master {
     const auto lost =
         std::ranges::find(tasks_.all(), notice.peer_lost().task(), &Tasks::Task::name);
     const std::lock_guard lock(running_mutex_);
-    for (const auto& [number, replies] : running_) {
+    for (const auto& [number, step] : running_) {
+      const std::shared_ptr<Replies>& replies = step.replies;
       if (replies->involves(from) &&
           replies->involves(static_cast<int>(lost - tasks_.all().begin())))
         replies->fail(error_of(notice.failure()));
@@ -356,7 +397,7 @@ class ClusterMaster final : public Master {
   std::mutex start_mutex_;
 
   std::mutex running_mutex_;
-  std::map<std::uint64_t, std::shared_ptr<Replies>> running_;
+  std::map<std::uint64_t, Running> running_;
 
   std::mutex counts_mutex_;
   RunCounts restored_counts_;

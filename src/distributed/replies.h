@@ -25,7 +25,7 @@ class Replies : public std::enable_shared_from_this<Replies> {
   std::optional<Error> wait(Deadline deadline = {}, const std::stop_token& stop = {});
   // Waits for all the replies, whatever they are.
   void drain(Deadline deadline);
-  // Only after a wait without failure.
+  // Only once all have come.
   Message& of(int task) { return replies_.at(task); }
 
  private:

@@ -109,6 +109,8 @@ WorkerSession::Job WorkerSession::accept(Message request) {
       };
     case proto::Envelope::kRunCounts:
       return [this, counts = request.envelope.run_counts()] { return run_counts(counts); };
+    case proto::Envelope::kHoldSteps:
+      return [reply = hold_steps(request.envelope.hold_steps().holds())] { return reply; };
     default: fail(Code::invalid_argument, "the task knows no such request");
   }
 }
@@ -131,6 +133,8 @@ WorkerSession::Job WorkerSession::accept_step(Message request) {
   require(number > last_step_, "step ", number, " cannot come after step ", last_step_);
   last_step_ = number;
   const std::shared_ptr<StepState> step = step_numbered(number);
+  if (request.envelope.run_step().may_wait())
+    step->progress.emplace(environment_.waiting_steps, number);
   const auto found = plans_.find(graph);
   const std::shared_ptr<const Plan> plan = found == plans_.end() ? nullptr : found->second;
   lock.unlock();
@@ -147,7 +151,9 @@ WorkerSession::Job WorkerSession::accept_step(Message request) {
     const std::shared_ptr<void> ends_before_the_reply = std::move(registration);
     RunOptions options{.stop = step->stop.get_token()};
     if (is_profiled) options.profile.emplace();
-    Message reply{{}, execute(*plan, std::move(feeds), environment_, options, &step->exchange)};
+    Message reply{{},
+                  execute(*plan, std::move(feeds), environment_, options,
+                          step->progress ? &*step->progress : nullptr, &step->exchange)};
     for (DeviceMemory* memory : environment_.memories) memory->synchronize();
     if (is_profiled) write_profile(*options.profile, *reply.envelope.mutable_step_profile());
     return reply;
@@ -234,6 +240,17 @@ Message WorkerSession::access_state(Message request) {
     contents.resize(2);
     if (contents[0] && is_handle(contents[0].dtype())) contents[0] = {};
     reply.tensors.insert(reply.tensors.end(), contents.begin(), contents.end());
+  }
+  return reply;
+}
+
+Message WorkerSession::hold_steps(bool holds) {
+  Message reply;
+  for (const WaitingSteps::Report& report : environment_.waiting_steps.hold(holds)) {
+    proto::HoldSteps::Step& step = *reply.envelope.mutable_hold_steps()->add_steps();
+    step.set_number(report.step);
+    step.set_stage(static_cast<int>(report.stage));
+    step.set_is_idle(report.is_idle);
   }
   return reply;
 }

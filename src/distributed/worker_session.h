@@ -43,6 +43,7 @@ class WorkerSession {
     StepState(int own_task, StepExchange::Post post) : exchange(own_task, std::move(post)) {}
     StepExchange exchange;
     std::stop_source stop;
+    std::optional<WaitingSteps::Progress> progress;
   };
 
   // The caller holds the mutex.
@@ -50,6 +51,7 @@ class WorkerSession {
   Job accept_step(Message request);
   Message register_graph(const Message& request);
   Message access_state(Message request);
+  Message hold_steps(bool holds);
   Message run_counts(const proto::RunCounts& request);
 
   const proto::OpenSession description_;

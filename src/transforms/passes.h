@@ -48,6 +48,13 @@ void drop_unused_outputs(Function& function, const Registry& registry, std::size
 // Drops the nodes that no result or effect needs.
 std::shared_ptr<Function> prune(Function&& function);
 
+// The nodes with these ids, in this order, in which each follows those that it depends on.
+std::shared_ptr<Function> rearranged(Function&& function, std::span<const int> ids);
+
+// Has the uses of variables that serve only work after a wait, as for a queue's next batch, come
+// after it too. A step that is starved of input then holds no half of an update.
+std::shared_ptr<Function> use_variables_late(Function&& function);
+
 // Runs one node. It may throw.
 using Evaluator = std::function<Tensors(const Node& node, Tensors inputs)>;
 

@@ -41,34 +41,37 @@ std::shared_ptr<Function> prune(Function&& function) {
   for (const Output& result : function.results) roots.push_back(result.node);
   const std::vector<bool> is_needed = ancestors(function, roots);
 
-  auto pruned = std::make_shared<Function>();
-  if (std::ranges::count(is_needed, false) == 0) {
-    pruned->nodes.swap(function.nodes);
-    for (Node& node : pruned->nodes) node.owner = pruned.get();
-    pruned->name = function.name;
-    pruned->parameters = function.parameters;
-    pruned->results = function.results;
-    pruned->effects = function.effects;
-    return pruned;
+  std::vector<int> ids;
+  for (const Node& node : function.nodes) {
+    if (is_needed[node.id]) ids.push_back(node.id);
+  }
+  return rearranged(std::move(function), ids);
+}
+
+std::shared_ptr<Function> rearranged(Function&& function, std::span<const int> ids) {
+  auto result = std::make_shared<Function>();
+  result->name = function.name;
+  result->parameters = function.parameters;
+  result->results = function.results;
+  result->effects = function.effects;
+  if (ids.size() == function.nodes.size() && std::ranges::is_sorted(ids)) {
+    result->nodes.swap(function.nodes);
+    for (Node& node : result->nodes) node.owner = result.get();
+    return result;
   }
   std::vector<Node*> moved(function.nodes.size());
   const auto follow = [&](std::vector<Output>& values, std::vector<Node*>& nodes) {
     for (Output& value : values) value.node = moved[value.node->id];
     for (Node*& node : nodes) node = moved[node->id];
   };
-  for (Node& node : function.nodes) {
-    const int id = node.id;
-    if (!is_needed[id]) continue;
+  for (const int id : ids) {
+    Node& node = function.nodes[id];
     follow(node.inputs, node.control_inputs);
-    moved[id] = pruned->add(std::move(node));
+    moved[id] = result->add(std::move(node));
   }
-  pruned->name = function.name;
-  pruned->results = function.results;
-  pruned->effects = function.effects;
-  follow(pruned->results, pruned->effects);
-  for (const Node* parameter : function.parameters)
-    pruned->parameters.push_back(moved[parameter->id]);
-  return pruned;
+  follow(result->results, result->effects);
+  for (Node*& parameter : result->parameters) parameter = moved[parameter->id];
+  return result;
 }
 
 }  // namespace weft

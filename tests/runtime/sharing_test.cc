@@ -49,6 +49,32 @@ TEST_CASE("a weight that is held packed reads, updates and restores as any other
   CHECK(identical(session.run({.fetches = {w * 1.0 + 0.0}})[0], start));
 }
 
+TEST_CASE("a constant that is held packed is whole for whoever else reads it") {
+  Graph g;
+  const Tensor start = Session(g).run({.fetches = {random_uniform(g, {131, 131})}})[0];
+  const Value w = g.constant(start), x = g.input("x", f32, {GENERATE(int64_t{1}, dynamic), 131});
+  const Tensor row = start.rows(0, 1);
+  const Step apply = Session(g, {.device = "cpu"}).prepare({{x}, {matmul(matmul(x, w), w)}});
+  const Tensor first = apply({row})[0];
+  CHECK(identical(Session(g).run({.fetches = {w}})[0], start));
+  CHECK(identical(apply({row})[0], first));
+}
+
+TEST_CASE("sessions that share a packed weight do not share its updates") {
+  Graph g;
+  const Variable w = g.variable("w", {131, 131}, init::ones());
+  const Value y = sum(matmul(ones_like(g.constant(Tensor(f32, {1, 131}))), w));
+  const Effect twice = w.assign_add(w);
+  Session changing(g, {.device = "cpu"}), staying(g, {.device = "cpu"});
+  const Step changed = changing.prepare({.fetches = {y}});
+  const float start = changed()[0].item<float>();
+  // Its step goes, and leaves its variable packed.
+  CHECK(staying.prepare({.fetches = {y}})()[0].item<float>() == start);
+  changing.run({.effects = {twice}});
+  CHECK(changed()[0].item<float>() == 2 * start);
+  CHECK(staying.run({.fetches = {y}})[0].item<float>() == start);
+}
+
 TEST_CASE("six steps hold one copy of a weight") {
   const auto resident = [] {
     std::int64_t size = 0, pages = 0;

@@ -27,7 +27,7 @@ class Part {
     const std::size_t contiguous = std::ranges::find(from_.strides, 1) - from_.strides.begin();
     const bool transposes = contiguous < rank - 1 && from_.strides.back() != 0;
     if (transposes) {
-      for (Dims* dims : {&from_.dims, &from_.strides, &to_.dims, &to_.strides})
+      for (Axes* dims : {&from_.dims, &from_.strides, &to_.dims, &to_.strides})
         std::swap((*dims)[contiguous], (*dims)[rank - 2]);
     }
     constexpr int64_t block_elements = 8192;
@@ -40,6 +40,7 @@ class Part {
   }
 
   void run(const Frame& frame) const {
+    if (frame.at(source_) == frame.at(target_)) return;
     parallel_for(threads_for(nanoseconds_, frame.threads), blocks_,
                  [&](int64_t first, int64_t last, int) {
                    for (int64_t block = first; block < last; ++block) copy_block(frame, block);
@@ -74,9 +75,7 @@ class Part {
 
 Kernel compile(const Copy&, const Site& site) {
   std::vector<Part> parts;
-  for (int i = 0; i < std::ssize(site.instruction.operands); ++i) {
-    if (site.operand(i).buffer != site.result(i).buffer) parts.emplace_back(site, i);
-  }
+  for (int i = 0; i < std::ssize(site.instruction.operands); ++i) parts.emplace_back(site, i);
   return {[parts = std::move(parts)](const Frame& frame) {
     for (const Part& part : parts) part.run(frame);
   }};

@@ -90,7 +90,7 @@ class Peeler {
 
   bool absorb_bound(Fn fn, const View& operand) {
     const Tensor& constant = program_.buffers[operand.buffer].value;
-    if (!constant || constant.dtype() != f32 || operand.strides != Dims{0}) return false;
+    if (!constant || constant.dtype() != f32 || operand.strides != Axes{0}) return false;
     const float bound = constant.data<float>()[operand.offset];
     EpiloguePlan& epilogue = operation_.epilogue;
     if (!(bound >= epilogue.lowest && bound <= epilogue.highest)) return false;

@@ -34,7 +34,7 @@ void gather_rows(const std::byte* from, const int64_t* indices, int64_t count, i
 }  // namespace
 
 Kernel compile(const Gather&, const Site& site) {
-  const Dims& dims = site.operand(0).dims;
+  const Axes& dims = site.operand(0).dims;
   const int64_t batch = dims[0], outer = dims[1], size = dims[2], count = site.operand(1).dims[1];
   const int64_t row_bytes = dims[3] * int64_t(size_of(site.result().dtype));
   const int64_t rows = batch * outer * count;

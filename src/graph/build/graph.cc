@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/stored_value.h"
 #include "core/text.h"
 #include "graph/build/builder.h"
 #include "graph/ir/device_name.h"
@@ -44,7 +45,8 @@ Value Graph::input(std::string_view name, DType dtype, Shape shape, Location whe
 }
 
 Value Graph::constant(const Tensor& value, Location where) {
-  return apply("Const", {}, {{"value", value.clone()}, {"dtype", value.dtype()}}, where)[0];
+  return apply("Const", {}, {{"value", as_weight(value.clone())}, {"dtype", value.dtype()}},
+               where)[0];
 }
 
 Values Graph::apply(std::string_view op, const Values& inputs, Attrs attrs, Location where) {

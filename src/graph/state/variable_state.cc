@@ -2,7 +2,6 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "core/huge_pages.h"
 #include "core/interruption.h"
 #include "core/tensors.h"
 
@@ -35,34 +34,6 @@ void VariableMutex::lock() {
 void VariableMutex::wait_to_read() {
   acquired<std::unique_lock<std::timed_mutex>>(gate_).unlock();
   acquired<std::shared_lock<std::shared_timed_mutex>>(mutex_).release();
-}
-
-Tensor StoredValue::shared() const {
-  if (is_pinned_.load(std::memory_order_acquire)) return tensor_;
-  const std::lock_guard lock(mutex_);
-  if (!unpack_) return tensor_;
-  Tensor copy = uninitialized(tensor_.dtype(), tensor_.shape());
-  unpack_(copy);
-  return copy;
-}
-
-Tensor StoredValue::replace(Tensor tensor) {
-  is_pinned_.store(false, std::memory_order_relaxed);
-  unpack_ = nullptr;
-  return std::exchange(tensor_, std::move(tensor));
-}
-
-void StoredValue::hollow(Unpacker unpack) {
-  const std::lock_guard lock(mutex_);
-  if (is_pinned_ || unpack_ || !is_unique(tensor_)) return;
-  unpack_ = std::move(unpack);
-  release_pages(tensor_.bytes());
-}
-
-void StoredValue::pin() {
-  const std::lock_guard lock(mutex_);
-  if (unpack_) std::exchange(unpack_, nullptr)(tensor_);
-  is_pinned_.store(true, std::memory_order_release);
 }
 
 void VariableState::require_initialized() const {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <mutex>
 #include <shared_mutex>
 #include <string>
 
 #include "core/object.h"
+#include "core/stored_value.h"
 #include "graph/ir/node.h"
 
 namespace weft {
@@ -36,37 +36,6 @@ class VariableMutex {
   std::uint64_t version_ = 0;
 };
 
-// A variable's tensor. While steps read only a packed form of it, it gives its own memory back.
-// Whoever changes it holds the variable's lock alone; readers share that.
-class StoredValue {
- public:
-  // Writes the elements into a tensor of this type.
-  using Unpacker = std::function<void(const Tensor& into)>;
-
-  // For its dtype and shape alone. Empty until it is initialised.
-  const Tensor& outline() const { return tensor_; }
-  // From then on, the elements stay in place. They may be changed only while it is unique.
-  Tensor& in_place() {
-    if (!is_pinned_.load(std::memory_order_acquire)) pin();
-    return tensor_;
-  }
-  // The tensor, or an unpacked copy.
-  Tensor shared() const;
-  // Gives the outline of the old one.
-  Tensor replace(Tensor tensor);
-  // Does nothing if anything else reads the elements.
-  void hollow(Unpacker unpack);
-
- private:
-  void pin();
-
-  Tensor tensor_;
-  std::atomic<bool> is_pinned_ = false;
-  mutable std::mutex mutex_;
-  // Set while it is hollow.
-  Unpacker unpack_;
-};
-
 // The resource behind a variable's handle.
 struct VariableState final : Object {
   static constexpr const char* kind_name = "a variable";
@@ -88,6 +57,7 @@ struct VariableState final : Object {
   const DType dtype;
   // Whoever locks several variables locks them in the order of their addresses.
   mutable VariableMutex mutex;
+  // Whoever changes it holds the lock alone; readers share that.
   StoredValue value;
 };
 

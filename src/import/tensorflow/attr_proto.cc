@@ -1,5 +1,6 @@
 #include "import/tensorflow/attr_proto.h"
 
+#include "core/stored_value.h"
 #include "core/text.h"
 #include "formats/proto_file.h"
 #include "formats/tensor_proto.h"
@@ -75,7 +76,7 @@ Attr take_attr(proto::AttrValue& value, const FunctionReader& read_function,
     case AttrValue::kS: return value.s();
     case AttrValue::kType: return supported_dtype(value.type());
     case AttrValue::kShape: return from_proto(value.shape());
-    case AttrValue::kTensor: return take_tensor(*value.mutable_tensor(), repeat_budget);
+    case AttrValue::kTensor: return as_weight(take_tensor(*value.mutable_tensor(), repeat_budget));
     case AttrValue::kFunc: return make_attr(read_function(value.func()));
     case AttrValue::kList: return list_attr(value, read_function);
     case AttrValue::kPlaceholder:

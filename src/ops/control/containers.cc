@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <typeinfo>
 
 #include "core/dims.h"
 #include "core/dtypes.h"
@@ -44,7 +43,7 @@ bool is_nothing(const ObjectRef& object) {
 
 ObjectRef add_objects(const ObjectRef& a, const ObjectRef& b) {
   if (is_nothing(a) || is_nothing(b)) return is_nothing(a) && b ? b : a;
-  require(typeid(*a) == typeid(*b), "cannot add ", a->kind(), " and ", b->kind());
+  require(std::string_view(a->kind()) == b->kind(), "cannot add ", a->kind(), " and ", b->kind());
   const Container& other = as_container(*b);
   const std::shared_ptr<Container> sum = copy_of(as_container(*a));
   require(sum->size == other.size, "cannot add ", a->kind(), " of ", sum->size,

@@ -59,8 +59,12 @@ Tensor element_or_zeros(const ListValue& list, int64_t index, const Shape& shape
   return {list.dtype, known.is_static() ? known : shape_of_all(list, known)};
 }
 
+Shape shape_of_elements(const ListValue& list, const Shape& shape) {
+  return shape_of_all(list, merge_shapes(list.element_shape, shape, the_elements));
+}
+
 Tensor stack_elements(const ListValue& list, const Shape& shape) {
-  const Shape each = shape_of_all(list, merge_shapes(list.element_shape, shape, the_elements));
+  const Shape each = shape_of_elements(list, shape);
   const Tensor stacked(list.dtype, with_first_axis(list.size, each));
   list.elements.for_each([&](int64_t index, const Tensor& element) {
     copy_elements(element, 0, stacked, index * each.count(), each.count());

@@ -16,9 +16,10 @@ Tensor row_of(const Tensor& tensor, int64_t index);
 // Consecutive runs of rows, which share them too.
 Tensors split_rows(const Tensor& tensor, const Dims& lengths);
 
-// In the next three, elements that are not set count as zeros. `shape` is what the caller knows of
+// In the next four, elements that are not set count as zeros. `shape` is what the caller knows of
 // the elements' shape, beyond what the list does.
 Tensor element_or_zeros(const ListValue& list, int64_t index, const Shape& shape);
+Shape shape_of_elements(const ListValue& list, const Shape& shape);
 Tensor stack_elements(const ListValue& list, const Shape& shape);
 // Along the first axis. It gives the result, and the length of each element as i64.
 // `lengths` is empty, or says how long the elements that are not set are.

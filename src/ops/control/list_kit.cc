@@ -54,6 +54,14 @@ const ListValue& list_input(const HostCall& op) {
   return list;
 }
 
+const ListValue& list_to_stack(const HostCall& op) {
+  const ListValue& list = list_input(op);
+  const auto declared = op.attr<int64_t>("num_elements");
+  require(declared < 0 || declared == list.size, "expected ", declared, " elements, got ",
+          list.size);
+  return list;
+}
+
 ListValue new_list(const HostCall& op, int shape_input) {
   ListValue list;
   list.dtype = op.attr<DType>(element_dtype);

@@ -18,6 +18,8 @@ Shapes same_list(Inference& op, const Shape& element_shape = Shape::unknown());
 
 // The list that input 0 is. Throws unless it holds the node's "element_dtype", if there is one.
 const ListValue& list_input(const HostCall& op);
+// The same, and unless it has "num_elements", if that is given.
+const ListValue& list_to_stack(const HostCall& op);
 // An empty list of that dtype, whose element shape is an input.
 ListValue new_list(const HostCall& op, int shape_input);
 Tensor handle_of(ListValue list);

@@ -25,11 +25,7 @@ Tensors from_tensor(HostCall& op) {
 }
 
 Tensors stack_list(HostCall& op) {
-  const ListValue& list = list_input(op);
-  const auto declared = op.attr<int64_t>("num_elements");
-  require(declared < 0 || declared == list.size, "expected ", declared, " elements, got ",
-          list.size);
-  return {stack_elements(list, element_shape_input(op, 1))};
+  return {stack_elements(list_to_stack(op), element_shape_input(op, 1))};
 }
 
 Tensors gather_list(HostCall& op) {

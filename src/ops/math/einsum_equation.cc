@@ -12,8 +12,9 @@ Labels parse_labels(std::string_view term) {
   const std::size_t dots = labels.find("...");
   if (dots != Labels::npos) labels.erase(dots, 2);
   for (std::size_t i = 0; i < labels.size(); ++i) {
-    require(i == dots || absl::ascii_isalpha(labels[i]), "the subscripts ", quote(term),
-            " must be letters, with at most one \"...\"");
+    if (i == dots || absl::ascii_isalpha(labels[i])) continue;
+    fail(Code::invalid_argument, "the subscripts ", quote(term),
+         " must be letters, with at most one \"...\"");
   }
   return labels;
 }
@@ -22,17 +23,21 @@ Labels parse_labels(std::string_view term) {
 
 Equation::Equation(std::string_view text, int input_count) {
   const std::size_t arrow = text.find("->");
-  require(arrow != text.npos, "the equation ", quote(text), " has no \"->\"");
+  if (arrow == text.npos)
+    fail(Code::invalid_argument, "the equation ", quote(text), " has no \"->\"");
   const std::string_view left = text.substr(0, arrow);
   const std::size_t comma = left.find(',');
   require(input_count == 1 || input_count == 2, "takes one or two inputs, got ", input_count);
-  require((comma != left.npos) == (input_count == 2), "the equation ", quote(text),
-          " is not one for ", input_count == 1 ? "one input" : "two inputs");
+  if ((comma != left.npos) != (input_count == 2))
+    fail(Code::invalid_argument, "the equation ", quote(text), " is not one for ",
+         input_count == 1 ? "one input" : "two inputs");
   inputs.push_back(parse_labels(left.substr(0, comma)));
   if (input_count == 2) inputs.push_back(parse_labels(left.substr(comma + 1)));
   output = parse_labels(text.substr(arrow + 2));
   const Labels unknown = without(output, inputs.front() + inputs.back() + ellipsis);
-  require(unknown.empty(), "no input of ", quote(text), " has the label ", unknown.substr(0, 1));
+  if (!unknown.empty())
+    fail(Code::invalid_argument, "no input of ", quote(text), " has the label ",
+         unknown.substr(0, 1));
 }
 
 std::string Equation::text() const {

@@ -61,7 +61,7 @@ View ProgramBuilder::add_temporary(DType dtype, const Shape& shape) {
 }
 
 Prim ProgramBuilder::add_view(View view, DType dtype) {
-  Shape shape(view.dims);
+  Shape shape(Dims(view.dims.begin(), view.dims.end()));
   if (!shape.is_static()) fail(Code::internal, "a lowering made the shape ", shape);
   values_.push_back({std::move(view), dtype, std::move(shape)});
   return {*this, static_cast<int>(values_.size()) - 1};
@@ -78,7 +78,7 @@ Prim ProgramBuilder::add_constant(const Tensor& value) {
   const DType stored = stored_dtype(value.dtype());
   const Tensor held = stored == value.dtype() ? value : strings_.ids_of(value);
   const auto add = [&] {
-    return add_buffer({Buffer::Kind::constant, held.bytes().size(), 0, held});
+    return add_buffer({Buffer::Kind::constant, held.count() * size_of(stored), 0, held});
   };
   int buffer = 0;
   if (held.count() == 1) {
@@ -137,8 +137,7 @@ Tensor ProgramBuilder::compute_value(Prim value) {
   remove_dead_code(program);
   for (const Instruction& instruction : program.instructions) {
     for (const View& operand : instruction.operands) {
-      if (program.buffers[operand.buffer].kind == Buffer::Kind::input)
-        fail(Code::internal, "a value that decides a shape depends on data");
+      if (program.buffers[operand.buffer].kind == Buffer::Kind::input) return {};
     }
   }
   plan_memory(program);

@@ -32,7 +32,7 @@ class ProgramBuilder {
   std::optional<std::size_t> as_input(Prim value) const;
   // The tensor of a value that is all or a small part of a constant. Otherwise empty.
   Tensor known_value(Prim value);
-  // The tensor of any value that depends on no input.
+  // The tensor of any value that depends on no input. Otherwise empty.
   Tensor compute_value(Prim value);
   // Says that an input stays the same over many launches.
   void mark_steady(Prim input) { program_.buffers[view(input).buffer].is_steady = true; }
@@ -46,6 +46,7 @@ class ProgramBuilder {
   // `view` holds strings as i64.
   Prim add_view(View view, DType dtype);
   const View& view(Prim value) const { return values_[value.id()].view; }
+  const Buffer& buffer(Prim value) const { return program_.buffers[view(value).buffer]; }
   DType dtype(Prim value) const { return values_[value.id()].dtype; }
   const Shape& shape(Prim value) const { return values_[value.id()].shape; }
   // A buffer for one instruction to write.

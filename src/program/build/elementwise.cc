@@ -39,12 +39,16 @@ Prim unrepeated(Prim x) {
 
 // Computes once what every operand repeats.
 Prim apply(Fn fn, Prims operands, DType dtype) {
-  Shape whole, part;
-  for (Prim& operand : operands) {
-    whole = broadcast_shapes(whole, operand.shape());
-    operand = unrepeated(operand);
-    part = broadcast_shapes(part, operand.shape());
-  }
+  const auto joint_shape = [&] {
+    Shape joint = operands[0].shape();
+    for (const Prim operand : operands) {
+      if (operand.shape() != joint) joint = broadcast_shapes(joint, operand.shape());
+    }
+    return joint;
+  };
+  const Shape whole = joint_shape();
+  for (Prim& operand : operands) operand = unrepeated(operand);
+  const Shape part = joint_shape();
   for (Prim& operand : operands) operand = broadcast_to(operand, part);
   return broadcast_to(operands[0].builder().apply(fn, operands, dtype), whole);
 }

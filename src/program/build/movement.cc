@@ -18,14 +18,14 @@ void expect(bool holds, const Parts&... message) {
 }
 
 View sliced(View view, const Dims& begin, const Dims& sizes, const Dims& steps = {}) {
-  expect(begin.size() == view.dims.size() && sizes.size() == begin.size(), "slice ", view.dims,
-         " from ", begin);
+  expect(begin.size() == view.dims.size() && sizes.size() == begin.size(), "slice ",
+         view.dims.size(), " axes from ", begin);
   for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
     if (sizes[axis] == 0) continue;
     const int64_t step = steps.empty() || sizes[axis] == 1 ? 1 : steps[axis];
     const auto [low, high] = std::minmax({begin[axis], begin[axis] + (sizes[axis] - 1) * step});
     expect(sizes[axis] > 0 && low >= 0 && high < view.dims[axis], "slice ", sizes, " from ", begin,
-           " of ", view.dims);
+           " of an axis of ", view.dims[axis]);
     view.offset += begin[axis] * view.strides[axis];
     view.strides[axis] *= step;
   }
@@ -46,7 +46,7 @@ class Assembly {
   }
 
   Prim finish() {
-    if (sources_.empty()) return program_.add_constant(Tensor(dtype_, whole_.dims));
+    if (sources_.empty()) return program_.add_constant(Tensor(dtype_, Dims(whole_.dims)));
     program_.emit(Copy(), std::move(sources_), std::move(targets_));
     return program_.add_view(whole_, dtype_);
   }

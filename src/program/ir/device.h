@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "program/ir/linking.h"
 #include "program/ir/program.h"
 #include "weft/error.h"
 
@@ -66,6 +67,10 @@ class Device {
   virtual std::size_t slack_bytes() const { return 0; }
   // The program's memory is planned. The device must outlive the result.
   virtual std::unique_ptr<Executable> compile(const Program& program) = 0;
+  // Whether it has `link`, and so may compile a step a part at a time. Such a device also skips a
+  // copy to the very same memory.
+  virtual bool links() const { return false; }
+  virtual std::unique_ptr<Executable> link(Linking) { return nullptr; }
   // Null if it computes in host memory.
   virtual DeviceMemory* memory() { return nullptr; }
   // Whether it runs every primitive itself, so that loops may be unrolled and steady work hoisted.

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
-#include <mutex>
-
+#include "core/weak_table.h"
 #include "program/ir/device.h"
 
 namespace weft {
@@ -11,15 +9,10 @@ namespace weft {
 class DeviceConstants {
  public:
   std::shared_ptr<const Tensor> in(DeviceMemory& memory, const Tensor& value) {
-    const std::lock_guard lock(mutex_);
-    if (by_host_memory_.size() >= next_sweep_) {
-      std::erase_if(by_host_memory_, [](const auto& entry) { return entry.second.expired(); });
-      next_sweep_ = 2 * by_host_memory_.size() + 64;
-    }
-    auto& known = by_host_memory_[{value.bytes().data(), value.bytes().size()}];
-    std::shared_ptr<const Constant> constant = known.lock();
-    if (!constant)
-      known = constant = std::make_shared<const Constant>(Constant{value, memory.copy(value)});
+    const auto constant =
+        by_host_memory_.find_or_make({value.bytes().data(), value.bytes().size()}, [&] {
+          return std::make_shared<const Constant>(Constant{value, memory.copy(value)});
+        });
     return {constant, &constant->copy};
   }
 
@@ -30,9 +23,7 @@ class DeviceConstants {
     Tensor copy;
   };
 
-  std::mutex mutex_;
-  std::map<std::pair<const std::byte*, std::size_t>, std::weak_ptr<const Constant>> by_host_memory_;
-  std::size_t next_sweep_ = 0;
+  WeakTable<std::pair<const std::byte*, std::size_t>, const Constant> by_host_memory_;
 };
 
 }  // namespace weft

@@ -8,7 +8,8 @@
 namespace weft {
 
 StringIds::StringIds(const StringIds* earlier)
-    : earlier_(earlier), first_id_(earlier->first_id_ + std::ssize(earlier->strings_)) {}
+    : earlier_(earlier),
+      first_id_(earlier ? earlier->first_id_ + std::ssize(earlier->strings_) : 1) {}
 
 Tensor StringIds::ids_of(const Tensor& strings) {
   Tensor ids = uninitialized(i64, strings.shape());

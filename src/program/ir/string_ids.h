@@ -11,7 +11,7 @@ namespace weft {
 class StringIds {
  public:
   StringIds() = default;
-  // Continues `earlier`, which must outlive this and gain no more strings.
+  // Continues `earlier`, if any, which must outlive this and gain no more strings.
   explicit StringIds(const StringIds* earlier);
 
   Tensor ids_of(const Tensor& strings);

@@ -19,7 +19,7 @@ std::string text_of(const Program& program) {
     const std::size_t number = buffer.kind >= Buffer::Kind::input
                                    ? buffer.place
                                    : known.try_emplace(view.buffer, known.size()).first->second;
-    *text += cat(prefixes[int(buffer.kind)], number, view.dims);
+    *text += cat(prefixes[int(buffer.kind)], number, Dims(view.dims));
     if (!is_dense(view)) *text += cat('{', absl::StrJoin(view.strides, ","), '}');
     if (view.offset != 0) *text += cat('+', view.offset);
   };

@@ -6,7 +6,7 @@ namespace weft {
 namespace {
 
 void collapse(std::initializer_list<View*> views) {
-  const Dims& dims = (*views.begin())->dims;
+  const Axes& dims = (*views.begin())->dims;
   std::size_t kept = 0;
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     const int64_t size = dims[axis];
@@ -30,8 +30,12 @@ void collapse(std::initializer_list<View*> views) {
 
 }  // namespace
 
-View dense_view(int buffer, DType dtype, const Dims& dims) {
-  return {buffer, dtype, 0, dims, dense_strides(dims)};
+View dense_view(int buffer, DType dtype, const Axes& dims) {
+  View view{buffer, dtype, 0, dims, dims};
+  int64_t stride = 1;
+  for (std::size_t axis = dims.size(); axis-- > 0;)
+    stride = multiply_sizes(view.strides[axis] = stride, dims[axis]);
+  return view;
 }
 
 bool is_dense(const View& view) {
@@ -50,9 +54,9 @@ View collapsed(View view) {
 
 void collapse_together(View& a, View& b) { collapse({&a, &b}); }
 
-std::optional<View> reshaped(const View& view, const Dims& dims) {
+std::optional<View> reshaped(const View& view, const Axes& dims) {
   const View runs = collapsed(view);
-  View result{view.buffer, view.dtype, view.offset, dims, Dims(dims.size())};
+  View result{view.buffer, view.dtype, view.offset, dims, Axes(dims.size())};
   std::size_t run = 0;
   int64_t left = runs.dims[0];
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {

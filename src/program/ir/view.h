@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/dims.h"
+#include "program/ir/axes.h"
 #include "weft/dtype.h"
 
 namespace weft {
@@ -12,8 +12,8 @@ struct View {
   int buffer = 0;
   DType dtype = f32;
   int64_t offset = 0;
-  Dims dims;
-  Dims strides;
+  Axes dims;
+  Axes strides;
 
   int64_t count() const { return product(dims); }
   bool operator==(const View&) const = default;
@@ -25,7 +25,7 @@ struct View {
   }
 };
 
-View dense_view(int buffer, DType dtype, const Dims& dims);
+View dense_view(int buffer, DType dtype, const Axes& dims);
 
 // Whether the elements lie side by side in row-major order.
 bool is_dense(const View& view);
@@ -36,6 +36,6 @@ View collapsed(View view);
 void collapse_together(View& a, View& b);
 
 // The same elements in the same order with other dims, if strides can express that.
-std::optional<View> reshaped(const View& view, const Dims& dims);
+std::optional<View> reshaped(const View& view, const Axes& dims);
 
 }  // namespace weft

@@ -13,8 +13,8 @@ using Extent = Map::Extent;
 
 bool is_spread(const View& view, const Map& map) {
   const View runs = collapsed(view);
-  if (map.rows == 1) return runs.dims == Dims{map.columns} && runs.strides == Dims{0};
-  return runs.dims == Dims{map.rows, map.columns} && runs.strides == Dims{1, 0};
+  if (map.rows == 1) return runs.dims == Axes{map.columns} && runs.strides == Axes{0};
+  return runs.dims == Axes{map.rows, map.columns} && runs.strides == Axes{1, 0};
 }
 
 class Merger {

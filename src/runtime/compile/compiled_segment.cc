@@ -11,6 +11,22 @@
 
 namespace weft {
 
+namespace {
+
+const Tensor& outline_of(const Tensor& constant) {
+  const StoredValue* stored = stored_value(constant);
+  return stored ? stored->outline() : constant;
+}
+
+// Empty if others can see the donor. If it has no room, its heir gets some, as it will grow too.
+Tensor taken_over(const Tensor& donor, const Shape& shape) {
+  if (!is_unique(donor)) return {};
+  Tensor heir = grown(donor, shape);
+  return heir ? heir : uninitialized_with_room(donor.dtype(), shape);
+}
+
+}  // namespace
+
 void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& binding,
                           std::span<Tensor> given) const {
   using Kind = Source::Kind;
@@ -47,23 +63,26 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
   Tensors string_arguments;
   const auto held = [&](const Source& source) -> const Tensor& {
     return source.kind == Kind::input      ? inputs[source.index]
-           : source.kind == Kind::variable ? (source.is_read ? variable(source.index).in_place()
-                                                             : variable(source.index).outline())
+           : source.kind == Kind::variable ? variable(source.index).in_place()
            : source.kind == Kind::computed ? results[source.index]
                                            : source.constant;
   };
-  StringIds ids(&strings);
+  StringIds ids(strings.get());
   Tensors enqueued;
   const auto pass = [&](const Tensor& tensor) {
     device_memory ? enqueued.push_back(tensor) : memory.push_back(tensor.bytes().data());
   };
-  for (const Source& source : arguments) {
-    if (source.kind == Kind::run_count) {
-      counts[source.index] = run_counts[source.index]->fetch_add(1, std::memory_order_relaxed);
-      memory.push_back(reinterpret_cast<std::byte*>(&counts[source.index]));
-      if (device_memory) pass(Tensor::scalar(counts[source.index]));
+  for (const auto& [kind, index, is_read] : arguments) {
+    if (kind == Kind::run_count) {
+      counts[index] = run_counts[index]->fetch_add(1, std::memory_order_relaxed);
+      memory.push_back(reinterpret_cast<std::byte*>(&counts[index]));
+      if (device_memory) pass(Tensor::scalar(counts[index]));
     } else {
-      const Tensor& tensor = held(source);
+      const Tensor& tensor = kind == Kind::input ? inputs[index]
+                             : kind == Kind::constant
+                                 ? (is_read ? constants[index] : outline_of(constants[index]))
+                             : is_read ? variable(index).in_place()
+                                       : variable(index).outline();
       const bool is_text = tensor.dtype() == DType::string;
       pass(is_text ? string_arguments.emplace_back(ids.ids_of(tensor)) : tensor);
     }
@@ -72,6 +91,8 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
   if (steady) std::ranges::for_each(steady->tensors, pass);
   for (std::size_t i = 0; i < computed.size(); ++i) {
     const DType dtype = computed[i].dtype == DType::string ? i64 : computed[i].dtype;
+    if (!results[i] && computed[i].donor)
+      results[i] = taken_over(held(*computed[i].donor), computed[i].shape);
     if (!results[i]) {
       results[i] = device_memory ? device_memory->allocate(dtype, computed[i].shape)
                                  : uninitialized(dtype, computed[i].shape);

@@ -15,26 +15,39 @@ struct CompiledSegment {
     int index = 0;
     Shape shape;
     Tensor constant;
-    // Of an argument. Otherwise only hoisted work reads it.
-    bool is_read = true;
+  };
+  struct Argument {
+    Source::Kind kind;
+    // A constant's is among `constants`.
+    int index;
+    // Otherwise only hoisted work reads it.
+    bool is_read = false;
+  };
+  struct Computed {
+    DType dtype;
+    Shape shape;
+    // An input or a variable that it starts as a copy of, and whose memory it takes if it can.
+    std::optional<Source> donor;
   };
 
   // Fills the empty tensors of `given`, one for each output, and writes into the others.
   // The caller holds the variables' locks.
   void run(std::span<Tensor> inputs, const VariableBinding& binding, std::span<Tensor> given) const;
 
-  // Set if it has loops that cannot be unrolled, and so no program.
+  // Set if it has loops for which there is no program.
   bool declines = false;
-  std::size_t footprint = 0;
-  std::unique_ptr<Executable> executable;
+  std::size_t footprint = 1024;
+  std::shared_ptr<const Executable> executable;
   // Null if the device computes in host memory.
   DeviceMemory* device_memory = nullptr;
-  StringIds strings;
+  // Null if it has none.
+  std::shared_ptr<const StringIds> strings;
   std::vector<std::atomic<std::uint64_t>*> run_counts;
   // The program's inputs, the further ones that were hoisted out of it, and its outputs.
-  std::vector<Source> arguments;
-  std::optional<SteadyValues> hoisted;
-  std::vector<TensorType> computed;
+  std::vector<Argument> arguments;
+  Tensors constants;
+  std::shared_ptr<const SteadyValues> hoisted;
+  std::vector<Computed> computed;
   // The segment's outputs.
   std::vector<Source> outputs;
   // The variables that the program changes in place, and those that get another tensor.
@@ -49,11 +62,5 @@ struct VariableTypes {
   // Nothing for one that has no value.
   std::vector<std::optional<Shape>> shapes;
 };
-
-// Lowers the nodes for these inputs and variables. An instruction's origin is its node's position.
-std::shared_ptr<const CompiledSegment> compile_segment(const SegmentSpec& spec,
-                                                       std::span<const Tensor> inputs,
-                                                       const VariableTypes& variables,
-                                                       Device& device, Environment& environment);
 
 }  // namespace weft

@@ -11,6 +11,7 @@
 #include "program/ir/duration.h"
 #include "program/ir/repeatable.h"
 #include "runtime/compile/stages.h"
+#include "runtime/lower/declined.h"
 #include "runtime/lower/node_lowerer.h"
 #include "runtime/lower/unrolling.h"
 
@@ -107,8 +108,10 @@ std::shared_ptr<const RepeatedLoop::Compiled> RepeatedLoop::compiled_for(
   try {
     const Interruption::Scope uninterrupted(nullptr);
     compiled = compile(variables);
-  } catch (const Error&) {
-    // If the fault is the graph's, running the body in the usual way reports it.
+  } catch (const InstructionError& error) {
+    throw blame(*nodes_[error.origin], error);
+  } catch (const Declined&) {
+    // The body will run in the usual way.
   }
   if (!compiled) compiled = std::make_shared<Compiled>();
   cache_.add(this, std::move(key), compiled, compiled->footprint);

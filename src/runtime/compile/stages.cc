@@ -28,7 +28,7 @@ std::size_t footprint_of(const Program& program) {
     bytes += each_instruction;
     if (!std::holds_alternative<Native>(instruction.primitive)) continue;
     // A product keeps the offset of each row.
-    const Dims& dims = instruction.results[0].dims;
+    const Axes& dims = instruction.results[0].dims;
     if (dims.size() > 1) bytes += product(dims, 0, dims.size() - 1) * sizeof(int64_t);
   }
   return bytes;

@@ -17,7 +17,7 @@ struct CompiledPart {
   CompiledPart(Program program, Device& device);
 
   std::int64_t bytes;
-  std::unique_ptr<Executable> executable;
+  std::shared_ptr<const Executable> executable;
 };
 
 // About what a compiled program holds, beside its constants.

@@ -9,9 +9,9 @@
 #include "core/device_buffer.h"
 #include "core/huge_pages.h"
 #include "core/tensors.h"
-#include "core/text.h"
 #include "graph/state/variable_state.h"
-#include "runtime/compile/stages.h"
+#include "program/ir/trace.h"
+#include "runtime/compile/equal_weights.h"
 
 namespace weft {
 namespace {
@@ -36,22 +36,41 @@ bool is_permutation(const View& view, const Buffer& buffer) {
   return count * size_of(view.dtype) == buffer.bytes;
 }
 
-using Undo = std::function<void(const std::byte* result, std::byte* input)>;
-
-// Empty unless the program only rearranges the whole of a large input.
-Undo undo_of(const Program& program) {
-  constexpr std::size_t min_bytes = 1 << 15;
+SteadyWork::Undo undo_of(const Program& program) {
   const Instruction& first = program.instructions[0];
   const auto* native = std::get_if<Native>(&first.primitive);
   if (program.instructions.size() != 1 || !native || !native->operation->undo) return {};
   const Buffer& source = program.buffers[first.operands[0].buffer];
-  if (source.kind != Buffer::Kind::input || source.bytes < min_bytes ||
+  if (source.kind != Buffer::Kind::input || source.bytes < StoredValue::min_bytes ||
       !is_permutation(first.operands[0], source))
     return {};
   return std::bind_front(native->operation->undo, first.operands[0]);
 }
 
+Tensors constants_in(const Program& program) {
+  Tensors constants;
+  for (const Buffer& buffer : program.buffers) constants.push_back(buffer.value);
+  return constants;
+}
+
+std::int64_t address_of(const void* pointer) { return reinterpret_cast<std::intptr_t>(pointer); }
+
 }  // namespace
+
+SteadyWork::SteadyWork(Program program, Device& device)
+    : memory_(device.memory()),
+      undo_(memory_ ? Undo() : undo_of(program)),
+      constants_(constants_in(program)),
+      part_(std::move(program), device) {}
+
+std::shared_ptr<SteadyWork> SteadyWork::find(Hoisted hoisted, Device& device,
+                                             Environment& environment) {
+  const auto make = [&] {
+    return std::make_shared<SteadyWork>(std::move(hoisted.program), device);
+  };
+  if (hoisted.fingerprint.empty()) return make();
+  return environment.steady_work.find_or_make({&device, std::move(hoisted.fingerprint)}, make);
+}
 
 class SteadyValue {
  public:
@@ -59,118 +78,135 @@ class SteadyValue {
   struct Versioned {
     Tensor tensor;
     std::uint64_t version = 0;
+    // While anything holds this, no other session changes the tensor.
+    std::shared_ptr<const EqualWeight> claim;
   };
 
   // If it `has_fixed_inputs`, whoever still holds an old result will never read it.
-  SteadyValue(Program program, Device& device, bool has_fixed_inputs)
-      : undo(device.memory() || !has_fixed_inputs ? Undo() : undo_of(program)),
-        memory_(device.memory()),
-        overwrites_(has_fixed_inputs && !memory_),
-        constants_(constants_in(program)),
-        part_(std::move(program), device) {}
+  SteadyValue(std::shared_ptr<const SteadyWork> its_work, bool has_fixed_inputs)
+      : work(std::move(its_work)), is_fixed(has_fixed_inputs) {}
 
   // `versions` are those of its inputs now, which `arguments` gives if they are needed.
-  Versioned get(std::vector<std::uint64_t> versions, absl::FunctionRef<Tensors()> arguments) {
+  Versioned get(std::span<const std::uint64_t> versions, absl::FunctionRef<Tensors()> arguments) {
     const std::lock_guard lock(mutex_);
-    if (held_.tensor && versions == versions_) return held_;
+    if (held_.tensor && std::ranges::equal(versions, versions_)) return held_;
     Tensors tensors = arguments();
-    tensors.push_back(writable(std::exchange(held_.tensor, {})));
-    part_.executable->enqueue(tensors);
-    versions_ = std::move(versions);
-    return held_ = {std::move(tensors.back()), fresh_number()};
+    Versioned last = std::exchange(held_, {});
+    if (last.claim) last.tensor = EqualWeight::take_back(std::move(last.claim));
+    tensors.push_back(writable(std::move(last.tensor)));
+    work->executable()->enqueue(tensors);
+    versions_.assign(versions.begin(), versions.end());
+    held_ = {std::move(tensors.back()), fresh_number()};
+    if (work->memory_ || std::size_t(work->bytes()) < StoredValue::min_bytes) return held_;
+    held_.claim = EqualWeight::of(held_.tensor);
+    held_.tensor = held_.claim->tensor;
+    return held_;
   }
 
-  const Undo undo;
+  const std::shared_ptr<const SteadyWork> work;
+  const bool is_fixed;
   const std::uint64_t identity = fresh_number();
 
  private:
-  // A fingerprint may hold their addresses.
-  static Tensors constants_in(const Program& program) {
-    Tensors constants;
-    for (const Buffer& buffer : program.buffers) constants.push_back(buffer.value);
-    return constants;
-  }
-
   // The last value's memory, unless a step may still be reading it.
   Tensor writable(Tensor last) const {
-    if (last && (overwrites_ || (memory_ ? claim_for_writing(last) : is_unique(last)))) return last;
-    return memory_ ? memory_->allocate(u8, {part_.bytes}) : uninitialized_lasting(part_.bytes);
+    DeviceMemory* const memory = work->memory_;
+    if (last && (memory ? claim_for_writing(last) : is_fixed || is_unique(last))) return last;
+    return memory ? memory->allocate(u8, {work->bytes()}) : uninitialized_lasting(work->bytes());
   }
 
-  DeviceMemory* memory_;
-  bool overwrites_;
-  Tensors constants_;
-  CompiledPart part_;
   std::mutex mutex_;
   std::vector<std::uint64_t> versions_;
   Versioned held_;
 };
 
-SteadyValues::SteadyValues(std::vector<Hoisted> hoisted, const std::vector<int>& variables,
-                           const VariableBinding* binding, Device& device,
-                           Environment& environment) {
-  const auto address = [](const void* pointer) {
-    return reinterpret_cast<std::uintptr_t>(pointer);
-  };
-  const std::lock_guard lock(environment.steady_mutex);
-  auto& known = environment.steady_values;
-  std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
-  for (Hoisted& part : hoisted) {
-    Use use;
-    std::string key = cat(part.fingerprint, address(&device), binding ? 'f' : 'v');
-    for (const std::size_t input : part.inputs) {
-      if (input >= variables.size()) {
-        use.inputs.push_back({false, input - variables.size()});
-        key += cat(" h", uses_[input - variables.size()].value->identity);
-        continue;
-      }
-      const std::size_t variable = variables_.emplace_back(variables[input]);
-      use.inputs.push_back({true, variable});
-      key += cat(" v", binding ? address(binding->variables[variable].state) : variable);
-    }
-    if (!part.fingerprint.empty()) use.value = known[key].lock();
-    if (!use.value)
-      use.value =
-          std::make_shared<SteadyValue>(std::move(part.program), device, binding != nullptr);
-    if (!part.fingerprint.empty()) known[key] = use.value;
-    uses_.push_back(std::move(use));
+std::shared_ptr<const SteadyValues> SteadyValues::find(std::vector<Use> uses,
+                                                       const VariableBinding* binding,
+                                                       WeakTable<Dims, const SteadyValues>& table) {
+  Dims key;
+  key.reserve(3 * uses.size());
+  for (const Use& use : uses) {
+    key.push_back(address_of(use.work.get()));
+    for (const auto& [kind, number, constant] : use.inputs)
+      key.insert(key.end(),
+                 {int(kind), constant ? address_of(constant_identity(constant)) : number});
   }
-  std::ranges::sort(variables_);
-  variables_.erase(std::unique(variables_.begin(), variables_.end()), variables_.end());
+  return table.find_or_make(std::move(key), [&] {
+    return std::make_shared<const SteadyValues>(std::move(uses), binding);
+  });
+}
+
+SteadyValues::SteadyValues(std::vector<Use> uses, const VariableBinding* binding)
+    : uses_(std::move(uses)) {
+  for (const Use& use : uses_) {
+    Axes key{binding != nullptr};
+    for (const auto& [kind, number, constant] : use.inputs) {
+      key.push_back(int(kind));
+      // Whoever holds the value holds the constant, so that no other can have its address.
+      key.push_back(constant                       ? address_of(constant_identity(constant))
+                    : kind == Input::Kind::earlier ? std::int64_t(values_[number]->identity)
+                    : binding                      ? address_of(binding->variables[number].state)
+                                                   : number);
+      if (kind == Input::Kind::variable) variables_.push_back(number);
+    }
+    values_.push_back(use.work->values_.find_or_make(std::move(key), [&] {
+      return std::make_shared<SteadyValue>(use.work, binding != nullptr);
+    }));
+  }
 }
 
 std::shared_ptr<const SteadyValues::Snapshot> SteadyValues::current(
     const VariableBinding& binding) const {
-  const auto state = [&](std::size_t variable) -> VariableState& {
+  const auto state = [&](int variable) -> VariableState& {
     return *binding.variables[variable].state;
   };
-  const auto version = [&](std::size_t variable) { return state(variable).mutex.version(); };
+  const auto version = [&](int variable) { return state(variable).mutex.version(); };
+  const auto stored = [&](const Input& input) -> StoredValue* {
+    if (input.constant) return stored_value(input.constant);
+    return input.kind == Input::Kind::variable ? &state(input.number).value : nullptr;
+  };
   const std::lock_guard lock(mutex_);
   if (snapshot_ && std::ranges::equal(variables_, snapshot_->versions, {}, version))
     return snapshot_;
 
   snapshot_.reset();
   auto snapshot = std::make_shared<Snapshot>();
-  std::vector<std::uint64_t> made;
+  std::vector<std::uint64_t> made, versions;
   for (const Use& use : uses_) {
-    std::vector<std::uint64_t> versions;
-    for (const auto& [is_variable, number] : use.inputs)
-      versions.push_back(is_variable ? version(number) : made[number]);
-    const SteadyValue::Versioned result = use.value->get(std::move(versions), [&] {
+    SteadyValue& value = *values_[made.size()];
+    versions.clear();
+    for (const auto& [kind, number, constant] : use.inputs)
+      versions.push_back(constant                        ? 0
+                         : kind == Input::Kind::variable ? version(number)
+                                                         : made[number]);
+    const auto arguments = [&] {
       Tensors tensors;
-      for (const auto& [is_variable, number] : use.inputs)
-        tensors.push_back(is_variable ? state(number).value.shared() : snapshot->tensors[number]);
+      for (const Input& input : use.inputs) {
+        const StoredValue* weight = stored(input);
+        tensors.push_back(weight           ? weight->shared()
+                          : input.constant ? input.constant
+                                           : snapshot->tensors[input.number]);
+      }
       return tensors;
-    });
+    };
+    const std::size_t traced = current_trace ? current_trace->size() : 0;
+    SteadyValue::Versioned result;
+    try {
+      result = value.get(versions, arguments);
+    } catch (const InstructionError& error) {
+      throw InstructionError(error, use.origins[error.origin]);
+    }
+    for (std::size_t i = traced; current_trace && i < current_trace->size(); ++i)
+      (*current_trace)[i].work.origin = use.origins[(*current_trace)[i].work.origin];
     snapshot->tensors.push_back(result.tensor);
     made.push_back(result.version);
-    if (!use.value->undo || !use.inputs[0].is_variable) continue;
-    state(use.inputs[0].number)
-        .value.hollow([undo = use.value->undo, packed = result.tensor](const Tensor& into) {
-          undo(packed.bytes().data(), into.bytes().data());
-        });
+    StoredValue* const source = use.work->undo_ ? stored(use.inputs[0]) : nullptr;
+    if (!source || !(value.is_fixed || use.inputs[0].constant)) continue;
+    source->hollow([undo = use.work->undo_, result](const Tensor& into) {
+      undo(result.tensor.bytes().data(), into.bytes().data());
+    });
   }
-  for (const std::size_t variable : variables_) snapshot->versions.push_back(version(variable));
+  for (const int variable : variables_) snapshot->versions.push_back(version(variable));
   return snapshot_ = std::move(snapshot);
 }
 

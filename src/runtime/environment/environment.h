@@ -6,6 +6,7 @@
 
 #include "core/file_access.h"
 #include "core/memory_budget.h"
+#include "core/weak_table.h"
 #include "graph/state/resources.h"
 #include "runtime/environment/devices.h"
 #include "runtime/environment/program_cache.h"
@@ -15,7 +16,7 @@
 
 namespace weft {
 
-class SteadyValue;
+class SteadyWork;
 
 // Whether it draws random numbers, and both of its seeds are 0.
 bool lacks_seeds(const Node& node);
@@ -51,10 +52,10 @@ class Environment {
   // Null unless the session runs on a cluster.
   const std::unique_ptr<Master> master;
   StepGate gate;
+  WaitingSteps waiting_steps;
   ProgramCache programs{std::size_t{64} << 20};
-  // Hoisted values, by what they are made from, so that all steps and shapes share them.
-  std::mutex steady_mutex;
-  std::map<std::string, std::weak_ptr<SteadyValue>> steady_values;
+  // By their devices and fingerprints.
+  WeakTable<std::pair<const Device*, std::string>, SteadyWork> steady_work;
 
  private:
   std::mutex mutex_;

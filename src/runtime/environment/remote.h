@@ -8,6 +8,7 @@
 #include "core/object.h"
 #include "graph/ir/node.h"
 #include "runtime/environment/rendezvous.h"
+#include "runtime/environment/waiting_steps.h"
 #include "weft/session.h"
 
 namespace weft {
@@ -54,6 +55,9 @@ class Master {
   // Opens a new link to a task that was lost, and gives its number.
   virtual int reconnect(std::string_view task) = 0;
   virtual int home_of(const Node& resource) = 0;
+
+  // As WaitingSteps::hold, on every task, with one report for each step.
+  virtual WaitingSteps::Reports hold_waiting_steps(bool holds) = 0;
 
   virtual RunCounts run_counts() = 0;
   virtual void set_run_counts(const RunCounts& counts) = 0;

@@ -1,26 +1,19 @@
 #include "runtime/environment/step_gate.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "core/interruption.h"
-#include "graph/op/registry.h"
+#include "core/text.h"
+#include "graph/op/state_use.h"
 
 namespace weft {
 
 StepGate::Kind StepGate::kind_of(const Function& step) {
-  bool has_state = false, may_wait = false;
-  std::vector<const Function*> functions{&step};
-  for (std::size_t i = 0; i < functions.size(); ++i) {
-    for (const Node& node : functions[i]->nodes) {
-      if (!node.op) continue;
-      has_state |= node.is("VarHandleOp") || node.op_name.starts_with("Mutable");
-      may_wait |= bool(node.op->def.start);
-      if (node.op->def.role == Role::compute) continue;
-      for (const FunctionRef& body : functions_of(node)) functions.push_back(body.get());
-    }
-  }
-  return !has_state ? Kind::stateless : may_wait ? Kind::may_wait : Kind::finite;
+  if (std::ranges::none_of(step.nodes, uses_variables)) return Kind::stateless;
+  return std::ranges::any_of(step.nodes, weft::may_wait) ? Kind::may_wait : Kind::finite;
 }
 
 StepGate::Pass::Pass(StepGate& gate, Kind kind) : gate_(gate), kind_(kind) {
@@ -48,7 +41,7 @@ StepGate::Pass::~Pass() {
   if (gate_.closer_ != std::thread::id()) gate_.changed_.notify_all();
 }
 
-StepGate::Pause::Pause(StepGate& gate) : gate_(gate) {
+StepGate::Pause::Pause(StepGate& gate, Hold hold) : gate_(gate), hold_(std::move(hold)) {
   const std::thread::id own = std::this_thread::get_id();
   std::unique_lock lock(gate.mutex_);
   // Within a step, it would wait for others that do the same.
@@ -59,17 +52,47 @@ StepGate::Pause::Pause(StepGate& gate) : gate_(gate) {
     gate.changed_.wait(lock,
                        [&] { return gate.closer_ == std::thread::id() && gate.admitted_ == 0; });
     gate.closer_ = own;
-    gate.changed_.wait_for(lock, std::chrono::seconds(1), [&] { return gate.passes_.empty(); });
-    if (gate.changed_.wait_for(lock, patience,
-                               [&] { return std::ranges::none_of(gate.passes_, is_finite); }))
-      return;
-    // A loop may be waiting for what a step at the gate is to write.
-    gate.open();
+    // A loop, or a step that is halfway, may be waiting for one that is at the gate.
+    absl::Cleanup reopen = [&] {
+      if (!lock) lock.lock();
+      gate.open();
+    };
+    const Clock::time_point deadline = Clock::now() + patience;
+    if (!gate.changed_.wait_until(lock, deadline,
+                                  [&] { return std::ranges::none_of(gate.passes_, is_finite); }))
+      continue;
+    const bool is_empty = gate.passes_.empty();
+    lock.unlock();
+    if (!is_empty && !hold_waiting_steps(deadline)) continue;
+    std::move(reopen).Cancel();
+    return;
   }
+}
+
+bool StepGate::Pause::hold_waiting_steps(Clock::time_point deadline) {
+  constexpr std::chrono::seconds max_idle{10};
+  for (; Clock::now() < deadline; std::this_thread::sleep_for(Interruption::polling_period)) {
+    absl::Cleanup release = [this] { hold_(false); };
+    WaitingSteps::Reports halfway = hold_(true);
+    std::erase_if(halfway,
+                  [](const auto& one) { return one.stage != WaitingSteps::Stage::halfway; });
+    if (halfway.empty()) {
+      std::move(release).Cancel();
+      return is_holding_ = true;
+    }
+    if (!std::ranges::all_of(halfway, &WaitingSteps::Report::is_idle))
+      last_progress_ = Clock::now();
+    if (Clock::now() - last_progress_ < max_idle) continue;
+    fail(Code::failed_precondition, "a step has waited ", max_idle.count(),
+         " s for a queue or a collective between two uses of variables, so they cannot be saved or "
+         "restored until it ends or is stopped");
+  }
+  return false;
 }
 
 StepGate::Pause::~Pause() {
   if (is_nested_) return;
+  if (is_holding_) hold_(false);
   const std::lock_guard lock(gate_.mutex_);
   gate_.open();
 }

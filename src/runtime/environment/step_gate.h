@@ -1,11 +1,13 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 #include "graph/ir/node.h"
+#include "runtime/environment/waiting_steps.h"
 
 namespace weft {
 
@@ -16,7 +18,7 @@ class StepGate {
   enum class Kind {
     stateless,
     finite,
-    // It may wait for another step or process, so a pause waits for it for only a second.
+    // It may wait for another step or process, so a pause waits only while it is halfway.
     may_wait,
   };
   // Of a step whose calls have been inlined.
@@ -36,16 +38,27 @@ class StepGate {
     const std::thread::id thread_ = std::this_thread::get_id();
   };
 
-  // While it lives, no other thread is in a step.
+  // While it lives, no other thread's step uses a variable, or is halfway through its uses.
   class Pause {
    public:
-    explicit Pause(StepGate& gate);
+    // As WaitingSteps::hold, with one report for each step. It does not throw.
+    using Hold = std::function<WaitingSteps::Reports(bool holds)>;
+
+    // Throws FAILED_PRECONDITION if a step stays idle halfway, as if it waited for this thread.
+    Pause(StepGate& gate, Hold hold);
     Pause(const Pause&) = delete;
     ~Pause();
 
    private:
+    using Clock = std::chrono::steady_clock;
+
+    bool hold_waiting_steps(Clock::time_point deadline);
+
     StepGate& gate_;
+    const Hold hold_;
     bool is_nested_;
+    bool is_holding_ = false;
+    Clock::time_point last_progress_ = Clock::now();
   };
 
  private:

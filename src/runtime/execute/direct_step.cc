@@ -2,6 +2,8 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include <algorithm>
+
 #include "core/tensors.h"
 
 namespace weft {
@@ -28,10 +30,15 @@ std::optional<DirectStep> DirectStep::of(const Plan& plan, const Environment& en
   step.segment_ = plan.units[only].segment.get();
   step.inputs_ = sources_of(plan.units[only]);
   step.results_ = sources_of(plan.units[Plan::exit]);
+  for (const Source& input : step.inputs_) {
+    if (input.feed >= 0 && std::ranges::count(step.results_, input.feed, &Source::feed) == 0)
+      step.only_inputs_.push_back(input.feed);
+  }
   return step;
 }
 
-bool DirectStep::run(std::span<const Tensor> feeds, std::span<Tensor> results) const {
+bool DirectStep::run(std::span<const Tensor> feeds, std::span<Tensor> results,
+                     Tensors* given_up) const {
   // They keep their capacity, so that a warm step allocates nothing.
   thread_local Tensors inputs, outputs;
   const absl::Cleanup release = [] {
@@ -49,7 +56,15 @@ bool DirectStep::run(std::span<const Tensor> feeds, std::span<Tensor> results) c
     if (results_[i].output >= 0) outputs[results_[i].output] = results[i];
   }
 
-  if (!segment_->try_run(inputs, outputs)) return false;
+  if (given_up) {
+    for (const int feed : only_inputs_) (*given_up)[feed] = {};
+  }
+  if (!segment_->try_run(inputs, outputs)) {
+    for (std::size_t i = 0; given_up && i < inputs.size(); ++i) {
+      if (inputs_[i].feed >= 0) (*given_up)[inputs_[i].feed] = inputs[i];
+    }
+    return false;
+  }
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Tensor& value = value_of(results_[i]);
     if (results[i]) {

@@ -68,8 +68,10 @@ bool holds(const Tensor& condition) {
 
 class Executor {
  public:
-  Executor(Environment& environment, const RunOptions& options, Exchange* exchange)
+  Executor(Environment& environment, const RunOptions& options, WaitingSteps::Progress* progress,
+           Exchange* exchange)
       : environment_(environment),
+        progress_(progress),
         exchange_(exchange),
         user_stop_(options.stop),
         interruption_(options.timeout, options.stop) {
@@ -78,6 +80,7 @@ class Executor {
 
   Tensors run(const Plan& plan, Tensors arguments) {
     Frame top(plan, {});
+    if (progress_) variable_users_ = std::ranges::count(plan.units, true, &Unit::uses_variables);
     const std::stop_callback wake(user_stop_, [this] { mailbox_.post([] {}); });
     try {
       enter(top, std::move(arguments));
@@ -94,8 +97,7 @@ class Executor {
     Interruption::check();
     if (ready_.empty() && waiting_ == 0) fail(Code::internal, "the step is stuck");
     if (waiting_ > 0) {
-      for (const Mailbox::Letter& letter :
-           ready_.empty() ? mailbox_.collect(interruption_.deadline()) : mailbox_.collect_now())
+      for (const Mailbox::Letter& letter : ready_.empty() ? await_mail() : mailbox_.collect_now())
         letter();
       if (late_error_) throw *late_error_;
     }
@@ -107,6 +109,13 @@ class Executor {
     } catch (const Error& error) {
       throw task.unit().node ? blame(*task.unit().node, error) : error;
     }
+  }
+
+  std::vector<Mailbox::Letter> await_mail() {
+    if (progress_) progress_->set_idle(true);
+    std::vector<Mailbox::Letter> letters = mailbox_.collect(interruption_.deadline());
+    if (progress_) progress_->set_idle(false);
+    return letters;
   }
 
   // Waiting ops point into this executor, so each must answer before it goes.
@@ -147,6 +156,8 @@ class Executor {
         frame.has_dead_input[edge.unit] = true;
       arrive(edge.unit);
     }
+    if (progress_ && task.unit().uses_variables && !frame.caller.frame && --variable_users_ == 0)
+      progress_->end();
     if (--frame.unfinished == 0) arrive(Plan::exit);
   }
 
@@ -171,6 +182,8 @@ class Executor {
       default:
         if (is_dead) return finish(task, {}, true);
     }
+    if (progress_ && unit.uses_variables && (unit.segment || unit.bodies.empty()))
+      progress_->begin();
     switch (unit.role) {
       case Role::fork: return fork(task);
       case Role::call: return run_unrolled(task);
@@ -325,6 +338,9 @@ class Executor {
   }
 
   Environment& environment_;
+  WaitingSteps::Progress* const progress_;
+  // The units of the step's own frame that use variables, and have not finished.
+  std::ptrdiff_t variable_users_ = 0;
   Exchange* const exchange_;
   const std::stop_token& user_stop_;
   const Interruption interruption_;
@@ -345,9 +361,9 @@ class Executor {
 }  // namespace
 
 Tensors execute(const Plan& plan, Tensors arguments, Environment& environment,
-                const RunOptions& options, Exchange* exchange) {
+                const RunOptions& options, WaitingSteps::Progress* progress, Exchange* exchange) {
   const MemoryBudget::Scope counted(environment.budget.get());
-  return Executor(environment, options, exchange).run(plan, std::move(arguments));
+  return Executor(environment, options, progress, exchange).run(plan, std::move(arguments));
 }
 
 }  // namespace weft

@@ -7,6 +7,7 @@ namespace weft {
 // Runs a plan on the calling thread, each unit as soon as its inputs are there. An op that has to
 // wait holds up only what depends on it. The first error, the deadline or a stop ends the step.
 Tensors execute(const Plan& plan, Tensors arguments, Environment& environment,
-                const RunOptions& options, Exchange* exchange = nullptr);
+                const RunOptions& options, WaitingSteps::Progress* progress = nullptr,
+                Exchange* exchange = nullptr);
 
 }  // namespace weft

@@ -6,7 +6,7 @@
 #include "graph/state/variable_state.h"
 #include "program/build/builder.h"
 #include "runtime/lower/conditions.h"
-#include "runtime/lower/symbolic_lists.h"
+#include "runtime/lower/declined.h"
 #include "runtime/lower/unrolling.h"
 
 namespace weft {
@@ -43,7 +43,7 @@ void NodeLowerer::lower_all() {
 
 Symbols NodeLowerer::call(const Function& function, const Symbols& arguments) {
   unrolled_nodes_ += function.nodes.size();
-  require(unrolled_nodes_ <= max_unrolled_nodes, "is too large to unroll");
+  decline_unless(unrolled_nodes_ <= max_unrolled_nodes);
   for (std::size_t i = 0; i < arguments.size(); ++i)
     symbols[Output{function.parameters[i], 0}] = arguments[i];
   for (const Node& node : function.nodes) {
@@ -69,9 +69,10 @@ void NodeLowerer::lower(const Node& node, int origin) {
     if (is_identity(node)) return give(symbols_of(node.inputs));
     if (node.op->def.role == Role::send) return;
     if (node.op->def.role == Role::receive) return give(symbols_of(sender_of(node).inputs));
-    if (is_symbolic_list_op(node))
-      return give(lower_list_op(node, symbols_of(node.inputs), program_));
+    if (is_symbolic_list_op(node)) return give(lists_.lower(node, symbols_of(node.inputs)));
     lower_op(node, types);
+  } catch (const Declined&) {
+    throw;
   } catch (...) {
     throw blame(node, current_error(), types);
   }
@@ -82,12 +83,11 @@ Symbols NodeLowerer::unroll(const Node& loop) {
   for (int iteration = 0; iteration <= max_unrolled_iterations; ++iteration) {
     const Prim condition = call(*loop.attr<FunctionRef>("cond"), values)[0].prim;
     const Tensor holds = condition ? program_.known_value(condition) : Tensor();
-    require(holds && holds.dtype() == boolean && holds.shape().rank() == 0,
-            "its length depends on data");
+    decline_unless(holds && holds.dtype() == boolean && holds.shape().rank() == 0);
     if (!holds.item<bool>()) return values;
     values = call(*loop.attr<FunctionRef>("body"), values);
   }
-  fail(Code::resource_exhausted, "is too long to unroll");
+  throw Declined();
 }
 
 // A constant gets its Prim before it is copied, so that all its users see one buffer.
@@ -123,7 +123,7 @@ void NodeLowerer::lower_op(const Node& node, std::vector<TensorType>& types) {
       if (args[i]->is_const && !symbol.constant) {
         symbol.constant = is_outermost(node) ? program_.compute_value(symbol.prim)
                                              : program_.known_value(symbol.prim);
-        require(bool(symbol.constant), "a shape depends on data");
+        decline_unless(bool(symbol.constant));
       }
       inputs[i].prim = symbol.prim;
       values[i] = symbol.constant;

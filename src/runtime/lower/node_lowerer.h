@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "graph/op/lowering.h"
-#include "runtime/lower/symbol.h"
+#include "runtime/lower/symbolic_lists.h"
 
 namespace weft {
 
@@ -21,8 +21,8 @@ struct VariableSymbol {
   bool is_updated_in_place = false;
 };
 
-// Adds nodes to a program. It unrolls loops, and throws if their length depends on data or is too
-// great. An instruction's origin is its node's position in `nodes`.
+// Adds nodes to a program. It unrolls loops, and throws Declined if their length depends on data or
+// is too great. An instruction's origin is its node's position in `nodes`.
 class NodeLowerer {
  public:
   // Gives the number of a stateful node's earlier runs.
@@ -48,6 +48,7 @@ class NodeLowerer {
   bool is_outermost(const Node& node) const { return node.owner == nodes_[0]->owner; }
 
   ProgramBuilder& program_;
+  SymbolicLists lists_{program_};
   std::span<const Node* const> nodes_;
   RunCounter counter_;
   absl::flat_hash_map<const Node*, int> inner_origins_;

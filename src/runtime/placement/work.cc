@@ -8,6 +8,7 @@
 #include "graph/state/variable_state.h"
 #include "program/build/builder.h"
 #include "program/ir/trace.h"
+#include "runtime/lower/declined.h"
 #include "runtime/lower/node_lowerer.h"
 #include "runtime/lower/unrolling.h"
 
@@ -82,7 +83,9 @@ class Estimator {
       lowerer_.lower(node, node.id);
       return true;
     } catch (const Error&) {
-      // A size was guessed wrong, or depends on data. If the fault is real, the step reports it.
+      // A size was guessed wrong. If the fault is real, the step reports it.
+      return false;
+    } catch (const Declined&) {
       return false;
     }
   }

@@ -9,6 +9,7 @@
 #include "graph/build/builder.h"
 #include "graph/op/blame.h"
 #include "graph/op/resolve.h"
+#include "graph/op/state_use.h"
 #include "runtime/compile/segment.h"
 #include "runtime/environment/host_op.h"
 #include "runtime/placement/by_cost.h"
@@ -75,6 +76,8 @@ class Pipeline {
       drop_unused_outputs(*function, registry_, node_count_);
       function = prune(std::move(*function));
     }
+    if (!first_defect_ && std::ranges::any_of(function->nodes, may_wait))
+      function = use_variables_late(std::move(*function));
     if (feeds_) {
       const std::vector<Shape> arguments = caller ? argument_shapes(*caller) : std::vector<Shape>();
       request_devices(*function, environment_, caller ? arguments : *feeds_, caller != nullptr);

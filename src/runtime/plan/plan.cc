@@ -7,6 +7,7 @@
 
 #include "graph/build/function_copy.h"
 #include "graph/op/function_signature.h"
+#include "graph/op/state_use.h"
 #include "runtime/compile/repeated_loop.h"
 #include "runtime/lower/unrolling.h"
 #include "runtime/placement/placement.h"
@@ -44,9 +45,11 @@ class Planner {
 
     for (int unit = 0; unit < std::ssize(members_); ++unit) {
       mark_last_uses(plan_.units[unit]);
+      plan_.units[unit].uses_variables = std::ranges::any_of(
+          members_[unit], [](const Node* node) { return uses_variables(*node); });
       if (unit > Plan::exit && plan_.pending[unit] == 0) plan_.roots.push_back(unit);
       if (!is_segment(unit)) continue;
-      if (specs_[unit].unrolls_loops) {
+      if (specs_[unit].has_loops) {
         plan_.units[unit].role = Role::call;
         plan_.units[unit].bodies.emplace_back(as_function(unit), environment_, false);
       }
@@ -141,7 +144,7 @@ class Planner {
     absl::flat_hash_set<Output> constants;
     for (const Node* node : members_[unit]) {
       if (!of(node).known) append_with_bodies(*node, spec.nodes);
-      spec.unrolls_loops |= of(node).is_symbolic;
+      spec.has_loops |= of(node).is_symbolic;
       for (const Node* source : node->control_inputs) connect_order(source, unit);
       const std::vector<bool> decides = inputs_that_decide_shapes(*node, assignments_);
       for (std::size_t i = 0; i < node->inputs.size(); ++i) {

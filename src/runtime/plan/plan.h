@@ -25,6 +25,7 @@ struct Unit {
   Role role = Role::compute;
   // Of a segment, its last node.
   const Node* node = nullptr;
+  bool uses_variables = false;
   std::unique_ptr<Segment> segment;
   // A loop's condition and body, or the branches in the order of their selector's values.
   std::vector<Plan> bodies;

@@ -54,6 +54,9 @@ struct Step::State {
     return found ? &*found : nullptr;
   }
 
+  // `given_up` is null or the feeds, which it may then take.
+  Tensors run(std::span<const Tensor> feeds, const RunOptions& options, Tensors* given_up) const;
+
   std::shared_ptr<Environment> environment;
   Cutout cutout;
   FunctionRef function;
@@ -166,26 +169,41 @@ void check_outputs(const Cutout& cutout, std::span<const Tensor> outputs) {
 
 }  // namespace
 
-Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& options) const {
-  check_feeds(state_->cutout, feeds);
-  const MemoryBudget::Scope counted(state_->environment->budget.get());
+Tensors Step::State::run(std::span<const Tensor> feeds, const RunOptions& options,
+                         Tensors* given_up) const {
+  check_feeds(cutout, feeds);
+  const MemoryBudget::Scope counted(environment->budget.get());
   const Interruption interruption(options.timeout, options.stop);
   Interruption::check();
-  if (const DirectStep* direct = state_->direct(feeds, options)) {
-    if (Tensors results(state_->cutout.results.size()); direct->run(feeds, results)) {
+  if (const DirectStep* step = direct(feeds, options)) {
+    if (Tensors results(cutout.results.size()); step->run(feeds, results, given_up)) {
       for (Tensor& result : results) result = unshared(std::move(result));
       return results;
     }
   }
-  const StepGate::Pass pass(state_->environment->gate, state_->kind);
+  const StepGate::Pass pass(environment->gate, kind);
   RunOptions rest = options;
   if (interruption.deadline()) rest.timeout = *interruption.deadline() - Interruption::Clock::now();
-  if (state_->on_cluster) return state_->on_cluster({feeds.begin(), feeds.end()}, rest);
+  const Plan* const plan = on_cluster ? nullptr : &plan_for(feeds).plan;
+  Tensors own = given_up ? std::move(*given_up) : Tensors(feeds.begin(), feeds.end());
+  if (on_cluster) return on_cluster(std::move(own), rest);
+  std::optional<WaitingSteps::Progress> progress;
+  if (kind == StepGate::Kind::may_wait) progress.emplace(environment->waiting_steps);
   const auto step = [&](Tensors arguments) {
-    return execute(state_->plan_for(feeds).plan, std::move(arguments), *state_->environment, rest);
+    return execute(*plan, std::move(arguments), *environment, rest,
+                   progress ? &*progress : nullptr);
   };
-  return run_to_completion(step, {feeds.begin(), feeds.end()}, *state_->environment,
-                           options.keep_on_device);
+  return run_to_completion(step, std::move(own), *environment, options.keep_on_device);
+}
+
+Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& options) const {
+  return state_->run(feeds, options, nullptr);
+}
+
+Tensors Step::operator()(Tensors&& feeds, const RunOptions& options) const {
+  Tensors own = std::move(feeds);
+  // A device may read a feed for as long as the step runs, so something must hold it.
+  return state_->run(own, options, state_->environment->memories.empty() ? &own : nullptr);
 }
 
 void Step::into(std::span<const Tensor> feeds, std::span<const Tensor> outputs,

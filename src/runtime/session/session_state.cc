@@ -76,7 +76,11 @@ void store_behind(const Tensor& handle, Tensors contents) {
 }
 
 StepGate::Pause between_steps(const Session& session) {
-  return StepGate::Pause(environment_of(session).gate);
+  Environment& environment = environment_of(session);
+  return {environment.gate, [&environment](bool holds) {
+            return environment.master ? environment.master->hold_waiting_steps(holds)
+                                      : environment.waiting_steps.hold(holds);
+          }};
 }
 
 Tensors snapshot_variables(const Tensors& handles) {

@@ -59,7 +59,7 @@ bool cut_operation(Link& link, const Operation& operation, int64_t items) {
   if (operation.epilogue.residual >= 0) link.cuts[operation.epilogue.residual] = Cut::lines;
   const auto* product = std::get_if<Product>(&operation.form);
   if (!product) return std::holds_alternative<Window>(operation.form);
-  const Dims& dims = link.instruction.operands[0].dims;
+  const Axes& dims = link.instruction.operands[0].dims;
   if (product->batch_axes > 0) {
     link.cuts[1] = Cut::item;
     if (weft::product(dims, 0, product->batch_axes) != items) return false;

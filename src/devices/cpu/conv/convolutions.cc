@@ -19,7 +19,7 @@ namespace {
 // Whether Winograd's fewer products repay its transforms and its kernel of four times the size.
 bool suits_winograd(const Window& window, const Dims& output, int64_t channels) {
   const int64_t filters = output[3], lanes = gemm_kernel(f32).lanes;
-  if (window.size != Dims{3, 3} || window.strides != Dims{1, 1} || window.dilations != Dims{1, 1} ||
+  if (window.size != Dims{3, 3} || window.strides != Axes{1, 1} || window.dilations != Dims{1, 1} ||
       channels % lanes != 0 || filters % lanes != 0)
     return false;
   // In multiplications. Fetching a weight costs about as much as using it twenty times.

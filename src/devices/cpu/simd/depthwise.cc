@@ -119,7 +119,7 @@ void convolve_rows(const Geometry& geometry, const Phase& phase, const float* x,
                    int64_t last) {
   const Slide &height = geometry.axes[1], &width = geometry.axes[2];
   const int64_t channels = geometry.channels;
-  const Dims& y_strides = phase.positions.strides;
+  const Axes& y_strides = phase.positions.strides;
   Patch patch{.y = y,
               .x_row_step = height.dilation * width.input * channels,
               .x_column_step = width.dilation * channels,

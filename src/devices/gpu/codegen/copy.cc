@@ -60,7 +60,7 @@ void add_transpose(Site& site, Part part, std::size_t axis) {
   kernel.size("from_column", part.from.strides.back());
   kernel.size("to_row", part.to.strides[axis]);
   kernel.size("to_column", part.to.strides.back());
-  for (Dims* dims : {&part.from.dims, &part.from.strides, &part.to.dims, &part.to.strides}) {
+  for (Axes* dims : {&part.from.dims, &part.from.strides, &part.to.dims, &part.to.strides}) {
     dims->pop_back();
     dims->erase(dims->begin() + std::ptrdiff_t(axis));
   }

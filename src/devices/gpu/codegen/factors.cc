@@ -91,7 +91,7 @@ class ConvFactors {
   // The kernel or the output as [groups, filters, the rest].
   View by_filter_view(const View& whole) const {
     View view = reshaped(whole, {positions(whole), views_.groups(), filters_}).value();
-    for (Dims* dims : {&view.dims, &view.strides})
+    for (Axes* dims : {&view.dims, &view.strides})
       std::rotate(dims->begin(), dims->begin() + 1, dims->end());
     view.strides[1] = whole.strides.back();
     return view;
@@ -110,13 +110,13 @@ class ConvFactors {
 }  // namespace
 
 View transposed(View matrices) {
-  for (Dims* dims : {&matrices.dims, &matrices.strides})
+  for (Axes* dims : {&matrices.dims, &matrices.strides})
     std::swap(dims->end()[-1], dims->end()[-2]);
   return matrices;
 }
 
 View batches_of(View matrices) {
-  for (Dims* dims : {&matrices.dims, &matrices.strides}) dims->resize(dims->size() - 2);
+  for (Axes* dims : {&matrices.dims, &matrices.strides}) dims->resize(dims->size() - 2);
   return collapsed(std::move(matrices));
 }
 

@@ -18,7 +18,7 @@ struct ScanPass {
 };
 
 void add_scan_pass(Site& site, const ScanPass& pass) {
-  const Dims& dims = pass.table.dims;
+  const Axes& dims = pass.table.dims;
   const DType dtype = pass.table.dtype;
   const int64_t chunks = ceil_div(dims[1], pass.span);
   KernelWriter kernel(site, "scan");

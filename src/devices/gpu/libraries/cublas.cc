@@ -217,7 +217,7 @@ std::variant<Algorithm, Error> choose(Scheduler& scheduler, const Instruction& m
 
 std::optional<Error> add_cublas(Scheduler& scheduler, const Instruction& matmul) {
   const View &a = matmul.operands[0], &b = matmul.operands[1];
-  const Dims& dims = matmul.results[0].dims;
+  const Axes& dims = matmul.results[0].dims;
   if (std::max({product(dims, 0, dims.size() - 2), a.dims.back(), dims.back(), dims.end()[-2]}) >
       INT32_MAX)
     return Error(Code::unimplemented, "it is too large for cuBLASLt");

@@ -127,7 +127,7 @@ class CudnnScheduler {
 }  // namespace
 
 View filters_first(View kernel) {
-  for (Dims* dims : {&kernel.dims, &kernel.strides})
+  for (Axes* dims : {&kernel.dims, &kernel.strides})
     std::rotate(dims->begin(), dims->end() - 1, dims->end());
   return kernel;
 }

@@ -113,7 +113,7 @@ class AttentionFusion {
   }
 
   bool suits(const Instruction& first, const Instruction& second) const {
-    const Dims& dims = first.results[0].dims;
+    const Axes& dims = first.results[0].dims;
     const int64_t queries = dims.end()[-2];
     const int64_t blocks =
         product(dims, 0, dims.size() - 2) * ceil_div(queries, Attention::queries);
@@ -129,7 +129,7 @@ class AttentionFusion {
 
   bool fuse(const Instruction& first, const Instruction& softmax, Instruction& second) const {
     const Map& map = std::get<Map>(softmax.primitive);
-    const Dims& dims = first.results[0].dims;
+    const Axes& dims = first.results[0].dims;
     const int scores = SoftmaxMatcher(program_, softmax).scores_of(map.stored[0]);
     if (scores == none || map.columns != dims.back()) return false;
 

@@ -78,7 +78,7 @@ class Bander {
   std::optional<Chain> chain_from(int first) const {
     if (!std::holds_alternative<Matmul>(originals_[first].primitive)) return std::nullopt;
     const View& scores = originals_[first].results[0];
-    const Dims& dims = scores.dims;
+    const Axes& dims = scores.dims;
     if (program_.buffers[scores.buffer].bytes <= target_.max_score_bytes ||
         scores.count() == dims.back())
       return std::nullopt;

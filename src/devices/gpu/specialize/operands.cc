@@ -98,7 +98,7 @@ class OperandPreparer {
     const View from = filters_first(kernel);
     View to = twins_.temporary(kernel.dtype, from.dims);
     twins_.add({Copy(), {from}, {to}, origin});
-    for (Dims* dims : {&to.dims, &to.strides})
+    for (Axes* dims : {&to.dims, &to.strides})
       std::rotate(dims->begin(), dims->begin() + 1, dims->end());
     return to;
   }

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+
+#include "weft/tensor.h"
+
+namespace weft {
+
+// A weight's tensor. While steps read only a packed form of it, it gives its own memory back.
+// Thread-safe, but for changes to it, during which nothing else may use it.
+class StoredValue {
+ public:
+  // Writes the elements into a tensor of this type.
+  using Unpacker = std::function<void(const Tensor& into)>;
+
+  // A smaller one is not worth hollowing.
+  static constexpr std::size_t min_bytes = 1 << 15;
+
+  // For its dtype and shape alone. Empty until it is initialised.
+  const Tensor& outline() const { return tensor_; }
+  // From then on, the elements stay in place. They may be changed only while it is unique.
+  Tensor& in_place() {
+    if (!is_pinned_.load(std::memory_order_acquire)) pin();
+    return tensor_;
+  }
+  // The tensor, or an unpacked copy.
+  Tensor shared() const;
+  // Gives the outline of the old one.
+  Tensor replace(Tensor tensor);
+  // Does nothing if anything else reads the elements.
+  void hollow(Unpacker unpack);
+
+ private:
+  void pin();
+
+  Tensor tensor_;
+  std::atomic<bool> is_pinned_ = false;
+  mutable std::mutex mutex_;
+  // Set while it is hollow.
+  Unpacker unpack_;
+};
+
+// For a graph's constant. If it is large and unique, the result keeps it as a StoredValue, which
+// any ordinary look at its elements holds in place.
+Tensor as_weight(Tensor constant);
+// Null for any other tensor.
+StoredValue* stored_value(const Tensor& tensor);
+// What tells a constant from others while it lives. This does not look at its elements.
+const void* constant_identity(const Tensor& constant);
+
+}  // namespace weft

@@ -1,0 +1,39 @@
+#include "runtime/compile/equal_weights.h"
+
+#include <absl/hash/hash.h>
+
+#include "core/tensors.h"
+#include "core/weak_table.h"
+
+namespace weft {
+namespace {
+
+WeakTable<std::size_t, const EqualWeight>& table() {
+  // Never destroyed, since a static session may outlive it.
+  static auto& all = *new WeakTable<std::size_t, const EqualWeight>;
+  return all;
+}
+
+// Of a few places only, so that a model that is opened once pays nothing.
+std::size_t fingerprint_of(std::span<const std::byte> bytes) {
+  constexpr std::size_t samples = 256;
+  std::size_t hash = bytes.size();
+  for (std::size_t i = 0; i < samples; ++i)
+    hash = absl::HashOf(hash, bytes[(bytes.size() - 1) * i / samples]);
+  return hash;
+}
+
+}  // namespace
+
+std::shared_ptr<const EqualWeight> EqualWeight::of(const Tensor& packed) {
+  const auto own =
+      std::make_shared<const EqualWeight>(EqualWeight{packed, fingerprint_of(packed.bytes())});
+  const auto found = table().find_or_make(own->fingerprint, [&] { return own; });
+  return identical(found->tensor, packed) ? found : own;
+}
+
+Tensor EqualWeight::take_back(std::shared_ptr<const EqualWeight> weight) {
+  return table().withdraw(weight->fingerprint, weight) ? weight->tensor : Tensor();
+}
+
+}  // namespace weft

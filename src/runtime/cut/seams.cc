@@ -1,0 +1,304 @@
+#include "runtime/cut/seams.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "core/dtypes.h"
+#include "core/object.h"
+#include "graph/op/function_signature.h"
+#include "graph/op/registry.h"
+#include "runtime/lower/unrolling.h"
+
+namespace weft {
+namespace {
+
+constexpr int none = Seams::none, last = INT32_MAX;
+
+bool is_elementwise(const Node& node) {
+  const OpDef& def = node.op->def;
+  return def.broadcasts || def.shape == same_as_input || def.shape == all_inputs_alike ||
+         def.shape == broadcast_inputs || node.is("Cast");
+}
+
+bool has_dtype(const Node& node, DType dtype) {
+  const auto dtype_of_input = [](const Output& input) { return input.type().dtype; };
+  return std::ranges::count(node.outputs, dtype, &TensorType::dtype) > 0 ||
+         std::ranges::count(node.inputs, dtype, dtype_of_input) > 0;
+}
+
+bool has_open_size(const Node& node) {
+  const auto is_open = [](const TensorType& type) { return !type.shape.is_static(); };
+  return std::ranges::any_of(node.outputs, is_open) ||
+         std::ranges::any_of(node.inputs, is_open, &Output::type);
+}
+
+struct Facts {
+  int position = 0, block = none;
+  // Whether it follows from variables and constants alone, and from a variable that is written.
+  bool is_weight = false, is_written = false, is_copied = false;
+  // The first of those, and the weight by which it is a product, if it is one.
+  Output root, factor;
+  bool is_depthwise = false;
+  // Whether it follows from sizes and weights alone.
+  bool is_size = false;
+  bool varies = false;
+  bool is_last = false;
+  // Whether each value from a product to it has one user, so that it may join the epilogue.
+  bool ends_product = false;
+  bool follows_depthwise = false;
+  bool starts_block = false;
+};
+
+class SeamFinder {
+ public:
+  explicit SeamFinder(const SegmentSpec& spec)
+      : spec_(spec),
+        constants_(spec.constants.begin(), spec.constants.end()),
+        results_(spec.outputs.begin(), spec.outputs.end()) {
+    for (int i = 0; i < std::ssize(spec.nodes); ++i) {
+      const Node* node = spec.nodes[i];
+      if (node->owner != spec.nodes[0]->owner) continue;
+      nodes_.push_back(node);
+      facts_[node].position = i;
+      for (const Output& input : node->inputs) users_[input].push_back(node);
+    }
+  }
+
+  std::optional<Seams> run() && {
+    for (const Node* node : nodes_) {
+      if (node->op->def.purity == Purity::changes_state && node->op->def.role != Role::loop)
+        for_each_variable(*node, [&](const Object* variable) { note_write(variable, *node); });
+    }
+    for (const Node* node : nodes_) study(*node);
+    for (const Node* node : nodes_) {
+      if (!place(*node)) return std::nullopt;
+    }
+    std::for_each(nodes_.rbegin(), nodes_.rend(), [&](const Node* node) { sink(*node); });
+    seams_.block_count = int(blocks_.size()) + 1;
+    for (const auto& [node, facts] : facts_) {
+      const int block = facts.block == last ? int(blocks_.size()) : facts.block;
+      seams_.nodes[node] = {facts.position, is_scanned(*node) ? none : block, facts.is_copied};
+    }
+    return std::move(seams_);
+  }
+
+ private:
+  struct BlockFacts {
+    bool varies = false, has_product = false;
+  };
+
+  // Null for a value from outside.
+  Facts* source_of(const Output& value) {
+    const auto found = facts_.find(value.node);
+    return found == facts_.end() ? nullptr : &found->second;
+  }
+
+  bool is_weight(const Output& value) {
+    const Facts* source = source_of(value);
+    return value.type().dtype == DType::resource ||
+           (source ? source->is_weight : constants_.contains(value));
+  }
+
+  bool is_scanned(const Node& node) const { return spec_.has_loops && is_symbolic(node); }
+
+  // Null stands for a variable that is not known until the segment runs, which may be any.
+  template <class Visitor>
+  void for_each_variable(const Node& node, Visitor visit) const {
+    for (const Output& input : node.inputs) {
+      if (input.type().dtype != DType::resource) continue;
+      const auto found = constants_.find(input);
+      visit(found == constants_.end() ? nullptr : objects_of(found->second)[0].get());
+    }
+  }
+
+  void note_write(const Object* variable, const Node& node) {
+    first_writes_.try_emplace(variable, facts_[&node].position);
+    first_write_ = std::min(first_write_, facts_[&node].position);
+  }
+
+  int first_write_to(const Object* variable) const {
+    const auto of = [&](const Object* key) {
+      const auto found = first_writes_.find(key);
+      return found == first_writes_.end() ? last : found->second;
+    };
+    return variable ? std::min(of(variable), of(nullptr)) : first_write_;
+  }
+
+  void study(const Node& node) {
+    Facts& own = facts_[&node];
+    const OpDef& def = node.op->def;
+    const bool draws = def.purity != Purity::pure && !has_dtype(node, DType::resource);
+    for_each_variable(node, [&](const Object* variable) {
+      own.is_written |= first_write_to(variable) != last;
+      own.is_last |= first_write_to(variable) <= own.position;
+    });
+    for (const Node* source : node.control_inputs)
+      own.is_last |= facts_.contains(source) && facts_[source].is_last;
+    own.is_weight = own.is_size = own.is_copied = !draws && !is_scanned(node);
+    own.varies = has_open_size(node);
+    for (const Output& input : node.inputs) {
+      const Facts* source = source_of(input);
+      own.is_weight &= is_weight(input);
+      own.is_size &= is_weight(input) || (source && source->is_size);
+      if (!source) continue;
+      own.is_written |= source->is_written;
+      own.is_last |= source->is_last;
+      own.is_copied &= source->is_copied || is_handle(input.type().dtype);
+      own.varies |= source->is_size && source->varies;
+    }
+    own.is_size |= def.reads_only_shapes;
+    own.is_copied &= own.is_weight && !own.is_last &&
+                     (!own.is_written || node.is("ReadVariableOp") || is_identity(node));
+    if (own.is_weight && !node.inputs.empty()) own.root = root_of(node.inputs[0]);
+    if (!own.is_size && !own.is_last && !is_elementwise(node) && !is_scanned(node))
+      find_factor(node, own);
+  }
+
+  Output root_of(const Output& weight) {
+    const Facts* source = source_of(weight);
+    return source && source->root.node ? source->root : weight;
+  }
+
+  void find_factor(const Node& node, Facts& own) {
+    for (const Output& input : node.inputs) {
+      const TensorType& type = input.type().content ? *input.type().content : input.type();
+      const Dims& dims = type.shape.dims();
+      if (!is_weight(input) || !is_float(type.dtype) ||
+          std::ranges::count_if(dims, [](int64_t size) { return size > 1; }) < 2)
+        continue;
+      own.is_depthwise = dims.size() == 4 && (dims[2] == 1 || dims[3] == 1);
+      own.factor = root_of(input);
+      ++products_by_[own.factor];
+    }
+  }
+
+  int new_block() {
+    blocks_.emplace_back();
+    return int(blocks_.size()) - 1;
+  }
+
+  // False if the segment cannot be cut.
+  bool place(const Node& node) {
+    Facts& own = facts_[&node];
+    if (has_dtype(node, DType::string)) return false;
+    if (is_scanned(node)) return place_in_scan(node, own);
+    if (has_dtype(node, DType::variant)) return false;
+    if (own.is_last) {
+      own.block = last;
+    } else if (!own.is_copied || is_wanted_for_itself(node)) {
+      own.block = choose_block(node, own);
+      blocks_[own.block].varies |= own.varies;
+    }
+    return true;
+  }
+
+  bool is_wanted_for_itself(const Node& node) const {
+    bool has_user = false;
+    for (int i = 0; i < std::ssize(node.outputs); ++i) {
+      const Output value{const_cast<Node*>(&node), i};
+      if (results_.contains(value)) return true;
+      has_user |= users_.contains(value);
+    }
+    return !has_user;
+  }
+
+  int choose_block(const Node& node, Facts& own) {
+    int earliest = none, data_inputs = 0, product = none;
+    for (const Output& input : node.inputs) {
+      const Facts* source = source_of(input);
+      data_inputs += !is_weight(input) && !(source && source->is_size);
+      if (!source || source->is_copied) continue;
+      earliest = std::max(earliest, source->block);
+      own.follows_depthwise |= source->follows_depthwise;
+      if (source->ends_product && users_[input].size() == 1)
+        product = std::max(product, source->block);
+    }
+    int current = int(blocks_.size()) - 1;
+    // A changing weight is packed once for all the products of a block.
+    const bool is_shared = own.is_written && own.factor.node && products_by_[own.factor] > 2;
+    if (own.factor.node && !own.is_depthwise && !is_shared) {
+      // The products around a depthwise convolution run in bands with it.
+      own.starts_block = !std::exchange(own.follows_depthwise, false);
+      if (own.starts_block && (own.varies || blocks_[current].varies)) current = new_block();
+      own.ends_product = blocks_[current].has_product = true;
+      return current;
+    }
+    own.follows_depthwise |= own.is_depthwise;
+    own.ends_product = own.is_depthwise || (product != none && product == earliest &&
+                                            (is_elementwise(node) || data_inputs == 1));
+    const bool stays_near = own.ends_product || own.is_size ||
+                            (data_inputs == 1 && !is_elementwise(node) && !own.is_written);
+    const auto suits = [&](int block) {
+      return !own.varies || blocks_[block].varies || !blocks_[block].has_product;
+    };
+    if (stays_near && earliest != none && suits(earliest)) return earliest;
+    return suits(current) ? current : new_block();
+  }
+
+  bool place_in_scan(const Node& node, Facts& own) {
+    const auto escapes = [&](int i) {
+      return node.outputs[i].dtype == DType::variant &&
+             results_.contains(Output{const_cast<Node*>(&node), i});
+    };
+    for (int i = 0; i < std::ssize(node.outputs); ++i) {
+      if (escapes(i)) return false;
+    }
+    if (own.is_last) return false;
+    own.starts_block = true;
+    if (node.op->def.role == Role::loop) {
+      std::optional<ScanLoop> scan = as_scan(node, users_);
+      if (!scan) return false;
+      for (const ScanLoop::Collected& list : scan->collected)
+        stacks_.insert(list.stacks.begin(), list.stacks.end());
+      seams_.scans[new_block()] = std::move(*scan);
+      new_block();
+    }
+    own.block = int(blocks_.size()) - 1;
+    return node.op->def.role == Role::loop || stacks_.contains(&node) || node.is("Identity") ||
+           node.is("TensorListFromTensor") || node.is("TensorListReserve") ||
+           node.is("EmptyTensorList");
+  }
+
+  // An elementwise node moves down to its first user, with which it may fuse.
+  void sink(const Node& node) {
+    Facts& own = facts_[&node];
+    if (own.block == none || own.is_copied || own.ends_product || own.starts_block ||
+        !is_elementwise(node) || node.op->def.reads_only_shapes || node.outputs.size() != 1)
+      return;
+    const auto found = users_.find(Output{const_cast<Node*>(&node), 0});
+    if (found == users_.end()) return;
+    int first = last;
+    for (const Node* user : found->second) {
+      if (is_scanned(*user)) return;
+      first = std::min(first, facts_[user].block);
+    }
+    const auto begins_there = [&](const Node* user) {
+      return facts_[user].block == first && facts_[user].starts_block;
+    };
+    if (std::ranges::none_of(found->second, begins_there)) own.block = first;
+  }
+
+  const SegmentSpec& spec_;
+  const absl::flat_hash_map<Output, Tensor> constants_;
+  const absl::flat_hash_set<Output> results_;
+  std::vector<const Node*> nodes_;
+  absl::flat_hash_map<const Node*, Facts> facts_;
+  Users users_;
+  absl::flat_hash_map<const Object*, int> first_writes_;
+  int first_write_ = last;
+  absl::flat_hash_map<Output, int> products_by_;
+  absl::flat_hash_set<const Node*> stacks_;
+  std::vector<BlockFacts> blocks_{1};
+  Seams seams_;
+};
+
+}  // namespace
+
+std::optional<Seams> find_seams(const SegmentSpec& spec) {
+  const auto varies = [](const Node* node) { return has_open_size(*node); };
+  if (!spec.has_loops && std::ranges::none_of(spec.nodes, varies)) return std::nullopt;
+  return SeamFinder(spec).run();
+}
+
+}  // namespace weft

@@ -1,0 +1,134 @@
+// Steps whose sizes vary, which are compiled a block at a time.
+
+#include "runtime/cut/blocks.h"
+
+#include <catch2/catch.hpp>
+
+#include "core/tensors.h"
+#include "graph/build/builder.h"
+#include "ops/driver/compare.h"
+#include "ops/op_case.h"
+#include "transforms/passes.h"
+#include "weft/weft.h"
+
+namespace weft::testing {
+namespace {
+
+using Catch::Contains;
+
+Tensor noise(const Shape& shape) { return uniform(shape, -1, 1).cast(f32); }
+
+Value encoder(Value h, int layers) {
+  for (int layer = 0; layer < layers; ++layer) {
+    h = h + Attention(2, {.causal = true})(LayerNorm()(h));
+    h = h + Dense(24)(gelu(Dense(40)(LayerNorm()(h))));
+  }
+  return h;
+}
+
+// Of the segment that computes `y` from `x`.
+std::size_t count_forms(const Value& x, const Value& y) {
+  const Output input = GraphAccess::output(x), result = GraphAccess::output(y);
+  SegmentSpec spec{.inputs = {{input}}, .outputs = {result}};
+  for (const Node* node : needed_nodes({{input}, {result}})) {
+    const Output value{const_cast<Node*>(node), 0};
+    if (const Tensor* constant = constant_value(value)) {
+      spec.constants.emplace_back(value, *constant);
+    } else if (node->is("VarHandleOp")) {
+      spec.inputs.push_back({value});
+    } else {
+      spec.nodes.push_back(node);
+    }
+  }
+  const auto blocks = cut_into_blocks(spec);
+  const auto is_first = [](const Block& block) { return block.form == &block; };
+  return blocks ? std::ranges::count_if(blocks->all, is_first) : 0;
+}
+
+TEST_CASE("a deeper model has no more kinds of block to compile") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, dynamic, 24}),
+              fixed = g.input("fixed", f32, {2, 5, 24});
+  const std::size_t shallow = count_forms(x, encoder(x, 2));
+  CHECK(shallow > 2);
+  CHECK(count_forms(x, encoder(x, 12)) == shallow);
+  CHECK(count_forms(fixed, Dense(24)(relu(Dense(24)(fixed)))) == 0);
+}
+
+TEST_CASE("training gives the plain results, bit for bit the same whichever sizes came before") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, dynamic, 24});
+  const Value y = BatchNorm()(encoder(x, 3), Mode::training), loss = mean(square(y - x));
+  const StepSpec spec{
+      {x}, {loss, y}, {SGD({.learning_rate = 0.1, .momentum = 0.5}).minimize(loss)}};
+  Session fresh(g), used(g), plain(g, {.optimize = false});
+  const NamedTensors start = get_variables(used);
+  const Step trained = used.prepare(spec);
+  for (std::int64_t length = 1; length < 12; ++length) trained({noise({2, length, 24})});
+  for (const auto& [name, value] : start) set_variable(used, name, value);
+
+  const Step first = fresh.prepare(spec), reference = plain.prepare(spec);
+  for (const std::int64_t length : {13, 3, 40, 13}) {
+    const Tensor feed = noise({2, length, 24});
+    const Tensor result = first({feed})[1];
+    CHECK(identical(trained({feed})[1], result));
+    CHECK_NOTHROW(require_close(result, reference({feed})[1], 1e-3, "y"));
+  }
+}
+
+TEST_CASE("layers that are alike keep their own names and random numbers") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, 8});
+  Values rows{x}, masks, indices;
+  for (const char* name : {"first", "second", "third"}) {
+    const auto scope = g.scope(name);
+    indices.push_back(g.input("index", i32, {dynamic}));
+    rows.push_back(gather(Dense(8)(rows.back()), indices.back()));
+  }
+  Session session(g);
+  const Step step = session.prepare({{x, indices[0], indices[1], indices[2]}, {rows.back()}});
+  const Tensor good = Tensor::of<int>({1, 0}), bad = Tensor::of<int>({1, 2});
+  CHECK_THROWS_WITH(step({noise({2, 8}), good, good, bad}), Contains("third/"));
+  CHECK_THROWS_WITH(step({noise({2, 8}), good, bad, good}), Contains("second/"));
+
+  const auto dropped = [&] {
+    const Value sums =
+        matmul(x, g.variable("w" + std::to_string(masks.size()), {8, 64}, init::ones()));
+    return masks.emplace_back(Dropout(0.5)(sums, Mode::training));
+  };
+  const Tensors two = session.run({{{x, noise({2, 8})}}, {dropped(), dropped()}});
+  CHECK_FALSE(identical(two[0], two[1]));
+}
+
+TEST_CASE("a view of a variable keeps its old value through an update in a later block") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, 20});
+  const Variable w = g.variable("w", noise({20, 20}));
+  const Value turned = reshape(transpose(w, {1, 0}), stack({size_of(x, 1), size_of(x, 1)}));
+  const Value y = Dense(20)(matmul(x, turned));
+  const Effect update = [&] {
+    const auto order = g.after({y});
+    return w.assign(turned + 1);
+  }();
+  Session session(g);
+  const Tensor before = get_variable(session, "w");
+  const Tensor given = session.run({{{x, noise({3, 20})}}, {turned, y}, {update}})[0];
+  const Tensor after = get_variable(session, "w");
+  for (int i = 0; i < 400; ++i) {
+    REQUIRE(given.data<float>()[i] == before.data<float>()[i % 20 * 20 + i / 20]);
+    REQUIRE(after.data<float>()[i] == given.data<float>()[i] + 1);
+  }
+}
+
+TEST_CASE("sizes that grow past what a step can take fail only when they come") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, 4});
+  const Value positions = slice(g.constant(noise({6, 4})), {0, 0}, shape_of(x));
+  const Step step = Session(g).prepare({{x}, {x + positions}});
+  for (std::int64_t length = 1; length <= 6; ++length)
+    CHECK(step({noise({length, 4})})[0].shape() == Shape{length, 4});
+  CHECK_THROWS_WITH(step({noise({7, 4})}), Contains("Slice"));
+}
+
+}  // namespace
+}  // namespace weft::testing
