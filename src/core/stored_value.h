@@ -42,7 +42,7 @@ class StoredValue {
   Unpacker unpack_;
 };
 
-// For a graph's constant. If it is large and unique, the result keeps it as a StoredValue, which
+// For a graph's constant, which owns its memory. If it is large, the result keeps it as a StoredValue, which
 // any ordinary look at its elements holds in place.
 Tensor as_weight(Tensor constant);
 // Null for any other tensor.

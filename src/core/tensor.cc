@@ -207,13 +207,13 @@ bool is_unique(const Tensor& tensor) {
 }
 
 Tensor as_weight(Tensor constant) {
-  if (!is_float(constant.dtype()) || !is_unique(constant) ||
-      constant.bytes().size() < StoredValue::min_bytes)
-    return constant;
+  TensorAccess::Storage own = TensorAccess::storage(constant);
+  if (!is_float(own.dtype) || constant.bytes().size() < StoredValue::min_bytes) return constant;
+  own.is_borrowed = false;
   const auto stored = std::make_shared<StoredValue>();
   TensorAccess::Storage storage{constant.dtype(), constant.shape(), nullptr, stored};
   storage.stored = stored.get();
-  stored->replace(std::move(constant));
+  stored->replace(TensorAccess::make(std::move(own)));
   return TensorAccess::make(std::move(storage));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
+#include "core/stored_value.h"
 #include "graph/op/inference.h"
 
 namespace weft {
@@ -40,6 +41,9 @@ std::optional<Tensors> ConstantFolder::fold(const Node& node) {
     }
     if (elements > std::max(input_elements, max_grown_elements) ||
         bytes > std::max(bytes_left_, small_bytes))
+      return std::nullopt;
+    // Hoisting does that instead, and need not keep both.
+    if (def.lower && elements > max_grown_elements && std::ranges::any_of(inputs, stored_value))
       return std::nullopt;
     if (bytes > small_bytes) bytes_left_ -= bytes;
     return evaluate_(node, std::move(inputs));

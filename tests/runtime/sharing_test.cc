@@ -75,7 +75,7 @@ TEST_CASE("sessions that share a packed weight do not share its updates") {
   CHECK(staying.run({.fetches = {y}})[0].item<float>() == start);
 }
 
-TEST_CASE("six steps hold one copy of a weight") {
+TEST_CASE("three sessions of two steps each hold one copy of a weight") {
   const auto resident = [] {
     std::int64_t size = 0, pages = 0;
     std::ifstream("/proc/self/statm") >> size >> pages;
@@ -83,13 +83,17 @@ TEST_CASE("six steps hold one copy of a weight") {
   };
   [[maybe_unused]] const std::int64_t before = resident();
   Graph g;
-  const Value x = g.input("x", f32, {dynamic, 4096}),
-              y = matmul(x, g.variable("w", {4096, 4096}, init::ones()));
-  Session session(g, {.threads = 1, .device = "cpu"});
+  const Value x = g.input("x", f32, {dynamic, 4096});
+  const Value w = GENERATE(false, true) ? g.variable("w", {4096, 4096}, init::zeros()).read()
+                                        : g.constant(Tensor(f32, {4096, 4096}));
+  const Value y = matmul(x, transpose(w, {1, 0}));
   std::vector<Step> steps;
-  for (int i = 1; i <= 6; ++i) {
-    const Step& step = steps.emplace_back(session.prepare({{x}, {sum(y + i)}}));
-    CHECK(step({Tensor(f32, {1, 4096})})[0].item<float>() == 4096 * i);
+  for (int opened = 0; opened < 3; ++opened) {
+    Session session(g, {.threads = 1, .device = "cpu"});
+    for (int i = 1; i <= 2; ++i) {
+      const Step& step = steps.emplace_back(session.prepare({{x}, {sum(y + i)}}));
+      CHECK(step({Tensor(f32, {1, 4096})})[0].item<float>() == 4096 * i);
+    }
   }
 #ifndef WEFT_SANITIZED
   CHECK(resident() - before < 96 << 20);

@@ -2,6 +2,7 @@
 
 #include <absl/hash/hash.h>
 
+#include "core/huge_pages.h"
 #include "core/tensors.h"
 #include "core/weak_table.h"
 
@@ -29,7 +30,10 @@ std::shared_ptr<const EqualWeight> EqualWeight::of(const Tensor& packed) {
   const auto own =
       std::make_shared<const EqualWeight>(EqualWeight{packed, fingerprint_of(packed.bytes())});
   const auto found = table().find_or_make(own->fingerprint, [&] { return own; });
-  return identical(found->tensor, packed) ? found : own;
+  if (found == own || !identical(found->tensor, packed)) return own;
+  // An allocator might keep them.
+  release_pages(packed.bytes());
+  return found;
 }
 
 Tensor EqualWeight::take_back(std::shared_ptr<const EqualWeight> weight) {

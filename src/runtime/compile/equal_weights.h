@@ -10,6 +10,7 @@ namespace weft {
 // of one model do, however each came by it. Thread-safe.
 class EqualWeight {
  public:
+  // Only the result's tensor may be used afterwards.
   static std::shared_ptr<const EqualWeight> of(const Tensor& packed);
   // Lets go of it. Gives its tensor to overwrite if nobody else has it, and otherwise none.
   static Tensor take_back(std::shared_ptr<const EqualWeight> weight);

@@ -98,6 +98,10 @@ class SteadyValue {
     versions_.assign(versions.begin(), versions.end());
     held_ = {std::move(tensors.back()), fresh_number()};
     if (work->memory_ || std::size_t(work->bytes()) < StoredValue::min_bytes) return held_;
+    // These were unpacked for it, and an allocator might keep their pages.
+    for (const Tensor& input : tensors) {
+      if (input && is_unique(input)) release_pages(input.bytes());
+    }
     held_.claim = EqualWeight::of(held_.tensor);
     held_.tensor = held_.claim->tensor;
     return held_;
