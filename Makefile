@@ -68,6 +68,7 @@ bench: all $(VENV)/tensorflow $(VENV)/peers
 	$(VENV)/bin/python bench/peers.py --weft $(BUILD)/bin/weft $(BENCH_FLAGS)
 	$(VENV)/bin/python bench/overheads.py --weft $(BUILD)/bin/weft
 	$(VENV)/bin/python bench/cold.py --weft $(BUILD)/bin/weft
+	$(BUILD)/bin/new_shapes
 
 fpga-report: configure
 	@tools/install-packages fpga python

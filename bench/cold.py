@@ -81,7 +81,7 @@ def main() -> None:
     if not model.exists():
         export_for_any_length(model)
     width = str(WORKLOADS["infer_transformer"].shape[-1])
-    subprocess.run([Path(o.weft).with_name("new_lengths"), model, width], check=True)
+    subprocess.run([Path(o.weft).with_name("new_shapes"), model, width], check=True)
 
 
 if __name__ == "__main__":

@@ -42,8 +42,8 @@ class StoredValue {
   Unpacker unpack_;
 };
 
-// For a graph's constant, which owns its memory. If it is large, the result keeps it as a StoredValue, which
-// any ordinary look at its elements holds in place.
+// For a graph's constant, which owns its memory. If it is large, the result keeps it as a
+// StoredValue, which any ordinary look at its elements holds in place.
 Tensor as_weight(Tensor constant);
 // Null for any other tensor.
 StoredValue* stored_value(const Tensor& tensor);

@@ -15,7 +15,7 @@
 namespace weft {
 
 // Peers with different numbers refuse each other.
-inline constexpr int protocol_version = 1;
+inline constexpr int protocol_version = 2;
 
 struct Message {
   proto::Envelope envelope;

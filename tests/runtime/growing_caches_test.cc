@@ -79,5 +79,14 @@ TEST_CASE_METHOD(Cache, "a variable that grows leaves what was read of it alone"
   CHECK(numbers_in(session.run({.fetches = {held}})[0]) == counting(100));
 }
 
+TEST_CASE_METHOD(Cache, "the filled part of a cache is read as it was, whatever is written later") {
+  const Variable rows = g.variable("rows", Tensor::of<float>({0, 1, 2, 3, 4, 5}, {1, 3, 2}));
+  const Value sizes = g.input("sizes", i32, {3}), filled = slice(rows, {0, 0, 0}, sizes);
+  const auto order = g.after({filled});
+  const Step step = Session(g, on_cpu).prepare({{sizes}, {filled}, {rows.assign_add(rows)}});
+  CHECK(numbers_in(step({Tensor::of<int>({1, 2, 2})})[0]) == Numbers{0, 1, 2, 3});
+  CHECK(numbers_in(step({Tensor::of<int>({1, 2, 1})})[0]) == Numbers{0, 4});
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -57,7 +57,7 @@ TEST_CASE("a recurrent network and its gradients are one program with batched pr
              Contains(cat("matmul [", rows, ",5]")) && Contains(cat("matmul [", rows, ",2]")));
 }
 
-TEST_CASE("one step serves more lengths than it unrolls") {
+TEST_CASE("one step serves any number of lengths") {
   Graph graph;
   const Value x = graph.input("x", f64, {dynamic});
   const Value rows = list_of_rows(x);

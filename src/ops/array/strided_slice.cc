@@ -164,6 +164,17 @@ void copy_strided(Placement from, Placement to, const Shape& shape) {
   }
 }
 
+bool is_start_of(const Shape& whole, const Region& region) {
+  bool has_rows = false;
+  for (int axis = 0; axis < whole.rank(); ++axis) {
+    if (region.begin[axis] != 0 || region.steps[axis] != 1 ||
+        (has_rows && region.sizes[axis] != whole[axis]))
+      return false;
+    has_rows |= region.sizes[axis] > 1;
+  }
+  return true;
+}
+
 }  // namespace
 
 Region whole_region(const Shape& shape) {
@@ -207,6 +218,10 @@ Prim read_region(Prim x, const Region& region) {
 }
 
 Tensor read_region(const Tensor& x, const Region& region) {
+  // As the filled part of a cache is. A much smaller part would keep too much memory alive.
+  if (const int64_t count = region.shape.count();
+      is_plain(x.dtype()) && count > 0 && count >= x.count() / 8 && is_start_of(x.shape(), region))
+    return x.reshaped({x.count()}).rows(0, count).reshaped(region.shape);
   Tensor result = uninitialized(x.dtype(), region.shape);
   copy_strided(place_region(x, region), place_broadcast(result, region.shape), region.shape);
   return result;
