@@ -98,6 +98,10 @@ weft_layer(program -O2)
 weft_layer(graph -O1)
 weft_layer(import -O1)
 weft_layer(ops -O1 ops/op_kit.h)
+# These loop over a tensor's elements themselves.
+set_source_files_properties(ops/array/searches.cc ops/linalg/elimination.cc ops/math/segments.cc
+  ops/sparse/segments.cc ops/state/lookup_table.cc PROPERTIES
+  COMPILE_OPTIONS $<${optimized}:-O2> SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(transforms -O1)
 weft_layer(devices/cpu -O2)
 # AVX-512, AVX2 and a portable fallback.
@@ -120,6 +124,9 @@ endif()
 target_compile_options(weft_devices_cpu PRIVATE -ffp-contract=off)
 set_source_files_properties(devices/cpu/simd/vector_tiles.cc PROPERTIES
   COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns>")
+# So that loops with comparisons become vector code.
+set_source_files_properties(devices/cpu/simd/casts.cc devices/cpu/simd/exact_tiles.cc PROPERTIES
+  COMPILE_OPTIONS -fno-trapping-math)
 weft_layer(devices/plugin -O1)
 set_source_files_properties(devices/plugin/plugin_device.cc PROPERTIES COMPILE_DEFINITIONS
   "WEFT_PREFIX=\"${CMAKE_INSTALL_PREFIX}\";WEFT_LIBRARY_FOLDER=\"${CMAKE_INSTALL_LIBDIR}\"")

@@ -37,6 +37,7 @@ To convert_one(From value) {
 
 template <class From, class To>
 void convert_all(const void* from, void* to, std::int64_t count) {
+#pragma omp simd
   for (std::int64_t i = 0; i < count; ++i) {
     static_cast<To*>(to)[i] = convert_one<To>(static_cast<const From*>(from)[i]);
   }

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "devices/cpu/conv/convolutions.h"
+#include "devices/cpu/simd/dots.h"
 #include "program/passes/hoisting.h"
 
 namespace weft::cpu {
@@ -12,11 +13,16 @@ void choose_algorithms(Program& program, bool optimizes) {
   for (const Instruction& instruction : originals) {
     if (std::holds_alternative<Matmul>(instruction.primitive)) ++uses[instruction.operands[1]];
   }
+  // Weights are packed only once, which pays unless they are a single column.
+  const auto stays_as_dots = [&](const Instruction& product) {
+    const View &a = product.operands[0], &b = product.operands[1];
+    return suits_dots(a, b) && (b.dims.back() == 1 || (!is_steady[b.buffer] && uses[b] <= 2));
+  };
   Rewriter rewriter(program);
   for (Instruction& instruction : originals) {
     rewriter.set_origin(instruction.origin);
     if (optimizes && std::holds_alternative<Matmul>(instruction.primitive) &&
-        instruction.results[0].dtype == f32) {
+        instruction.results[0].dtype == f32 && !stays_as_dots(instruction)) {
       const View &a = instruction.operands[0], &b = instruction.operands[1];
       const int batch_axes = static_cast<int>(a.dims.size()) - 2;
       const bool is_reused = is_steady[b.buffer] || uses[b] > 2 ||

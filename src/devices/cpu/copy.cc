@@ -43,11 +43,30 @@ class Part {
     if (frame.at(source_) == frame.at(target_)) return;
     parallel_for(threads_for(nanoseconds_, frame.threads), blocks_,
                  [&](int64_t first, int64_t last, int) {
+                   if (row_blocks_ * column_blocks_ == 1) return copy_matrices(frame, first, last);
                    for (int64_t block = first; block < last; ++block) copy_block(frame, block);
                  });
   }
 
  private:
+  // For small ones, finding where each starts would cost more than copying it.
+  void copy_matrices(const Frame& frame, int64_t first, int64_t last) const {
+    const std::size_t outer = from_.dims.size() - 2;
+    const int64_t run = outer > 0 ? from_.dims[outer - 1] : 1;
+    const auto step = [&](const View& view) {
+      return outer > 0 ? view.strides[outer - 1] * element_bytes_ : 0;
+    };
+    const Strides in{from_.strides[outer], from_.strides.back()},
+        out{to_.strides[outer], to_.strides.back()};
+    while (first < last) {
+      const std::byte* from = frame.at(source_) + offset_of(from_, outer, first) * element_bytes_;
+      std::byte* to = frame.at(target_) + offset_of(to_, outer, first) * element_bytes_;
+      for (const int64_t end = std::min(first - first % run + run, last); first < end;
+           ++first, from += step(from_), to += step(to_))
+        copy_matrix(from, in, to, out, from_.dims[outer], from_.dims.back(), element_bytes_);
+    }
+  }
+
   void copy_block(const Frame& frame, int64_t block) const {
     const std::size_t outer = from_.dims.size() - 2;
     const int64_t column = block % column_blocks_ * block_columns_;

@@ -12,7 +12,13 @@ namespace weft::cpu {
 namespace {
 
 void check_indices(const int64_t* indices, int64_t count, int64_t size, Negative negative) {
-  for (int64_t i = 0; i < count; ++i) {
+  // A sign bit tells, with no branch for each.
+  const int64_t below = negative == Negative::fails ? -1 : 0;
+  int64_t signs = 0;
+#pragma omp simd reduction(| : signs)
+  for (int64_t i = 0; i < count; ++i)
+    signs |= (indices[i] & below) | (~indices[i] & (size - 1 - indices[i]));
+  for (int64_t i = 0; signs < 0 && i < count; ++i) {
     if (indices[i] >= size || (indices[i] < 0 && negative == Negative::fails))
       throw index_out_of_range(indices[i], size);
   }
@@ -20,14 +26,8 @@ void check_indices(const int64_t* indices, int64_t count, int64_t size, Negative
 
 void gather_rows(const std::byte* from, const int64_t* indices, int64_t count, int64_t row_bytes,
                  std::byte* to) {
-  if (row_bytes > 8 || (row_bytes & (row_bytes - 1)) != 0) {
-    for (int64_t i = 0; i < count; ++i)
-      std::memcpy(to + i * row_bytes, from + indices[i] * row_bytes, row_bytes);
-    return;
-  }
-  visit_size(row_bytes, [&]<class T>(T) {
-    for (int64_t i = 0; i < count; ++i)
-      std::memcpy(to + i * sizeof(T), from + indices[i] * sizeof(T), sizeof(T));
+  visit_run(row_bytes, [&](auto copy) {
+    for (int64_t i = 0; i < count; ++i) copy(to + i * row_bytes, from + indices[i] * row_bytes);
   });
 }
 
@@ -61,9 +61,7 @@ Kernel compile(const Scatter& scatter, const Site& site) {
   const int64_t size = site.result().dims[0], inner = site.result().dims[1],
                 count = site.operand(1).count();
   const int64_t row_bytes = inner * int64_t(size_of(site.result().dtype));
-  TileLoop combine =
-      inner % tile_group == 0 ? vector_loop(scatter.combine, site.result().dtype) : nullptr;
-  if (!combine) combine = scalar_loop(scatter.combine, site.result().dtype);
+  const auto combine = exact_loops(scatter.combine, site.result().dtype).scatter;
   const Address base = site.operand_address(0), where = site.operand_address(1);
   const Address updates = site.operand_address(2), target = site.result_address();
   return {[=](const Frame& frame) {
@@ -71,11 +69,7 @@ Kernel compile(const Scatter& scatter, const Site& site) {
     check_indices(indices, count, size, scatter.negative);
     std::byte* const result = frame.at(target);
     if (result != frame.at(base)) std::memcpy(result, frame.at(base), size * row_bytes);
-    for (int64_t i = 0; i < count; ++i) {
-      if (indices[i] < 0) continue;
-      std::byte* const row = result + indices[i] * row_bytes;
-      combine({{row, frame.at(updates) + i * row_bytes}, row, inner});
-    }
+    combine(result, indices, frame.at(updates), count, inner);
   }};
 }
 

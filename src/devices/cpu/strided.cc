@@ -31,9 +31,7 @@ void transpose_quad(const std::uint32_t* from, int64_t from_stride, std::uint32_
 template <class T>
 void copy_rows(const T* from, Strides in, T* to, Strides out, int64_t rows, int64_t columns) {
   for (int64_t row = 0; row < rows; ++row, from += in.row, to += out.row) {
-    if (in.column == 1 && out.column == 1 && columns >= 4) {
-      std::memcpy(to, from, columns * sizeof(T));
-    } else if (in.column == 0 && out.column == 1) {
+    if (in.column == 0 && out.column == 1) {
       const T value = *from;
 #pragma omp simd
       for (int64_t i = 0; i < columns; ++i) to[i] = value;
@@ -64,9 +62,18 @@ void transpose(const std::uint32_t* from, Strides in, std::uint32_t* to, Strides
 
 void copy_matrix(const void* from, Strides in, void* to, Strides out, int64_t rows, int64_t columns,
                  std::size_t element_bytes) {
+  if (columns == 0) return;
   if (element_bytes == 4 && in.row == 1 && in.column > 1 && out.column == 1) {
     return transpose(static_cast<const std::uint32_t*>(from), in, static_cast<std::uint32_t*>(to),
                      out, rows, columns);
+  }
+  if (in.column == 1 && out.column == 1) {
+    const auto bytes = int64_t(element_bytes), from_row = in.row * bytes, to_row = out.row * bytes;
+    return visit_run(columns * bytes, [=](auto copy) {
+      for (int64_t row = 0; row < rows; ++row)
+        copy(static_cast<std::byte*>(to) + row * to_row,
+             static_cast<const std::byte*>(from) + row * from_row);
+    });
   }
   if (columns < 4 && rows > 4) {
     // The inner loop should be the long one.

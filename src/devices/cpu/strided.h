@@ -2,6 +2,8 @@
 
 // Moving elements by their size alone.
 
+#include <cstring>
+
 #include "program/ir/view.h"
 
 namespace weft::cpu {
@@ -15,6 +17,26 @@ decltype(auto) visit_size(std::size_t bytes, Visitor visitor) {
     case 4: return visitor(std::uint32_t{});
     default: return visitor(std::uint64_t{});
   }
+}
+
+// Calls `visitor` with a function (to, from) that copies this many bytes. For a few, that is two
+// moves which may overlap, since a call would cost more.
+template <class Visitor>
+void visit_run(std::size_t bytes, Visitor visitor) {
+  const auto in_two = [&]<std::size_t size>() {
+    visitor([last = bytes - size](std::byte* to, const std::byte* from) {
+      std::memcpy(to, from, size);
+      std::memcpy(to + last, from + last, size);
+    });
+  };
+  if (bytes < 2) return in_two.template operator()<1>();
+  if (bytes < 4) return in_two.template operator()<2>();
+  if (bytes < 8) return in_two.template operator()<4>();
+  if (bytes < 16) return in_two.template operator()<8>();
+  if (bytes <= 32) return in_two.template operator()<16>();
+  if (bytes <= 64) return in_two.template operator()<32>();
+  if (bytes <= 128) return in_two.template operator()<64>();
+  visitor([bytes](std::byte* to, const std::byte* from) { std::memcpy(to, from, bytes); });
 }
 
 // Of a matrix, in elements.

@@ -58,6 +58,21 @@ TEST_CASE("random convolutions and their gradients equal the plain loops'") {
   }
 }
 
+TEST_CASE("a wide image of few channels is convolved as the plain loops do it") {
+  const int64_t channels = GENERATE(1, 3, 7, 13), dilation = GENERATE(1, 2);
+  const Window window{{3, 5}, {2, 1}, {1, dilation}, {1, 3}, {2, 2}};
+  std::mt19937 random(1);
+  const Tensors inputs{Tensor(f32, {2, 6, 91, channels}), Tensor(f32, {3, 5, 1, channels})};
+  for (const Tensor& input : inputs) {
+    for (float& element : input.data<float>()) element = float(random() % 7) - 3;
+  }
+  const auto build = [&](const Prims& in) -> Prims { return {conv(in[0], in[1], window) + 1}; };
+  Sketch fast(inputs, build);
+  fast.device->specialize(fast.program);
+  CHECK_THAT(text_of(fast.program), Catch::Contains("depthwise conv"));
+  CHECK(numbers_in(fast.run()) == numbers_in(Sketch(inputs, build).run()));
+}
+
 TEST_CASE("a volume's convolution by planes equals the plain loops'") {
   const Window window{{3, 3, 3}, {GENERATE(1, 2), 1, 1}, {1, 1, 1}, {1, 1, 0}, {1, 1, 0}};
   std::mt19937 random(1);

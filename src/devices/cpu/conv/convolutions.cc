@@ -19,7 +19,7 @@ namespace {
 // Whether Winograd's fewer products repay its transforms and its kernel of four times the size.
 bool suits_winograd(const Window& window, const Dims& output, int64_t channels) {
   const int64_t filters = output[3], lanes = gemm_kernel(f32).lanes;
-  if (window.size != Dims{3, 3} || window.strides != Axes{1, 1} || window.dilations != Dims{1, 1} ||
+  if (window.size != Dims{3, 3} || window.strides != Dims{1, 1} || window.dilations != Dims{1, 1} ||
       channels % lanes != 0 || filters % lanes != 0)
     return false;
   // In multiplications. Fetching a weight costs about as much as using it twenty times.
@@ -82,8 +82,9 @@ class Convolver {
       return add(gives, window, with_axis(images, 1), with_axis(kernel, 0), with_axis(output, 1));
     }
     groups_ = images.dims.back() / kernel.dims.end()[-2];
-    is_depthwise_ =
-        groups_ > 1 && groups_ == images.dims.back() && window.rank() == 2 && images.dtype == f32;
+    is_depthwise_ = (groups_ > 1 || (output.dims.back() == 1 && gives == Conv::Gives::output &&
+                                     window.strides.back() == 1)) &&
+                    groups_ == images.dims.back() && window.rank() == 2 && images.dtype == f32;
     if (is_depthwise_ && output.dims.back() > groups_)
       return add_multiplied(gives, window, images, kernel, output);
     if (!is_depthwise_ && is_mostly_gaps(window, images, output)) return false;
@@ -174,9 +175,14 @@ class Convolver {
     const int64_t channels = kernel.dims[rank], filters = kernel.dims.back();
     const double flops = 2 * double(result.count()) * double(product(window.size) * channels);
     if (is_depthwise_) {
-      rewriter_.add(
-          {{"depthwise conv", flops}, std::bind_front(compile_depthwise, window), true, {}, window},
-          {images, kernel}, result);
+      // With fewer channels, its vectors span pixels, which an epilogue's do not.
+      const bool takes_epilogue = filters >= gemm_kernel(f32).lanes;
+      rewriter_.add({{"depthwise conv", flops},
+                     std::bind_front(compile_depthwise, window),
+                     takes_epilogue,
+                     {},
+                     window},
+                    {images, kernel}, result);
     } else if (groups_ > 1) {
       const View parts = in_groups(windows(images, window, result.dims), groups_);
       rewriter_.multiply(

@@ -203,7 +203,7 @@ class KernelGradient {
                      sum_part(frame, part, frame.scratch_of(thread), result_of(part));
                  });
     for (int64_t part = 1; part < parts_; ++part)
-      scalar_loop(Fn::add, f32)({{kernel, result_of(part)}, kernel, count});
+      exact_loops(Fn::add, f32).apply({{kernel, result_of(part)}, kernel, count});
   }
 
  private:

@@ -29,8 +29,8 @@ double nanoseconds_per_element(const Map::Step& step, const TileStep& planned) {
   const bool is_hard =
       step.action == Action::apply && ((step.fn >= Fn::sqrt && step.fn <= Fn::lgamma) ||
                                        (step.fn >= Fn::div && step.fn <= Fn::atan2));
-  if (step.dtype == f32 && (!is_hard || vector_loop(step.fn, f32))) return is_hard ? 0.25 : 0.05;
-  return is_hard ? 5 : 0.25;
+  if (is_hard && !vector_loop(step.fn, step.dtype)) return 3;
+  return (is_hard ? 0.25 : 0.05) * (size_of(step.dtype) > 4 ? 3 : 1);
 }
 
 }  // namespace
@@ -121,14 +121,13 @@ TileStep MapPlan::plan_step(const Map& map, const Map::Step& step) {
   } else if (step.action == Action::reduce && step.extent == Extent::row) {
     planned.kind = chunks == 1 ? Kind::reduce_rows : Kind::reduce_part_of_row;
     planned.row_loop = vector_row_reduction(step.fn, from);
-    if (!planned.row_loop) planned.row_loop = scalar_row_reduction(step.fn, from);
+    if (!planned.row_loop) planned.row_loop = exact_loops(step.fn, from).reduce;
     if (chunks > 1) add_table(rows * chunks);
   } else if (step.fn == Fn::cast) {
-    planned.loop = step.dtype == f32 ? vector_loop(Fn::cast, from) : nullptr;
-    planned.convert = converter(from, step.dtype);
-    if (!planned.loop) planned.kind = Kind::convert;
+    planned.kind = Kind::convert;
+    planned.convert = vector_converter(from, step.dtype);
   } else {
-    planned.exact_loop = scalar_loop(step.fn, from);
+    planned.exact_loop = exact_loops(step.fn, from).apply;
     planned.loop = vector_loop(step.fn, from);
     if (!planned.loop) planned.loop = planned.exact_loop;
     if (step.action == Action::reduce) {

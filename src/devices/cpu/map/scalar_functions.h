@@ -80,6 +80,15 @@ T integer_power(T base, T exponent) {
   return result;
 }
 
+// The lowest integer over -1 would trap. Doubles divide i32s exactly, and in vectors.
+template <class T>
+T quotient(T x, T y) {
+  const bool negates = std::is_signed_v<T> && y == T(-1);
+  const T divisor = y + T(y == 0) + 2 * T(negates);
+  const T plain = sizeof(T) == 4 ? T(double(x) / double(divisor)) : x / divisor;
+  return plain * (T(y != 0) - 2 * T(negates));
+}
+
 template <Fn fn, class T>
 auto compute(T x, T y) {
   constexpr bool is_real = std::is_floating_point_v<T>;
@@ -90,15 +99,12 @@ auto compute(T x, T y) {
   if constexpr (fn == Fn::div && is_real) return x / y;
   if constexpr (fn == Fn::rem && is_real) return std::fmod(x, y);
   if constexpr (fn == Fn::pow && is_real) return std::pow(x, y);
-  // The lowest integer over -1 would trap.
-  if constexpr (fn == Fn::div && !is_real)
-    return y == 0 ? 0 : std::is_signed_v<T> && y == T(-1) ? -x : x / y;
-  if constexpr (fn == Fn::rem && !is_real)
-    return y == 0 || (std::is_signed_v<T> && y == T(-1)) ? 0 : x % y;
+  if constexpr (fn == Fn::div && !is_real) return quotient(x, y);
+  if constexpr (fn == Fn::rem && !is_real) return T(y == 0 ? 0 : x - quotient(x, y) * y);
   if constexpr (fn == Fn::pow && !is_real) return integer_power(x, y);
   if constexpr (fn == Fn::atan2) return std::atan2(x, y);
-  if constexpr (fn == Fn::min) return y < x || (is_real && std::isnan(y)) ? y : x;
-  if constexpr (fn == Fn::max) return y > x || (is_real && std::isnan(y)) ? y : x;
+  if constexpr (fn == Fn::min) return (y < x) | (y != y) ? y : x;
+  if constexpr (fn == Fn::max) return (y > x) | (y != y) ? y : x;
   if constexpr (fn == Fn::bit_and) return T(x & y);
   if constexpr (fn == Fn::bit_or) return T(x | y);
   if constexpr (fn == Fn::bit_xor) return T(x ^ y);

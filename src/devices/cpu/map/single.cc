@@ -67,7 +67,7 @@ std::optional<Kernel> compile_single(const Map& map, const Site& site) {
     if (step.action != Map::Action::apply) return std::nullopt;
     const DType from = map.steps[step.arguments[step.step_arguments() - 1]].dtype;
     const bool casts = step.fn == Fn::cast;
-    kernel.calls.push_back({i, step.arguments, casts ? nullptr : scalar_loop(step.fn, from),
+    kernel.calls.push_back({i, step.arguments, casts ? nullptr : exact_loops(step.fn, from).apply,
                             casts ? converter(from, step.dtype) : nullptr});
   }
   for (int i = 0; i < std::ssize(map.stored); ++i)

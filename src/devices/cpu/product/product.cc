@@ -98,7 +98,7 @@ class ProductKernel {
     const int64_t start = first_row * columns_, count = (last_row - first_row) * columns_;
     std::byte* const c = frame.at(c_at_) + start * bytes_;
     for (int64_t part = 1; part < depth_parts_; ++part)
-      scalar_loop(Fn::add, a_.dtype)({{c, sums_of(frame, part) + start * bytes_}, c, count});
+      exact_loops(Fn::add, a_.dtype).apply({{c, sums_of(frame, part) + start * bytes_}, c, count});
     // A product of no depth only applies the epilogue.
     const Epilogue epilogue = advanced(epilogue_.in(frame), start, 0);
     gemm_.multiply({.rows = last_row - first_row,

@@ -6,6 +6,7 @@
 
 #include "devices/cpu/conv/geometry.h"
 #include "devices/cpu/conv/phases.h"
+#include "devices/cpu/simd/gemm.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/simd/depthwise.cc"
@@ -109,14 +110,35 @@ HWY_NOINLINE void convolve_patch(const Patch& shared_patch, const Epilogue& shar
     convolve_block<outputs, vectors>(tag, patch, epilogue, c);
   for (; c + lanes <= patch.channels; c += lanes)
     convolve_block<outputs, 1>(tag, patch, epilogue, c);
+  // A last vector computes some channels again.
+  if (c > 0 && c < patch.channels)
+    return convolve_block<outputs, 1>(tag, patch, epilogue, patch.channels - lanes);
   for (; c < patch.channels; ++c)
     convolve_block<outputs, 1>(hn::CappedTag<float, 1>(), patch, epilogue, c);
 }
 
-// The rows [first, last) of the phase's positions, counted through the whole batch.
+// With fewer channels than lanes, as many adjacent pixels as there are lanes count as one, for
+// which this repeats the kernel. Gives that patch.
+Patch widened(Patch patch, const Geometry& geometry, const float* taps, float* repeated) {
+  const int64_t width = patch.channels * hn::Lanes(hn::ScalableTag<float>());
+  const int64_t columns = geometry.axes[2].size;
+  for (int64_t tap = 0; tap < geometry.taps(); ++tap) {
+    const float* from =
+        taps + tap / columns * patch.kernel_row_step + tap % columns * patch.kernel_column_step;
+    for (int64_t i = 0; i < width; i += patch.channels)
+      std::copy_n(from, patch.channels, repeated + tap * width + i);
+  }
+  patch.x_output_step = patch.y_step = patch.channels = patch.kernel_column_step = width;
+  patch.kernel_row_step = columns * width;
+  patch.columns = columns;
+  return patch;
+}
+
+// The rows [first, last) of the phase's positions, counted through the whole batch. `scratch` is
+// null unless pixels may be taken together.
 void convolve_rows(const Geometry& geometry, const Phase& phase, const float* x,
                    const float* kernel, float* y, const Epilogue& epilogue, int64_t first,
-                   int64_t last) {
+                   int64_t last, float* scratch) {
   const Slide &height = geometry.axes[1], &width = geometry.axes[2];
   const int64_t channels = geometry.channels;
   const Axes& y_strides = phase.positions.strides;
@@ -129,6 +151,8 @@ void convolve_rows(const Geometry& geometry, const Phase& phase, const float* x,
               .y_step = y_strides[2],
               .channels = channels,
               .is_plain = epilogue.is_empty()};
+  Patch wide = scratch ? widened(patch, geometry, kernel + phase.taps.offset, scratch) : patch;
+  const int64_t pixels = wide.channels / channels;
   for (int64_t line = first; line < last; ++line) {
     const int64_t image = line / height.output, y_row = line % height.output;
     const TapRange rows(height, y_row);
@@ -142,8 +166,21 @@ void convolve_rows(const Geometry& geometry, const Phase& phase, const float* x,
       patch.kernel = kernel + phase.taps.offset + rows.first * patch.kernel_row_step +
                      columns.first * patch.kernel_column_step;
       patch.element = start + out * patch.y_step;
-      const bool has_four = columns.first == 0 && out + 4 <= width.output &&
-                            width.position(out + 3, width.size - 1) < width.input;
+      const auto has_whole = [&](int64_t count) {
+        return columns.first == 0 && out + count <= width.output &&
+               width.position(out + count - 1, width.size - 1) < width.input;
+      };
+      if (scratch && has_whole(pixels)) {
+        wide.x = patch.x;
+        wide.kernel = scratch + rows.first * wide.kernel_row_step;
+        wide.element = patch.element;
+        wide.rows = patch.rows;
+        const bool has_four = has_whole(4 * pixels);
+        has_four ? convolve_patch<4, 2>(wide, epilogue) : convolve_patch<1, 4>(wide, epilogue);
+        out += has_four ? 4 * pixels : pixels;
+        continue;
+      }
+      const bool has_four = has_whole(4);
       has_four ? convolve_patch<4, 2>(patch, epilogue) : convolve_patch<1, 4>(patch, epilogue);
       out += has_four ? 4 : 1;
     }
@@ -176,23 +213,30 @@ Kernel compile_phases(const std::vector<Phase>& phases, const Site& site,
   }
   const Address x = site.operand_address(0), kernel = site.operand_address(1),
                 y = site.result_address();
-  return {[=, epilogue = EpilogueSite(plan, site)](const Frame& frame) {
-    const auto convolve = [&](int64_t first, int64_t last, int) {
+  const Geometry& only = geometries[0];
+  const int64_t lanes = gemm_kernel(f32).lanes;
+  const bool joins_pixels = phases.size() == 1 && only.channels < lanes && plan.is_empty() &&
+                            only.axes[2].stride == 1 &&
+                            phases[0].positions.strides[2] == only.channels;
+  const auto run = [=, epilogue = EpilogueSite(plan, site)](const Frame& frame) {
+    const auto convolve = [&](int64_t first, int64_t last, int thread) {
       // Phases take turns, while the rows that they share are in the cache.
-      const int64_t run = phases.size() == 1 ? last - first : 4;
-      for (; first < last; first += run) {
+      const int64_t turn = phases.size() == 1 ? last - first : 4;
+      for (; first < last; first += turn) {
         for (std::size_t i = 0; i < phases.size(); ++i) {
           const int64_t own = geometries[i].batch * geometries[i].axes[1].output;
           HWY_DYNAMIC_DISPATCH(convolve_rows)
           (geometries[i], phases[i], frame.at<float>(x), frame.at<float>(kernel),
            frame.at<float>(y), epilogue.in(frame), own * first / lines,
-           own * std::min(first + run, last) / lines);
+           own * std::min(first + turn, last) / lines,
+           joins_pixels ? reinterpret_cast<float*>(frame.scratch_of(thread)) : nullptr);
         }
       }
     };
     const int threads = threads_for(nanoseconds, frame.threads);
     parallel_for(threads, lines, convolve, pieces_for(nanoseconds, threads));
-  }};
+  };
+  return {run, 0, joins_pixels ? only.taps() * only.channels * lanes * sizeof(float) : 0};
 }
 
 }  // namespace

@@ -155,7 +155,7 @@ Kernel compile_depthwise_kernel_gradient(const Window& window, const Site& site)
     };
     parallel_for(threads, parts, sum_parts, parts);
     for (int64_t part = 1; part < parts; ++part)
-      scalar_loop(Fn::add, f32)({{sums_of(0), sums_of(part)}, sums_of(0), count});
+      exact_loops(Fn::add, f32).apply({{sums_of(0), sums_of(part)}, sums_of(0), count});
   };
   return {run, (parts - 1) * count * sizeof(float)};
 }

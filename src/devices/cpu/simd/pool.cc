@@ -147,6 +147,12 @@ void pool_rows(const PoolJob& shared_job, const Frame& frame, int64_t first, int
       } else {
         for (; c + lanes <= channels; c += lanes)
           pool_channels(many, job.pooling, taps, x + in + c, y + c);
+        // A last vector pools some channels again.
+        if (c > 0 && c < channels) {
+          c = channels - lanes;
+          pool_channels(many, job.pooling, taps, x + in + c, y + c);
+          continue;
+        }
         for (; c < channels; ++c) pool_channels(one, job.pooling, taps, x + in + c, y + c);
       }
     }

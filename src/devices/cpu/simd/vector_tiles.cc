@@ -124,19 +124,6 @@ void select(const Tile& tile) {
   }
 }
 
-void from_bytes(const Tile& tile) {
-  const Tile local = tile;
-  for (int64_t i = 0; i < local.count; i += lanes)
-    store(hn::ConvertTo(FloatTag(), load_bytes(local.in[0], i)), local.out, i);
-}
-
-void from_integers(const Tile& tile) {
-  const Tile local = tile;
-  const auto* in = static_cast<const std::int32_t*>(tile.in[0]);
-  for (int64_t i = 0; i < local.count; i += lanes)
-    store(hn::ConvertTo(FloatTag(), hn::LoadU(IntTag(), in + i)), local.out, i);
-}
-
 template <Fn fn>
 HWY_INLINE float combine_lanes(Floats x) {
   if constexpr (fn == Fn::add) return hn::GetLane(hn::SumOfLanes(FloatTag(), x));
@@ -186,8 +173,6 @@ TileLoop loop_among(Fn fn) {
 }
 
 TileLoop find_loop(Fn fn, DType dtype) {
-  if (fn == Fn::cast)
-    return dtype == boolean || dtype == u8 ? from_bytes : dtype == i32 ? from_integers : nullptr;
   if (fn == Fn::select) return size_of(dtype) == sizeof(float) ? select : nullptr;
   // With one lane, the C library's functions are better.
   if (dtype != f32 || lanes == 1) return nullptr;
@@ -242,7 +227,10 @@ HWY_EXPORT(find_pair_loop);
 HWY_EXPORT(find_row_reduction);
 HWY_EXPORT(find_spread);
 
-TileLoop vector_loop(Fn fn, DType dtype) { return HWY_DYNAMIC_DISPATCH(find_loop)(fn, dtype); }
+TileLoop vector_loop(Fn fn, DType dtype) {
+  const TileLoop own = HWY_DYNAMIC_DISPATCH(find_loop)(fn, dtype);
+  return own ? own : library_loop(fn, dtype);
+}
 
 TileLoop vector_pair_loop(Fn inner, Fn outer, bool is_swapped) {
   return HWY_DYNAMIC_DISPATCH(find_pair_loop)(inner, outer, is_swapped);
@@ -253,7 +241,7 @@ RowLoop vector_row_reduction(Fn combine, DType dtype) {
 }
 
 RowLoop vector_spread(DType dtype) {
-  return dtype == f32 ? HWY_DYNAMIC_DISPATCH(find_spread)() : nullptr;
+  return size_of(dtype) == sizeof(float) ? HWY_DYNAMIC_DISPATCH(find_spread)() : nullptr;
 }
 
 }  // namespace weft::cpu

@@ -1,0 +1,167 @@
+// The vector loops, against one element at a time.
+
+#include <catch2/catch.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "core/dtypes.h"
+#include "core/tensors.h"
+#include "support/elements.h"
+#include "support/programs.h"
+
+namespace weft::test {
+namespace {
+
+Tensor computed(const Tensors& inputs, const std::function<Prim(const Prims&)>& build) {
+  Sketch sketch(inputs, [&](const Prims& in) -> Prims { return {build(in)}; });
+  sketch.device->specialize(sketch.program);
+  return sketch.run();
+}
+
+// Both signs of every magnitude.
+Numbers wide_sweep() {
+  std::mt19937 random(1);
+  Numbers all{0, -0.0, 1, -1, 0.5, 65519.9, 65520, INFINITY, -INFINITY, 0x1p31, -0x1p31, 0x1p63};
+  for (int i = 0; i < 4000; ++i) {
+    const int exponent = i < 2500 ? int(random() % 24) - 12 : int(random() % 200) - 100;
+    all.push_back(std::ldexp(double(random()) / 0x1p31 - 1, exponent));
+  }
+  return all;
+}
+
+Tensor whole_numbers(const Shape& shape, std::int64_t bound) {
+  static std::mt19937_64 random;
+  const Tensor tensor(i64, shape);
+  for (std::int64_t& element : tensor.data<std::int64_t>())
+    element = std::int64_t(random() % (2 * bound + 1)) - bound;
+  return tensor;
+}
+
+TEST_CASE("every cast gives what a tensor's own does") {
+  Numbers small(3000);
+  std::iota(small.begin(), small.end(), -1500.25);
+  for (const Numbers& values : {wide_sweep(), small}) {
+    for (int from = 0; from <= int(boolean); ++from) {
+      const Tensor x = Tensor::of(values).cast(f32).cast(DType(from));
+      for (int to = 0; to <= int(boolean); ++to) {
+        CAPTURE(from, to);
+        const Tensor y = computed({x}, [&](const Prims& in) { return cast(in[0], DType(to)); });
+        CHECK(identical(y, x.cast(DType(to))));
+      }
+    }
+  }
+  for (const DType narrow : {f16, bf16}) {
+    const Tensor nans = Tensor::of(std::vector<float>(40, NAN));
+    const Tensor y = computed({nans}, [&](const Prims& in) { return cast(in[0], narrow); });
+    CHECK(std::ranges::all_of(numbers_in(y), [](double x) { return std::isnan(x); }));
+  }
+}
+
+TEST_CASE("functions are within a few units in the last place, over all magnitudes") {
+  using Function = double (*)(double);
+  const std::pair<Fn, Function> functions[] = {
+      {Fn::sin, std::sin},   {Fn::cos, std::cos},
+      {Fn::asin, std::asin}, {Fn::acos, std::acos},
+      {Fn::atan, std::atan}, {Fn::expm1, std::expm1},
+      {Fn::sinh, std::sinh}, {Fn::exp, std::exp},
+      {Fn::log, std::log},   {Fn::log1p, std::log1p},
+      {Fn::tanh, std::tanh}, {Fn::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }},
+  };
+  const DType dtype = GENERATE(f32, f64);
+  const Tensor x = Tensor::of(wide_sweep()).cast(dtype);
+  const double unit = dtype == f32 ? 0x1p-23 : 0x1p-52, least = dtype == f32 ? 1e-37 : 1e-307;
+  for (const auto& [fn, reference] : functions) {
+    const Numbers given = numbers_in(x);
+    const Numbers got =
+        numbers_in(computed({x}, [fn = fn](const Prims& in) { return map(fn, in[0]); }));
+    Numbers exact(given.size());
+    std::ranges::transform(given, exact.begin(), reference);
+    exact = numbers_in(Tensor::of(exact).cast(dtype));
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      if (got[i] == exact[i] || (std::isnan(got[i]) && std::isnan(exact[i]))) continue;
+      CAPTURE(int(fn), given[i]);
+      REQUIRE(std::abs(got[i] - exact[i]) <= 6 * unit * std::abs(exact[i]) + least);
+    }
+  }
+}
+
+TEST_CASE("integers divide exactly, and never trap") {
+  std::vector<int> xs, ys, quotients, remainders;
+  for (const int x : {INT32_MIN, -1000000007, -7, 0, 7, 2147483646, INT32_MAX}) {
+    for (const int y : {INT32_MIN, -3, -1, 0, 1, 3, 1009, INT32_MAX}) {
+      xs.push_back(x);
+      ys.push_back(y);
+      quotients.push_back(y == 0 ? 0 : int(std::int64_t{x} / y));
+      remainders.push_back(y == 0 ? 0 : int(std::int64_t{x} % y));
+    }
+  }
+  const Tensors inputs{Tensor::of(xs), Tensor::of(ys)};
+  CHECK(identical(computed(inputs, [](const Prims& in) { return in[0] / in[1]; }),
+                  Tensor::of(quotients)));
+  CHECK(identical(computed(inputs, [](const Prims& in) { return in[0] % in[1]; }),
+                  Tensor::of(remainders)));
+}
+
+TEST_CASE("long rows of any dtype reduce to what their elements do") {
+  const std::int64_t columns = GENERATE(5, 130, 4096, 40001);
+  const Tensor numbers = whole_numbers({2, columns}, 1000);
+  const Numbers all = numbers_in(numbers), last(all.begin() + columns, all.end());
+  for (const DType dtype : {f64, i32, i64}) {
+    const auto reduced = [&](Fn fn) {
+      return numbers_in(computed({numbers.cast(dtype)},
+                                 [&](const Prims& in) { return reduce(fn, in[0], {1}); }))[1];
+    };
+    CHECK(reduced(Fn::add) == std::accumulate(last.begin(), last.end(), 0.0));
+    CHECK(reduced(Fn::min) == std::ranges::min(last));
+  }
+  const Tensor mask(boolean, {2, columns});
+  mask.data<bool>()[columns + columns / 2] = true;
+  CHECK(numbers_in(computed({mask}, [](const Prims& in) {
+          return reduce(Fn::bit_or, in[0], {1});
+        })) == Numbers{0, 1});
+}
+
+TEST_CASE("a sort is stable, with NaNs last and zeros equal") {
+  Numbers keys = wide_sweep();
+  keys.insert(keys.end(), {NAN, -NAN, 0, 1, 1});
+  keys.resize(GENERATE_COPY(std::size_t{1}, 2, 9, keys.size()));
+  const Tensor x = Tensor::of(keys).cast(GENERATE(f32, f64, i32, u64));
+  const bool descends = GENERATE(false, true);
+  const Numbers held = numbers_in(x);
+  Dims order = first_axes(int(keys.size()));
+  std::ranges::stable_sort(order, [&](std::int64_t i, std::int64_t j) {
+    if (descends) std::swap(i, j);
+    if (x.dtype() == u64) return x.data<std::uint64_t>()[i] < x.data<std::uint64_t>()[j];
+    return held[i] < held[j] || (std::isnan(held[j]) && !std::isnan(held[i]));
+  });
+  for (const std::size_t count : {order.size(), (order.size() + 7) / 8}) {
+    const Tensor got = computed({x}, [&](const Prims& in) {
+      return argsort(in[0], descends ? Order::descending : Order::ascending, std::int64_t(count));
+    });
+    CHECK(to_ints(got) == subrange(order, 0, count));
+  }
+}
+
+TEST_CASE("products of few lines, and of integers, equal the plain loops'") {
+  const auto [rows, depth, columns] = GENERATE(table<std::int64_t, std::int64_t, std::int64_t>(
+      {{1, 16, 1}, {1, 67, 70}, {301, 131, 3}, {2, 2100, 9}, {9, 40, 11}}));
+  const DType dtype = GENERATE(f32, f64, i8, i32, u32);
+  const std::int64_t bound = is_float(dtype) ? 20 : INT32_MAX;
+  const Tensor a = whole_numbers({3, rows, depth}, bound),
+               b = whole_numbers({3, columns, depth}, bound);
+  const Tensors given{a.cast(dtype), b.cast(dtype)};
+  const Dims x = to_ints(given[0].cast(i64)), y = to_ints(given[1].cast(i64));
+  const Tensor expected(i64, {3, rows, columns});
+  for (std::int64_t i = 0; std::int64_t & sum : expected.data<std::int64_t>()) {
+    const std::int64_t row = i / columns, column = row / rows * columns + i++ % columns;
+    for (std::int64_t k = 0; k < depth; ++k) sum += x[row * depth + k] * y[column * depth + k];
+  }
+  const auto build = [](const Prims& in) { return matmul(in[0], transpose(in[1], {0, 2, 1})); };
+  CHECK(identical(computed(given, build), expected.cast(dtype)));
+}
+
+}  // namespace
+}  // namespace weft::test
