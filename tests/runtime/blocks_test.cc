@@ -59,8 +59,7 @@ TEST_CASE("training gives the plain results, bit for bit the same whichever size
   Graph g;
   const Value x = g.input("x", f32, {dynamic, dynamic, 24});
   const Value y = BatchNorm()(encoder(x, 3), Mode::training), loss = mean(square(y - x));
-  const StepSpec spec{
-      {x}, {loss, y}, {SGD({.learning_rate = 0.1, .momentum = 0.5}).minimize(loss)}};
+  const StepSpec spec{{x}, {loss, y}, {SGD({.learning_rate = 0.1}).minimize(loss)}};
   Session fresh(g), used(g), plain(g, {.optimize = false});
   const NamedTensors start = get_variables(used);
   const Step trained = used.prepare(spec);

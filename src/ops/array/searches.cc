@@ -1,10 +1,12 @@
 // Ops that look for elements: those that are true, distinct, missing from a list, or in order.
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/types/span.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "ops/array/host_arrays.h"
@@ -20,54 +22,64 @@ Tensors find_true(HostCall& op) {
   const Tensor mask = op.dtype(0) == boolean ? op.in(0) : op.in(0).cast(boolean);
   const std::span<const bool> is_true = mask.data<bool>();
   const Dims& dims = mask.shape().dims();
-  const Tensor found = uninitialized(i64, {std::ranges::count(is_true, true), op.rank(0)});
+  int64_t count = 0;
+#pragma omp simd reduction(+ : count)
+  for (std::size_t i = 0; i < is_true.size(); ++i)
+    count += reinterpret_cast<const std::uint8_t&>(is_true[i]);
+  const Tensor found = uninitialized(i64, {count, op.rank(0)});
+  if (found.count() == 0) return {found};
+
   int64_t* next = found.data<int64_t>().data();
-  Dims index(dims.size());
-  for (const bool element : is_true) {
-    if (element) next = std::ranges::copy(index, next).out;
-    for (std::size_t axis = dims.size(); axis-- > 0 && ++index[axis] == dims[axis];)
-      index[axis] = 0;
+  const int64_t length = dims.back();
+  Dims row(dims.size() - 1);
+  for (const bool* start = is_true.data(); count > 0; start += length) {
+    for (int64_t i = 0; i < length; ++i) {
+      // Most masks are sparse.
+      constexpr bool none[8] = {};
+      if (i % 8 == 0 && i + 8 <= length && std::memcmp(start + i, none, 8) == 0) i += 7;
+      if (!start[i]) continue;
+      for (const int64_t position : row) *next++ = position;
+      *next++ = i;
+      --count;
+    }
+    for (std::size_t axis = row.size(); axis-- > 0 && ++row[axis] == dims[axis];) row[axis] = 0;
   }
   return {found};
 }
 
 // Numbers the distinct keys from zero, in the order in which they first appear.
+template <class Key>
 class Labeller {
  public:
-  // The bytes of `key` must outlive the labeller.
-  int64_t label(std::string_view key) {
+  int64_t label(Key key) {
     const auto [entry, is_new] = labels_.try_emplace(key, count_);
     return is_new ? count_++ : entry->second;
-  }
-  template <class T>
-  int64_t label(const T* first, std::size_t count) {
-    return label({reinterpret_cast<const char*>(first), count * sizeof(T)});
   }
   int64_t fresh_label() { return count_++; }
 
  private:
-  absl::flat_hash_map<std::string_view, int64_t> labels_;
+  absl::flat_hash_map<Key, int64_t> labels_;
   int64_t count_ = 0;
 };
 
 // Equal elements get equal labels. So the two zeros share one, and each NaN has its own.
 Dims label_elements(const Tensor& x) {
-  Labeller labeller;
   Dims labels;
   labels.reserve(x.count());
+  Labeller<int64_t> numbers;
   if (x.dtype() == DType::string) {
-    for (const std::string& text : x.data<std::string>()) labels.push_back(labeller.label(text));
+    Labeller<std::string_view> texts;
+    for (const std::string& text : x.data<std::string>()) labels.push_back(texts.label(text));
   } else if (is_float(x.dtype())) {
     const Tensor reals = x.cast(f64);
-    for (double& real : reals.data<double>()) {
-      if (real == 0) real = 0;
-      labels.push_back(std::isnan(real) ? labeller.fresh_label() : labeller.label(&real, 1));
+    for (const double real : reals.data<double>()) {
+      labels.push_back(std::isnan(real)
+                           ? numbers.fresh_label()
+                           : numbers.label(real == 0 ? 0 : std::bit_cast<int64_t>(real)));
     }
   } else {
-    const Tensor integers = x.cast(i64);
-    for (const int64_t& integer : integers.data<int64_t>()) {
-      labels.push_back(labeller.label(&integer, 1));
-    }
+    const Tensor integers = x.dtype() == i64 ? x : x.cast(i64);
+    for (const int64_t integer : integers.data<int64_t>()) labels.push_back(numbers.label(integer));
   }
   return labels;
 }
@@ -80,7 +92,7 @@ Dims label_slices(const Tensor& x, int axis) {
   const int64_t outer = product(dims, 0, axis);
   const int64_t inner = product(dims, axis + 1);
   require_room_for_indices(dims[axis]);
-  Labeller labeller;
+  Labeller<absl::Span<const int64_t>> labeller;
   Dims slices(elements.size());
   Dims labels;
   for (int64_t i = 0; i < dims[axis]; ++i) {
@@ -88,7 +100,7 @@ Dims label_slices(const Tensor& x, int axis) {
     for (int64_t block = 0; inner > 0 && block < outer; ++block) {
       std::copy_n(&elements[(block * dims[axis] + i) * inner], inner, slice + block * inner);
     }
-    labels.push_back(labeller.label(slice, outer * inner));
+    labels.push_back(labeller.label({slice, std::size_t(outer * inner)}));
   }
   return labels;
 }

@@ -11,9 +11,7 @@
 // Keeps the linker from mixing these templates with those of a program that builds Eigen for
 // another instruction set, and so with another alignment.
 #define Eigen weft_eigen
-#include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
-#include <Eigen/LU>
 #include <Eigen/QR>
 #include <Eigen/SVD>
 
@@ -73,39 +71,21 @@ Dense reflected(const Eigen::HouseholderQR<Dense>& factors, Dense x) {
   return x;
 }
 
+// Eigen 3.4's divide and conquer fails on a few matrices with many equal values.
+bool holds_for(const Dense& a, const Eigen::BDCSVD<Dense>& solver) {
+  constexpr double tolerance = 1e-12;
+  const Eigen::VectorXd& values = solver.singularValues();
+  const double norm = a.norm();
+  if (solver.info() != Eigen::Success || !(std::abs(values.norm() - norm) <= tolerance * norm))
+    return false;
+  if (!solver.computeU()) return true;
+  const Eigen::VectorXd probe = Eigen::VectorXd::LinSpaced(a.cols(), 1, 2).normalized();
+  const Eigen::VectorXd scaled = values.cwiseProduct(probe), right = solver.matrixV() * probe;
+  return std::abs(right.norm() - 1) <= tolerance &&
+         (a * right - solver.matrixU() * scaled).norm() <= tolerance * norm;
+}
+
 }  // namespace
-
-void cholesky(Matrix a, Matrix lower) {
-  const Eigen::LLT<Dense> factors(load(a));
-  Dense result = factors.matrixLLT();
-  if (factors.info() != Eigen::Success) result.setConstant(NAN);
-  store(result, lower, Part::lower);
-}
-
-int lu(Matrix a, Matrix factors, Matrix order) {
-  if (a.count() == 0) return 1;
-  const Eigen::PartialPivLU<Dense> solver(load(a));
-  store(solver.matrixLU(), factors);
-  for (Index row = 0; row < a.rows; ++row) {
-    order.elements[solver.permutationP().indices()[row]] = static_cast<double>(row);
-  }
-  return static_cast<int>(solver.permutationP().determinant());
-}
-
-void solve_triangular(Matrix a, Triangle triangle, Matrix x) {
-  if (x.count() == 0) return;
-  Dense matrix = load(a, triangle.is_transposed);
-  if (triangle.has_unit_diagonal) {
-    for (Index i = 0; i < a.rows; ++i) matrix(i, i) = 1;
-  }
-  Dense solution = load(x);
-  if (triangle.is_lower != triangle.is_transposed) {
-    matrix.triangularView<Eigen::Lower>().solveInPlace(solution);
-  } else {
-    matrix.triangularView<Eigen::Upper>().solveInPlace(solution);
-  }
-  store(solution, x);
-}
 
 void qr(Matrix a, Matrix q, Matrix r) {
   const Dense identity = bordered({}, q.rows, q.columns);
@@ -126,7 +106,7 @@ void symmetric_eigen(Matrix a, Matrix values, Matrix vectors) {
   if (has_vectors) store(solver.eigenvectors(), vectors);
 }
 
-// Jacobi's method on the square R of a QR factorisation, of the transpose if `a` is wide.
+// On the square R of a QR factorisation, of the transpose if `a` is wide.
 void svd(Matrix a, Matrix values, Matrix u, Matrix v) {
   if (!is_finite(a, Part::all)) return fill_with_nan({values, u, v});
   const bool is_wide = a.rows < a.columns;
@@ -145,14 +125,16 @@ void svd(Matrix a, Matrix values, Matrix u, Matrix v) {
   }
 
   const bool has_vectors = u.count() > 0;
-  const Eigen::JacobiSVD<Dense, Eigen::NoQRPreconditioner> solver(
-      square, has_vectors ? Eigen::ComputeFullU | Eigen::ComputeFullV : 0);
-  for (Index i = 0; i < values.count(); ++i) {
-    values.elements[i] = solver.singularValues()[i] * scale;
-  }
-  if (!has_vectors) return;
-  store(reflected(factors, bordered(solver.matrixU(), u.rows, u.columns)), u);
-  store(solver.matrixV(), v);
+  const unsigned wanted = has_vectors ? Eigen::ComputeFullU | Eigen::ComputeFullV : 0;
+  const auto give = [&](const auto& solver) {
+    for (Index i = 0; i < values.count(); ++i)
+      values.elements[i] = solver.singularValues()[i] * scale;
+    if (!has_vectors) return;
+    store(reflected(factors, bordered(solver.matrixU(), u.rows, u.columns)), u);
+    store(solver.matrixV(), v);
+  };
+  const Eigen::BDCSVD<Dense> divided(square, wanted);
+  holds_for(square, divided) ? give(divided) : give(Eigen::JacobiSVD<Dense>(square, wanted));
 }
 
 }  // namespace weft::linalg

@@ -60,42 +60,46 @@ Shapes sorted_shape(Inference& op) {
 
 enum class Combine { sum, mean, product, min, max };
 
-template <class T>
-T combined(Combine combine, T total, T next) {
-  switch (combine) {
-    case Combine::product: return total * next;
-    case Combine::min: return next < total || std::isnan(next) ? next : total;
-    case Combine::max: return next > total || std::isnan(next) ? next : total;
-    default: return total + next;
-  }
+template <Combine combine, class T>
+T combined(T total, T next) {
+  if constexpr (combine == Combine::product) return total * next;
+  if constexpr (combine == Combine::min) return (next < total) | (next != next) ? next : total;
+  if constexpr (combine == Combine::max) return (next > total) | (next != next) ? next : total;
+  return total + next;
 }
 
-// `T` is wide enough for every value of the op's dtype.
-template <class T>
-Tensor combine_runs(const HostCall& op, Combine combine) {
-  const Tensor data = op.in(0).cast(dtype_of<T>);
+// It reads the data as `T`, and each run's totals are `Total`s.
+template <Combine combine, class T, class Total = T>
+Tensor combine_runs(const HostCall& op) {
+  const Tensor data = op.dtype(0) == dtype_of<T> ? op.in(0) : op.in(0).cast(dtype_of<T>);
   const Tensor result(dtype_of<T>, op.out_shape());
+  if (result.count() == 0) return result.cast(op.out_dtype());
   const Dims ids = op.ints(1);
   const int64_t width = product(op.out_shape().dims(), 1);
   if (combine == Combine::product) std::ranges::fill(result.data<T>(), 1);
+  const Tensor held = uninitialized(dtype_of<Total>, {width});
+  Total* const totals = held.data<Total>().data();
+  const T* next = data.data<T>().data();
   for (int64_t first = 0, end = 0; first < std::ssize(ids); first = end) {
-    const std::span<T> totals = result.data<T>().subspan(ids[first] * width, width);
-    std::copy_n(data.data<T>().data() + first * width, width, totals.data());
-    for (end = first + 1; end < std::ssize(ids) && ids[end] == ids[first]; ++end) {
-      const T* next = data.data<T>().data() + end * width;
-      for (T& total : totals) total = combined(combine, total, *next++);
+    std::copy_n(next, width, totals);
+    for (next += width, ++end; end < std::ssize(ids) && ids[end] == ids[first];
+         next += width, ++end) {
+#pragma omp simd
+      for (int64_t k = 0; k < width; ++k) totals[k] = combined<combine, Total>(totals[k], next[k]);
     }
-    if (combine != Combine::mean) continue;
-    for (T& total : totals) total /= static_cast<T>(end - first);
+    const auto divisor = Total(combine == Combine::mean ? end - first : 1);
+    std::transform(totals, totals + width, result.data<T>().data() + ids[first] * width,
+                   [&](Total total) { return T(total / divisor); });
   }
-  return result.cast(op.out_dtype());
+  return result.dtype() == op.out_dtype() ? result : result.cast(op.out_dtype());
 }
 
 template <Combine combine>
 Tensors host_sorted(HostCall& op) {
-  if (is_float(op.out_dtype())) return {combine_runs<double>(op, combine)};
-  if (op.out_dtype() == u64) return {combine_runs<std::uint64_t>(op, combine)};
-  return {combine_runs<int64_t>(op, combine)};
+  if (op.out_dtype() == f64) return {combine_runs<combine, double>(op)};
+  if (is_float(op.out_dtype())) return {combine_runs<combine, float, double>(op)};
+  if (op.out_dtype() == u64) return {combine_runs<combine, std::uint64_t>(op)};
+  return {combine_runs<combine, int64_t>(op)};
 }
 
 // For each row of the data, its segment's row of `y`; zeros where the id is negative.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/dtypes.h"
 #include "ops/array/host_arrays.h"
@@ -80,9 +81,13 @@ struct RowSums {
     const std::byte* rows = source.bytes().data();
     T* totals = sums.data<T>().data();
     const Converter widen = converter(source.dtype(), sums.dtype());
-    std::vector<T> row(width);
+    const bool is_wide = source.dtype() == sums.dtype();
+    std::vector<T> widened(width);
     for (std::size_t i = 0; i < from.size(); ++i) {
-      widen(rows + from[i] * row_bytes, row.data(), width);
+      // A table's rows are far apart.
+      __builtin_prefetch(rows + from[std::min(i + 16, from.size() - 1)] * row_bytes);
+      const T* row = reinterpret_cast<const T*>(rows + from[i] * row_bytes);
+      if (!is_wide) widen(std::exchange(row, widened.data()), widened.data(), width);
       const auto weight = static_cast<T>(weights[i]);
       T* total = totals + to[i] * width;
 #pragma omp simd

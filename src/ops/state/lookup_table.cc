@@ -6,17 +6,32 @@
 #include <mutex>
 
 #include "core/dims.h"
+#include "core/dtypes.h"
+#include "core/object.h"
 #include "core/tensors.h"
 
 namespace weft {
 namespace {
 
-// An integer is looked up by its bytes.
-absl::string_view key_at(const Tensor& keys, int64_t position) {
-  if (keys.dtype() == DType::string) return keys.data<std::string>()[position];
-  const std::size_t size = size_of(keys.dtype());
-  return {reinterpret_cast<const char*>(keys.bytes().data()) + position * size, size};
-}
+// A tensor's elements as keys. An integer is looked up by its bytes.
+class Keys {
+ public:
+  Keys(const Tensor& keys)
+      : start_(keys.bytes().data()),
+        size_(size_of(keys.dtype())),
+        is_text_(keys.dtype() == DType::string) {}
+
+  absl::string_view operator[](int64_t position) const {
+    const std::byte* key = start_ + position * size_;
+    if (is_text_) return *reinterpret_cast<const std::string*>(key);
+    return {reinterpret_cast<const char*>(key), size_};
+  }
+
+ private:
+  const std::byte* start_;
+  std::size_t size_;
+  bool is_text_;
+};
 
 std::string key_text(const Tensor& keys, int64_t position) {
   if (keys.dtype() == DType::string) return quote(keys.data<std::string>()[position]);
@@ -37,31 +52,53 @@ class LookupTable::Entries {
   Tensor keys() const { return keys_.rows(0, size()); }
   Tensor values() const { return values_.rows(0, size()); }
 
-  // Copies the value of the key at `position` to that position of `values`, if there is one.
-  bool get(const Tensor& keys, int64_t position, const Tensor& values) const {
-    const auto found = rows_.find(key_at(keys, position));
-    if (found == rows_.end()) return false;
-    copy_elements(values_, found->second * width_, values, position * width_, width_);
-    return true;
+  // For each key, its row of `values`, or -1.
+  Dims rows_of(const Tensor& keys) const {
+    Dims rows(keys.count());
+    const Keys each(keys);
+    for (int64_t i = 0; i < std::ssize(rows); ++i) {
+      const auto found = rows_.find(each[i]);
+      rows[i] = found == rows_.end() ? -1 : found->second;
+    }
+    return rows;
+  }
+
+  // `fallback` has one value, or one for each row.
+  void get(const Dims& rows, const Tensor& fallback, const Tensor& values) const {
+    const int64_t step = fallback.count() == width_ ? 0 : width_;
+    const auto copy = [&]<class T>(const T* held, const T* missing, T* to) {
+      for (const int64_t row : rows) {
+        const T* from = row < 0 ? missing : held + row * width_;
+        for (int64_t k = 0; k < width_; ++k) *to++ = from[k];
+        missing += step;
+      }
+    };
+    const auto copy_as = [&]<class T>(const T&) {
+      copy(values_.data<T>().data(), fallback.data<T>().data(), values.data<T>().data());
+    };
+    if (is_handle(values.dtype()))
+      return copy(objects_of(values_).data(), objects_of(fallback).data(),
+                  objects_of(values).data());
+    values.dtype() == DType::string ? copy_as(std::string()) : visit_plain(values.dtype(), copy_as);
   }
 
   void put(const Tensor& keys, const Tensor& values) {
     if (size() + keys.count() > keys_.count()) grow(std::max(size() + keys.count(), 2 * size()));
     for (int64_t i = 0; i < keys.count(); ++i) {
-      const int64_t row = rows_.try_emplace(key_at(keys, i), size()).first->second;
+      const int64_t row = rows_.try_emplace(Keys(keys)[i], size()).first->second;
       copy_elements(keys, i, keys_, row, 1);
       copy_elements(values, i * width_, values_, row * width_, width_);
     }
   }
 
   void erase(const Tensor& keys, int64_t position) {
-    const auto found = rows_.find(key_at(keys, position));
+    const auto found = rows_.find(Keys(keys)[position]);
     if (found == rows_.end()) return;
     const int64_t hole = found->second;
     rows_.erase(found);
     const int64_t last = size();
     if (hole == last) return;
-    rows_.find(key_at(keys_, last))->second = hole;
+    rows_.find(Keys(keys_)[last])->second = hole;
     copy_elements(keys_, last, keys_, hole, 1);
     copy_elements(values_, last * width_, values_, hole * width_, width_);
   }
@@ -70,8 +107,9 @@ class LookupTable::Entries {
   int64_t first_conflict(const Tensor& keys, const Tensor& values) const {
     const Tensor given = values.reshaped({keys.count(), width_});
     const Tensor held(values.dtype(), given.shape());
-    int64_t known = 0;
-    while (known < keys.count() && get(keys, known, held)) ++known;
+    const Dims rows = rows_of(keys);
+    get(rows, given, held);
+    const int64_t known = std::ranges::find(rows, -1) - rows.begin();
     if (known == keys.count() && identical(held, given)) return -1;
     int64_t same = 0;
     while (same < known && identical(held.rows(same, 1), given.rows(same, 1))) ++same;
@@ -140,13 +178,8 @@ Tensor LookupTable::find(const Tensor& keys, const Tensor& fallback) const {
   const bool is_shared = fallback.shape() == spec_.value_shape;
   require(is_shared || fallback.shape() == values.shape(), "default_value must have shape ",
           spec_.value_shape, " or ", values.shape(), ", got ", fallback.shape());
-  const int64_t width = spec_.value_shape.count();
   const std::shared_lock lock(mutex_);
-  const Entries& entries = filled();
-  for (int64_t i = 0; i < keys.count(); ++i) {
-    if (!entries.get(keys, i, values))
-      copy_elements(fallback, is_shared ? 0 : i * width, values, i * width, width);
-  }
+  filled().get(filled().rows_of(keys), fallback, values);
   return values;
 }
 
