@@ -16,6 +16,7 @@ class CpuDevice final : public Device {
     choose_algorithms(program, true);
     fuse_epilogues(program);
     remove_dead_code(program);
+    fuse_gathers(program);
     fuse_bands(program, threads_);
   }
 

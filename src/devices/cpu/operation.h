@@ -28,6 +28,9 @@ void choose_algorithms(Program& program, bool optimizes);
 // Moves the first steps of maps into the epilogues of the operations that they read.
 void fuse_epilogues(Program& program);
 
+// Has maps read through the indices of the large gathers that only they use.
+void fuse_gathers(Program& program);
+
 // Joins the instructions of attention, and those around a depthwise convolution, into operations
 // that run a band of rows at a time, so that what passes between them stays in the cache.
 void fuse_bands(Program& program, int threads);

@@ -9,6 +9,7 @@
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
+#include "program/ir/text.h"
 #include "support/elements.h"
 #include "support/programs.h"
 
@@ -122,6 +123,25 @@ TEST_CASE("long rows of any dtype reduce to what their elements do") {
   CHECK(numbers_in(computed({mask}, [](const Prims& in) {
           return reduce(Fn::bit_or, in[0], {1});
         })) == Numbers{0, 1});
+}
+
+TEST_CASE("a map reads through a large gather's indices, and still refuses a bad one") {
+  const std::int64_t inner = GENERATE(1, 3, 1500), count = 40000 / inner + 1;
+  const Tensors inputs{whole_numbers({2, 3, 7, inner}, 9).cast(f32), whole_numbers({2, count}, 3)};
+  const auto build = [](const Prims& in) -> Prims {
+    const Prim rows = gather(in[0], in[1] + 3, 2, 1);
+    return {reduce(Fn::add, rows * 3, {3})};
+  };
+  const auto fused = [&] {
+    Sketch sketch(inputs, build);
+    fuse_maps(sketch.program);
+    sketch.device->specialize(sketch.program);
+    CHECK_THAT(text_of(sketch.program), Catch::Contains("gather+map"));
+    return sketch.run();
+  };
+  CHECK(identical(fused(), Sketch(inputs, build).run()));
+  inputs[1].data<std::int64_t>().back() = 4;
+  CHECK_THROWS_WITH(fused(), Catch::Contains("7"));
 }
 
 TEST_CASE("a sort is stable, with NaNs last and zeros equal") {

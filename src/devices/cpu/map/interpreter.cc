@@ -72,6 +72,11 @@ class Interpreter {
         case Kind::absorbed:
         case Kind::load_once: break;
         case Kind::load: values_[i] = load(step); break;
+        case Kind::gather:
+          values_[i] = registers_ + step.place;
+          plan_.gatherings[step.gathering].read(frame_, first_of(step), count_of(step),
+                                                registers_ + step.place);
+          break;
         case Kind::reduce_part_of_row:
           step.row_loop(values_[step.arguments[0]], table_at(step, row_ * plan_.chunks + chunk_), 1,
                         columns_);
@@ -155,6 +160,7 @@ void finish_reductions(const MapPlan& plan, const Frame& frame) {
 }
 
 void run(const MapPlan& plan, const Frame& frame) {
+  for (const Gathering& gathering : plan.gatherings) gathering.check(frame);
   const int threads = threads_for(plan.nanoseconds, frame.threads);
   parallel_for(
       threads, plan.blocks * plan.chunks,
@@ -170,7 +176,10 @@ void run(const MapPlan& plan, const Frame& frame) {
 
 Kernel compile(const Map& map, const Site& site) {
   if (std::optional<Kernel> single = compile_single(map, site)) return std::move(*single);
-  MapPlan plan(map, site);
+  return compile_map(MapPlan(map, site));
+}
+
+Kernel compile_map(MapPlan plan) {
   Kernel kernel{{}, plan.table_bytes, plan.register_bytes};
   kernel.run = [plan = std::move(plan)](const Frame& frame) { run(plan, frame); };
   return kernel;

@@ -35,12 +35,17 @@ double nanoseconds_per_element(const Map::Step& step, const TileStep& planned) {
 
 }  // namespace
 
-MapPlan::MapPlan(const Map& map, const Site& site) {
+MapPlan::MapPlan(const Map& map, const Site& site, std::span<const int> indices) {
   if (map.steps.size() > max_tile_steps)
     fail(Code::internal, "a map has ", map.steps.size(), " steps");
+  steps.reserve(map.steps.size());
   choose_tiles(map, site);
   for (const Map::Step& step : map.steps) {
-    steps.push_back(step.action == Action::load ? plan_load(step, site) : plan_step(map, step));
+    const bool loads = step.action == Action::load;
+    const int through = loads && !indices.empty() ? indices[step.arguments[0]] : -1;
+    steps.push_back(through >= 0 ? plan_gather(step, site, through)
+                    : loads      ? plan_load(step, site)
+                                 : plan_step(map, step));
     nanoseconds += nanoseconds_per_element(step, steps.back()) *
                    double(steps.back().is_per_row ? rows : map.count());
   }
@@ -103,6 +108,16 @@ TileStep MapPlan::plan_load(const Map::Step& step, const Site& site) const {
       .source = source,
       .is_source_dense = is_dense(source),
   };
+}
+
+TileStep MapPlan::plan_gather(const Map::Step& step, const Site& site, int indices) {
+  const View& table = site.operand(step.arguments[0]);
+  nanoseconds += gatherings.emplace_back(site, table, site.operand(indices)).nanoseconds();
+  return {.kind = Kind::gather,
+          .is_per_row = step.extent == Extent::row,
+          .element_bytes = size_of(step.dtype),
+          .source = table,
+          .gathering = static_cast<int>(gatherings.size()) - 1};
 }
 
 TileStep MapPlan::plan_step(const Map& map, const Map::Step& step) {

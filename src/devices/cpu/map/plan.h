@@ -3,7 +3,7 @@
 // A map as a register program over tiles that stay in the first-level cache.
 
 #include "core/dtypes.h"
-#include "devices/cpu/kernel.h"
+#include "devices/cpu/gathering.h"
 #include "devices/cpu/map/tiles.h"
 
 namespace weft::cpu {
@@ -13,6 +13,7 @@ inline constexpr std::size_t max_tile_steps = 128;
 struct TileStep {
   enum class Kind : std::uint8_t {
     load,
+    gather,
     absorbed,   // Its only user does its work too.
     load_once,  // Every tile would read the same elements.
     apply,
@@ -37,6 +38,8 @@ struct TileStep {
   Address address;
 
   View source;
+  // Of a gather, its number.
+  int gathering = 0;
   bool is_source_dense = false;
   // `exact_loop` is for reduce_columns, where nothing may be written past the end.
   TileLoop loop = nullptr, exact_loop = nullptr;
@@ -56,12 +59,15 @@ struct LateStore {
 // A tile is some whole rows, or one chunk of a long row. Threads share out units, each of which
 // is one chunk of a block of rows. None of this depends on the threads, so results do not either.
 struct MapPlan {
-  MapPlan(const Map& map, const Site& site);
+  // `indices` has, for each operand that is a Gather's table, the operand with its indices, and
+  // otherwise -1.
+  MapPlan(const Map& map, const Site& site, std::span<const int> indices = {});
 
   int64_t rows, columns;
   int64_t tile_rows, tile_columns;
   int64_t block_rows, blocks, chunks;
   std::vector<TileStep> steps;
+  std::vector<Gathering> gatherings;
   std::vector<LateStore> stores_after_tile;
   std::vector<LateStore> stores_after_pass;
   std::size_t register_bytes = 0;
@@ -71,10 +77,13 @@ struct MapPlan {
  private:
   void choose_tiles(const Map& map, const Site& site);
   TileStep plan_load(const Map::Step& step, const Site& site) const;
+  TileStep plan_gather(const Map::Step& step, const Site& site, int indices);
   TileStep plan_step(const Map& map, const Map::Step& step);
   void pair_steps(const Map& map);
   void plan_stores(const Map& map, const Site& site, std::vector<int>& last_use);
   void allocate_registers(const std::vector<int>& last_use);
 };
+
+Kernel compile_map(MapPlan plan);
 
 }  // namespace weft::cpu

@@ -1,0 +1,74 @@
+#include "devices/cpu/gathering.h"
+
+#include <algorithm>
+
+#include "devices/cpu/strided.h"
+#include "program/ir/refusals.h"
+
+namespace weft::cpu {
+
+void check_indices(const int64_t* indices, int64_t count, int64_t size, Negative negative) {
+  // A sign bit tells, with no branch for each.
+  const int64_t below = negative == Negative::fails ? -1 : 0;
+  int64_t signs = 0;
+#pragma omp simd reduction(| : signs)
+  for (int64_t i = 0; i < count; ++i)
+    signs |= (indices[i] & below) | (~indices[i] & (size - 1 - indices[i]));
+  for (int64_t i = 0; signs < 0 && i < count; ++i) {
+    if (indices[i] >= size || (indices[i] < 0 && negative == Negative::fails))
+      throw index_out_of_range(indices[i], size);
+  }
+}
+
+Gathering::Gathering(const Site& site, const View& table, const View& indices)
+    : table_(site.address(table)),
+      indices_(site.address(indices)),
+      batch_(table.dims[0]),
+      outer_(table.dims[1]),
+      size_(table.dims[2]),
+      inner_(table.dims[3]),
+      count_(indices.dims[1]),
+      element_bytes_(int64_t(size_of(table.dtype))) {}
+
+void Gathering::check(const Frame& frame) const {
+  check_indices(frame.at<int64_t>(indices_), batch_ * count_, size_, Negative::fails);
+}
+
+double Gathering::nanoseconds() const {
+  return double(rows()) * (1 + 0.03 * double(inner_ * element_bytes_));
+}
+
+void Gathering::read(const Frame& frame, int64_t first, int64_t count, std::byte* to) const {
+  const int64_t row_bytes = inner_ * element_bytes_;
+  while (count > 0) {
+    const int64_t row = first / inner_, column = first % inner_;
+    const int64_t slab = row / count_, start = row % count_;
+    const int64_t columns = std::min(inner_ - column, count);
+    const int64_t rows = columns < inner_ ? 1 : std::min(count / inner_, count_ - start);
+    const std::byte* from = frame.at(table_) + slab * size_ * row_bytes + column * element_bytes_;
+    const int64_t* indices = frame.at<int64_t>(indices_) + slab / outer_ * count_ + start;
+    const auto copy_rows = [=](auto copy) {
+      for (int64_t i = 0; i < rows; ++i) copy(to + i * row_bytes, from + indices[i] * row_bytes);
+    };
+    visit_run(columns * element_bytes_, copy_rows);
+    first += rows * columns;
+    count -= rows * columns;
+    to += rows * columns * element_bytes_;
+  }
+}
+
+Kernel compile(const Gather&, const Site& site) {
+  const auto bytes = int64_t(size_of(site.result().dtype));
+  return {[bytes, gathering = Gathering(site, site.operand(0), site.operand(1)),
+           target = site.result_address()](const Frame& frame) {
+    gathering.check(frame);
+    const int64_t inner = gathering.inner();
+    parallel_for(threads_for(gathering.nanoseconds(), frame.threads), gathering.rows(),
+                 [&](int64_t first, int64_t last, int) {
+                   gathering.read(frame, first * inner, (last - first) * inner,
+                                  frame.at(target) + first * inner * bytes);
+                 });
+  }};
+}
+
+}  // namespace weft::cpu
