@@ -62,7 +62,8 @@ std::shared_ptr<Function> use_variables_late(Function&& function) {
   const std::vector<bool> leads_to_wait = ancestors(function, waits);
   std::vector<int> order(facts.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(order, [&](int id) -> bool { return leads_to_wait[id]; });
+  std::stable_partition(order.begin(), order.end(),
+                        [&](int id) -> bool { return leads_to_wait[id]; });
   return rearranged(std::move(function), order);
 }
 

@@ -63,8 +63,8 @@ enum class Combine { sum, mean, product, min, max };
 template <Combine combine, class T>
 T combined(T total, T next) {
   if constexpr (combine == Combine::product) return total * next;
-  if constexpr (combine == Combine::min) return (next < total) | (next != next) ? next : total;
-  if constexpr (combine == Combine::max) return (next > total) | (next != next) ? next : total;
+  if constexpr (combine == Combine::min) return ((next < total) | std::isnan(next)) ? next : total;
+  if constexpr (combine == Combine::max) return ((next > total) | std::isnan(next)) ? next : total;
   return total + next;
 }
 

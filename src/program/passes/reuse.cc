@@ -38,14 +38,15 @@ std::vector<Reuse> find_reuses(const Program& program) {
   }
   std::vector<Reuse> reuses;
   for (std::size_t i = 0; i < program.instructions.size(); ++i) {
-    const auto& [primitive, operands, results, origin] = program.instructions[i];
+    const std::vector<View>&operands = program.instructions[i].operands,
+          &results = program.instructions[i].results;
     if (!starts_with_copy(program, program.instructions[i])) continue;
     const int from = operands[0].buffer, to = results[0].buffer;
     if (program.buffers[from].kind != Buffer::Kind::input || uses[from].is_reused ||
         uses[from].writes > 0 || program.buffers[to].kind != Buffer::Kind::output ||
         uses[to].writes > 1)
       continue;
-    const bool appends = std::holds_alternative<Copy>(primitive) &&
+    const bool appends = std::holds_alternative<Copy>(program.instructions[i].primitive) &&
                          std::all_of(results.begin() + 1, results.end(), [&](const View& part) {
                            return lies_after(part, operands[0].count());
                          });

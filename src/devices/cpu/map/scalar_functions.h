@@ -103,8 +103,8 @@ auto compute(T x, T y) {
   if constexpr (fn == Fn::rem && !is_real) return T(y == 0 ? 0 : x - quotient(x, y) * y);
   if constexpr (fn == Fn::pow && !is_real) return integer_power(x, y);
   if constexpr (fn == Fn::atan2) return std::atan2(x, y);
-  if constexpr (fn == Fn::min) return (y < x) | (y != y) ? y : x;
-  if constexpr (fn == Fn::max) return (y > x) | (y != y) ? y : x;
+  if constexpr (fn == Fn::min) return ((y < x) | (y != y)) ? y : x;
+  if constexpr (fn == Fn::max) return ((y > x) | (y != y)) ? y : x;
   if constexpr (fn == Fn::bit_and) return T(x & y);
   if constexpr (fn == Fn::bit_or) return T(x | y);
   if constexpr (fn == Fn::bit_xor) return T(x ^ y);
