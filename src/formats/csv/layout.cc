@@ -3,6 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
+#include <algorithm>
+
 #include "core/dtypes.h"
 #include "core/text.h"
 #include "formats/csv/numbers.h"
@@ -91,6 +93,10 @@ void find_decimal_mark(Layout& layout) {
     for (std::size_t k = 0; k < layout.columns.size() && rows.line() > layout.header_line; ++k) {
       if (!holds_numbers(layout.columns[k]) || layout.fields[k] >= row->size()) continue;
       const std::string& text = (*row)[layout.fields[k]];
+      // Such a number would tell nothing new.
+      if (text.find_first_not_of("0123456789-.") == std::string::npos &&
+          std::ranges::count(text, '.') <= int{has_point})
+        continue;
       const bool fits_point = plain_number(text, '.').has_value(),
                  fits_comma = plain_number(text, ',').has_value();
       has_point |= fits_point && !fits_comma;

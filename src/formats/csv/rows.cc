@@ -49,8 +49,17 @@ std::string Rows::read_field() {
     if (is_inside) field += static_cast<char>(character == '"' ? take() : character);
   }
   std::string rest;
-  for (int c = peek(); c != end && c != separator_ && c != '\r' && c != '\n'; c = peek())
-    rest += static_cast<char>(take());
+  const auto ends = [&](char c) { return c == separator_ || c == '\r' || c == '\n'; };
+  for (int c = peek(); c != end && !ends(char(c)); c = peek()) {
+    const char *const start = buffer_.data() + position_, *const limit =
+                                                              buffer_.data() + buffer_.size();
+    const std::size_t length = std::find_if(start, limit, ends) - start;
+    rest.append(start, length);
+    // The last is taken in the usual way, which keeps to the limit.
+    position_ += length - 1;
+    row_bytes_ += length - 1;
+    take();
+  }
   while (!rest.empty() && is_space(rest.back())) rest.pop_back();
   if (!is_quoted) return rest;
   // Tables of tabs are often written with no quoting, so a text may just start with a quote.
@@ -67,6 +76,7 @@ std::optional<Fields> Rows::next(bool keeps_empty_cells) {
     row_bytes_ = 0;
     const bool starts_with_quote = peek() == '"';
     Fields fields;
+    fields.reserve(std::min<std::size_t>(written_fields_, 4096));
     do {
       fields.push_back(read_field());
     } while (take() == separator_);

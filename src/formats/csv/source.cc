@@ -6,6 +6,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "core/dtypes.h"
@@ -37,48 +38,86 @@ bool is_utf8(const std::string& text) {
   return std::ranges::all_of(text, absl::ascii_isascii) || RE2::FullMatch(text, anything);
 }
 
-// `sum` gains the cell's number.
-Tensor parse_cell(const std::string& text, const Column& column, const Layout& layout,
-                  double& sum) {
-  const bool is_missing = text.empty() || std::ranges::count(layout.missing, text) > 0 ||
-                          (holds_numbers(column) && absl::EqualsIgnoreCase(text, "nan"));
-  if (is_missing && column.fallback) return column.fallback;
-  if (column.dtype == DType::string) {
-    require(is_utf8(text), "is not UTF-8; save the file as that");
-    return Tensor::scalar(text);
-  }
-  require(!is_missing, "is ", text.empty() ? "empty" : "missing",
-          ", and the column has no fallback");
-  if (bool truth = false; column.dtype == boolean) {
-    require(absl::SimpleAtob(text, &truth), "is neither true nor false");
-    return Tensor::scalar(truth);
-  }
-  const std::string number = number_in(text, layout);
-  double real = 0;
-  static_cast<void>(absl::SimpleAtod(number, &real));
-  sum += real;
-  if (is_float(column.dtype)) {
-    const Tensor cell = Tensor::scalar(real).cast(column.dtype);
-    constexpr double fits_any_float = 6e4;
-    require(std::abs(real) < fits_any_float || std::isfinite(cell.cast(f64).item<double>()) ||
-                number.find_first_of("iI") != std::string::npos,
-            "does not fit ", column.dtype);
-    return cell;
-  }
-  if (std::uint64_t large = 0; column.dtype == u64 && absl::SimpleAtoi(number, &large))
-    return Tensor::scalar(large);
-  std::int64_t integer = 0;
-  if (!absl::SimpleAtoi(number, &integer)) {
-    require(real == std::floor(real) && std::abs(real) < 0x1p53, "is not a whole number that fits ",
-            column.dtype);
-    integer = static_cast<std::int64_t>(real);
-  }
-  const Tensor cell = Tensor::scalar(integer).cast(column.dtype);
-  require(cell.cast(i64).item<std::int64_t>() == integer &&
-              (integer >= 0 || !is_unsigned(column.dtype)),
-          "does not fit ", column.dtype);
-  return cell;
+// Most numbers are written as C++ would write them.
+template <class T>
+bool read_whole(std::string_view text, T& number) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size();
 }
+
+// One column's part of a chunk.
+class Cells {
+ public:
+  Cells(const Column& column, const Layout& layout)
+      : tensor(column.dtype, {rows_at_once}), column_(column), layout_(layout) {
+    if (!holds_numbers(column)) return;
+    const DType wide = is_float(column.dtype) ? f64 : i64;
+    narrow_ = converter(wide, column.dtype);
+    widen_ = converter(column.dtype, wide);
+  }
+
+  // Gives the cell's number, or 0.
+  double store(const std::string& text, int index) const {
+    const bool is_missing = text.empty() || std::ranges::count(layout_.missing, text) > 0 ||
+                            (narrow_ && absl::EqualsIgnoreCase(text, "nan"));
+    if (is_missing && column_.fallback) {
+      copy_elements(column_.fallback, 0, tensor, index, 1);
+    } else if (column_.dtype == DType::string) {
+      require(is_utf8(text), "is not UTF-8; save the file as that");
+      tensor.data<std::string>()[index] = text;
+    } else {
+      require(!is_missing, "is ", text.empty() ? "empty" : "missing",
+              ", and the column has no fallback");
+      if (narrow_) return store_number(text, start_ + index * bytes_);
+      require(absl::SimpleAtob(text, &tensor.data<bool>()[index]), "is neither true nor false");
+    }
+    return 0;
+  }
+
+  const Tensor tensor;
+
+ private:
+  double store_number(const std::string& text, std::byte* cell) const {
+    const char mark = layout_.decimal_mark;
+    double real = 0;
+    const bool is_usual = (mark ? mark == '.' : layout_.prefers_point) && read_whole(text, real);
+    const std::string rewritten = is_usual ? "" : number_in(text, layout_);
+    const std::string& number = is_usual ? text : rewritten;
+    if (!is_usual) static_cast<void>(absl::SimpleAtod(number, &real));
+    is_float(column_.dtype) ? store_real(number, real, cell) : store_integer(number, real, cell);
+    return real;
+  }
+
+  void store_real(const std::string& number, double real, std::byte* cell) const {
+    double held = 0;
+    narrow_(&real, cell, 1);
+    widen_(cell, &held, 1);
+    require(std::isfinite(held) || number.find_first_of("iI") != std::string::npos, "does not fit ",
+            column_.dtype);
+  }
+
+  void store_integer(const std::string& number, double real, std::byte* cell) const {
+    if (std::uint64_t large = 0; column_.dtype == u64 && absl::SimpleAtoi(number, &large))
+      return narrow_(&large, cell, 1);
+    std::int64_t integer = 0, held = 0;
+    if (!absl::SimpleAtoi(number, &integer)) {
+      require(real == std::floor(real) && std::abs(real) < 0x1p53,
+              "is not a whole number that fits ", column_.dtype);
+      integer = static_cast<std::int64_t>(real);
+    }
+    narrow_(&integer, cell, 1);
+    widen_(cell, &held, 1);
+    require(held == integer && (integer >= 0 || !is_unsigned(column_.dtype)), "does not fit ",
+            column_.dtype);
+  }
+
+  const Column& column_;
+  const Layout& layout_;
+  std::byte* const start_ = tensor.bytes().data();
+  const std::size_t bytes_ = size_of(column_.dtype);
+  // Null unless it holds numbers.
+  Converter narrow_ = nullptr, widen_ = nullptr;
+};
 
 bool is_called_total(const std::string& text) {
   static const RE2 label(R"((?i)(grand )?totals?:?|sum:?)");
@@ -98,9 +137,8 @@ class TableReader {
 
  private:
   Tensors read_chunk() {
-    Tensors chunk;
-    for (const Column& column : layout_.columns)
-      chunk.push_back(Tensor(column.dtype, {rows_at_once}));
+    std::vector<Cells> chunk;
+    for (const Column& column : layout_.columns) chunk.emplace_back(column, layout_);
     // A row of empty cells that could not be an example only sets others apart.
     const bool may_all_be_missing = std::ranges::all_of(
         layout_.columns, [](const Column& column) { return bool(column.fallback); });
@@ -111,8 +149,9 @@ class TableReader {
       if (rows_.line() > layout_.header_line && !is_header(*row))
         store_row(std::move(*row), chunk, count++);
     }
-    for (Tensor& column : chunk) column = column.rows(0, count);
-    return count > 0 ? chunk : Tensors();
+    Tensors columns;
+    for (const Cells& cells : chunk) columns.push_back(cells.tensor.rows(0, count));
+    return count > 0 ? columns : Tensors();
   }
 
   // Files that were joined have it again. In a single column of texts, it may well be an example.
@@ -124,7 +163,7 @@ class TableReader {
            without_bom(row[0]) == header[0];
   }
 
-  void store_row(Fields row, const Tensors& chunk, int index) {
+  void store_row(Fields row, const std::vector<Cells>& chunk, int index) {
     const std::size_t width = layout_.header.size();
     const std::size_t least = width > 0 ? width : layout_.columns.size();
     const bool is_short = rows_.written_fields() < least;
@@ -136,8 +175,7 @@ class TableReader {
       const std::string& text = row[layout_.fields[k]];
       const double above = sums_[k];
       try {
-        copy_elements(parse_cell(text, layout_.columns[k], layout_, sums_[k]), 0, chunk[k], index,
-                      1);
+        sums_[k] += chunk[k].store(text, index);
         // A total is rounded as it is shown.
         const bool is_sum = std::abs(sums_[k] - 2 * above) < 1e-3 * std::abs(above);
         require(!is_sum || std::ranges::none_of(row, is_called_total),
