@@ -92,7 +92,7 @@ endfunction()
 
 weft_layer(core -O2)
 weft_layer(formats -O1)
-set_source_files_properties(formats/libsvm/text.cc formats/csv/rows.cc PROPERTIES
+set_source_files_properties(formats/libsvm/text.cc formats/csv/rows.cc formats/csv/source.cc PROPERTIES
   COMPILE_OPTIONS $<${optimized}:-O2> SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(program -O2)
 weft_layer(graph -O1)
@@ -124,9 +124,9 @@ endif()
 target_compile_options(weft_devices_cpu PRIVATE -ffp-contract=off)
 set_source_files_properties(devices/cpu/simd/vector_tiles.cc PROPERTIES
   COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns>")
-# So that loops with comparisons become vector code.
+# So that loops with comparisons become vector code, and short ones stay in registers.
 set_source_files_properties(devices/cpu/simd/casts.cc devices/cpu/simd/exact_tiles.cc PROPERTIES
-  COMPILE_OPTIONS -fno-trapping-math)
+  COMPILE_OPTIONS "-fno-trapping-math;$<${optimized}:-O3>" SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(devices/plugin -O1)
 set_source_files_properties(devices/plugin/plugin_device.cc PROPERTIES COMPILE_DEFINITIONS
   "WEFT_PREFIX=\"${CMAKE_INSTALL_PREFIX}\";WEFT_LIBRARY_FOLDER=\"${CMAKE_INSTALL_LIBDIR}\"")

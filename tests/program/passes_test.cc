@@ -4,9 +4,11 @@
 
 #include <catch2/catch.hpp>
 
+#include "core/text.h"
 #include "program/ir/text.h"
 #include "program/passes/batching.h"
 #include "program/passes/hoisting.h"
+#include "program/passes/reuse.h"
 #include "support/programs.h"
 
 namespace weft::test {
@@ -122,6 +124,26 @@ out0[4,8] = copy (t1[4,8])
   CHECK_THAT(text(hoisted[0].program), Catch::EndsWith("= pack (in0[8,8])\n"));
   CHECK_THAT(text(sketch.program),
              Catch::StartsWith("\nt0[4,8] = matmul+bias+clamp (in0[4,8], in3["));
+}
+
+TEST_CASE("an output may take the memory of an input that it starts as a copy of") {
+  const auto reuses = [](const std::function<Prims(const Prims&)>& build) {
+    Sketch sketch({matrix, row}, build);
+    plan_memory(sketch.program);
+    std::string found;
+    for (const auto& [input, output, only_appends] : find_reuses(sketch.program))
+      found += cat(input, only_appends ? " grows to " : " becomes ", output);
+    return found;
+  };
+  const auto overwritten = [](const Prims& in) {
+    return update_slice(in[0], expand_dims(in[1], 0), {2, 0});
+  };
+  CHECK(reuses([](const Prims& in) -> Prims {
+          return {concat({in[0], expand_dims(in[1], 0)}, 0), exp(in[0])};
+        }) == "0 grows to 0");
+  CHECK(reuses([](const Prims& in) -> Prims { return {concat({in[0], in[0]}, 1)}; }).empty());
+  CHECK(reuses([&](const Prims& in) -> Prims { return {overwritten(in)}; }) == "0 becomes 0");
+  CHECK(reuses([&](const Prims& in) -> Prims { return {overwritten(in), exp(in[0])}; }).empty());
 }
 
 }  // namespace

@@ -247,6 +247,10 @@ class SeamFinder {
     if (own.is_last) return false;
     own.starts_block = true;
     if (node.op->def.role == Role::loop) {
+      for (int i = 0; i < std::ssize(node.outputs); ++i) {
+        if (const Output value{const_cast<Node*>(&node), i}; results_.contains(value))
+          users_.try_emplace(value);
+      }
       std::optional<ScanLoop> scan = as_scan(node, users_);
       if (!scan) return false;
       for (const ScanLoop::Collected& list : scan->collected)

@@ -43,6 +43,9 @@ class Recognizer {
     for (const Node& node : body_.nodes) {
       if (!add_node(node)) return std::nullopt;
     }
+    // Nothing would bound its length, and it may be repeated instead.
+    if (scan_.reads.empty() && scan_.collected.empty()) return std::nullopt;
+    std::erase_if(scan_.states, [&](int variable) { return only_counts(variable); });
     return std::move(scan_);
   }
 
@@ -60,6 +63,27 @@ class Recognizer {
     const Node& next = *through_identities(body_.results[variable]).node;
     return (next.is("AddV2") || next.is("Add")) && variable_of(body_, next.inputs[0]) == variable &&
            is_integer_constant(next.inputs[1], 1);
+  }
+
+  // Whether it is a counter whose value nothing computes with, in the loop or after it.
+  bool only_counts(int variable) {
+    if (!is_counter(variable) || users_.contains(output(variable))) return false;
+    const Node* const next = through_identities(body_.results[variable]).node;
+    const auto is_count = [&](const Output& value) {
+      return through_identities(value).node == next || variable_of(body_, value) == variable;
+    };
+    const auto takes_count = [&](const Node* node) {
+      return std::ranges::any_of(node->inputs, is_count);
+    };
+    const auto computes_with_it = [&](const Node* node) {
+      return node != next && !node->is("Identity") && takes_count(node);
+    };
+    if (std::ranges::any_of(scan_.nodes, computes_with_it) ||
+        std::ranges::count_if(body_.results, is_count) > 1 ||
+        std::ranges::any_of(scan_.collected, is_count, &ScanLoop::Collected::row))
+      return false;
+    std::erase_if(scan_.nodes, takes_count);
+    return true;
   }
 
   bool find_bounds() {

@@ -34,7 +34,7 @@ struct ScanLoop {
   std::vector<Bound> bounds;
   std::vector<Read> reads;
   std::vector<Collected> collected;
-  // Loop variables that are not lists, by number.
+  // By number, the loop variables that are not lists, less counters that only count.
   std::vector<int> invariants, states;
   // The body's nodes that compute, and those among them that can take many rows at once.
   std::vector<const Node*> nodes, lifted;
@@ -43,7 +43,7 @@ struct ScanLoop {
 // The nodes that take each value.
 using Users = absl::flat_hash_map<Output, std::vector<const Node*>>;
 
-// For a loop that can be unrolled. `users` has those of its outputs.
+// For a loop that can be unrolled. `users` has an entry for each of its outputs that is wanted.
 std::optional<ScanLoop> as_scan(const Node& loop, const Users& users);
 
 }  // namespace weft

@@ -70,6 +70,11 @@ void select(const Tile& tile) {
 // Pairwise, so that a sum's error grows with the logarithm of its length.
 template <Fn fn, class T>
 Stored<T> combine_all(const Stored<T>* x, int64_t count) {
+  if constexpr (std::is_same_v<T, bool>) {
+    // The first that differs from the identity decides.
+    constexpr bool is_any = fn == Fn::add || fn == Fn::max || fn == Fn::bit_or;
+    if (count > 16) return (std::memchr(x, is_any, count) != nullptr) == is_any;
+  }
   constexpr int64_t width = 128 / sizeof(T);
   if (count > 128 * width) {
     const int64_t half = count / width / 2 * width;
