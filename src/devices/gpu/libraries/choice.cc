@@ -10,6 +10,14 @@ namespace {
 // A generated kernel spends a block on each product of a batch, however small.
 constexpr double min_block_products = 1 << 16;
 
+// cuDNN has Winograd engines for these windows, and does not mark them all.
+bool suits_winograd(const Window& window) {
+  const auto is_one = [](int64_t step) { return step == 1; };
+  return std::ranges::all_of(window.strides, is_one) &&
+         std::ranges::all_of(window.dilations, is_one) &&
+         (window.size == Dims{3, 3} || window.size == Dims{5, 5});
+}
+
 }  // namespace
 
 bool suits_library(const Instruction& instruction, const Target& target) {
@@ -34,7 +42,10 @@ bool suits_library(const Instruction& instruction, const Target& target) {
     products = waste * double(views.kernel.count()) * double(views.output.count()) /
                double(views.output.dims.back());
     // Without tensor cores, cuDNN is faster only on narrow groups, or by Winograd's rounding.
-    if (!on_tensor_cores && views.groups() == 1) factor = 1e6;
+    const bool gains_nothing = !on_tensor_cores && views.groups() == 1;
+    const bool may_cross_windows =
+        suits_winograd(conv->window) && !target.allow_tf32 && !target.allow_bf16;
+    if (gains_nothing || may_cross_windows) factor = 1e6;
     if (on_tensor_cores && conv->gives == Conv::Gives::kernel_gradient) factor *= 4;
   } else {
     const auto batches = double(product(result.dims, 0, result.dims.size() - 2));

@@ -152,6 +152,22 @@ TEST_CASE_METHOD(Libraries, "float32 is rounded only on request", "[gpu]") {
   check(shapes, build, {{"tf32", 0}, {"narrow", 2}});
 }
 
+TEST_CASE_METHOD(Libraries, "cuDNN takes Winograd's windows only on request", "[gpu]") {
+  dtype = GENERATE(f32, f16, f64);
+  target.library_products = 1;
+  const int64_t size = GENERATE(3, 5);
+  Window window{{size, size}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+  const auto try_grouped = [&](int on_cudnn) {
+    check_convolution({2, 7, 7, 4}, {size, size, 2, 4}, window, {{"convolution", on_cudnn}});
+  };
+  try_grouped(0);
+  window.strides = {2, 2};
+  try_grouped(3);
+  window.strides = {1, 1};
+  target.allow_tf32 = true;
+  try_grouped(3);
+}
+
 TEST_CASE_METHOD(Libraries, "what a library refuses or lacks runs in generated kernels", "[gpu]") {
   if (!stand_in) return;
   dtype = GENERATE(f32, bf16);
