@@ -121,6 +121,16 @@ Workload bilstm() {
   return over_lengths(Session(g).prepare({{x}, {y}}), 128);
 }
 
+Workload lstm_training() {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, dynamic, 64});
+  const Value loss = mean(square(Dense(10)(LSTM(128)(x).sequence) - 1));
+  const Effect update = Adam().minimize(loss);
+  return {Session(g).prepare({{x}, {loss}, {update}}), [](std::int64_t i) {
+            return Tensors{noise({16, 13 + i, 64})};
+          }};
+}
+
 Workload cnn() {
   Graph g;
   const Value x = g.input("x", f32, {dynamic, dynamic, dynamic, 3});
@@ -210,6 +220,7 @@ int main(int argc, char** argv) try {
       {"decoder_in_host_loop", decoder},
       {"decoder_in_graph", decoder_in_graph},
       {"bilstm", bilstm},
+      {"lstm_training", lstm_training},
       {"cnn", cnn},
       {"graph_network_training", graph_network_training},
   };

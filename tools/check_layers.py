@@ -23,6 +23,7 @@ ORDERS = {
     "runtime": [
         "environment",
         "lower",
+        "scans",
         "cut",
         "placement compile",
         "plan profile",

@@ -213,6 +213,7 @@ Tensor as_weight(Tensor constant) {
   const auto stored = std::make_shared<StoredValue>();
   TensorAccess::Storage storage{constant.dtype(), constant.shape(), nullptr, stored};
   storage.stored = stored.get();
+  constant = {};
   stored->replace(TensorAccess::make(std::move(own)));
   return TensorAccess::make(std::move(storage));
 }

@@ -136,7 +136,7 @@ class TaskPlacer::FunctionPlacer {
     for (int i = 0; is_leader && i < std::ssize(node.outputs); ++i) {
       if (node.outputs[i].dtype != DType::resource) continue;
       const int input = forwarded_input(node, i);
-      if (input >= 0) owners_[Output{const_cast<Node*>(&node), i}] = owner_of(node.inputs[input]);
+      if (input >= 0) owners_[output_of(node, i)] = owner_of(node.inputs[input]);
       follows |= input < 0;
     }
     const auto may_be_elsewhere = [&](const Output& input) {

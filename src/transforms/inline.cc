@@ -158,7 +158,7 @@ class Inliner {
     for (int i = 0; i < std::ssize(expansion.results); ++i) {
       Output result = expansion.results[i];
       if (finished) result = {add_identity(call, result, {finished}), 0};
-      copies.values.try_emplace(Output{const_cast<Node*>(&original), i}, result);
+      copies.values.try_emplace(output_of(original, i), result);
       expansion.effects.push_back(result.node);
     }
     copies.nodes[&original] = add_intrinsic(

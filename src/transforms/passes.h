@@ -55,6 +55,10 @@ std::shared_ptr<Function> rearranged(Function&& function, std::span<const int> i
 // after it too. A step that is starved of input then holds no half of an update.
 std::shared_ptr<Function> use_variables_late(Function&& function);
 
+// Has the variables of its loops that grow by a concatenation do so without a copy of themselves.
+std::shared_ptr<Function> move_growing_axes_first(std::shared_ptr<Function> function,
+                                                  const Registry& registry);
+
 // Runs one node. It may throw.
 using Evaluator = std::function<Tensors(const Node& node, Tensors inputs)>;
 

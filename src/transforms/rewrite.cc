@@ -5,6 +5,7 @@
 #include "transforms/algebra.h"
 #include "transforms/common_nodes.h"
 #include "transforms/folding.h"
+#include "transforms/offsets.h"
 
 namespace weft {
 namespace {
@@ -75,10 +76,23 @@ class Rewriter {
         same && node.control_inputs.empty() && can_stand_in(same->front(), node))
       return {same->front().node, *same};
     reduce_strength(node, registry_);
+    bind_offsets(node, registry_, [&](const Tensor& value) { return add_constant(node, value); });
     return {add(std::move(node))};
   }
 
   Node* add(Node node) { return common_.find_or_add(std::move(node), *function_); }
+
+  Output add_constant(const Node& node, const Tensor& value, std::vector<Node*> after = {}) {
+    return output_of(*add({
+        .name = node.name,
+        .op_name = "Const",
+        .control_inputs = std::move(after),
+        .attrs = {{"value", value}, {"dtype", value.dtype()}},
+        .where = node.where,
+        .op = &registry_.get("Const"),
+        .outputs = {{value.dtype(), value.shape()}},
+    }));
+  }
 
   Replacement add_constants(const Node& node, const Tensors& values) {
     // They wait for all that the node did.
@@ -87,16 +101,7 @@ class Rewriter {
     tidy(after);
     Replacement replacement{};
     for (const Tensor& value : values) {
-      replacement.node = add({
-          .name = node.name,
-          .op_name = "Const",
-          .control_inputs = after,
-          .attrs = {{"value", value}, {"dtype", value.dtype()}},
-          .where = node.where,
-          .op = &registry_.get("Const"),
-          .outputs = {{value.dtype(), value.shape()}},
-      });
-      replacement.outputs.push_back({replacement.node, 0});
+      replacement.node = replacement.outputs.emplace_back(add_constant(node, value, after)).node;
     }
     return replacement;
   }

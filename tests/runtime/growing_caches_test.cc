@@ -62,6 +62,27 @@ TEST_CASE_METHOD(Cache, "a write at a position is in place, unless the old cache
   CHECK((results[0].bytes().data() == before) == !keeps_old);
 }
 
+TEST_CASE_METHOD(Cache, "a loop's cache grows along a later axis without a copy of itself") {
+  const Value keys = g.input("keys", f32, {dynamic, 3, dynamic, 4}), end = g.input("end", i32, {});
+  const Values last = while_loop(
+      {keys, sum(keys, {.axes = Dims{2}, .keep_dims = true})},
+      [&](const Values& now) { return size_of(now[0], 2) < end; },
+      [&](const Values& now) -> Values {
+        const Value longer = concat({now[0], now[1]}, -2);
+        return {longer, max(longer, {.axes = Dims{2}, .keep_dims = true}) + 1};
+      },
+      {.shapes = {keys.shape(), {dynamic, 3, 1, 4}}});
+  const Tensors feeds{Tensor::of(counting(48), {2, 3, 2, 4}).cast(f32), Tensor::scalar(9)};
+  const Profile profile;
+  const Tensors results =
+                    Session(g, on_cpu).prepare({{keys, end}, last})(feeds, {.profile = profile}),
+                expected = Session(g, {.optimize = false}).prepare({{keys, end}, last})(feeds);
+  CHECK(results[0].shape() == Shape{2, 3, 9, 4});
+  CHECK(numbers_in(results[0]) == numbers_in(expected[0]));
+  CHECK(numbers_in(results[1]) == numbers_in(expected[1]));
+  CHECK_THAT(profile.table(), Catch::Contains(",2,3,4]"));
+}
+
 TEST_CASE_METHOD(Cache, "a variable that grows leaves what was read of it alone") {
   const Value handle =
       g.apply("VarHandleOp", {}, {{"dtype", f32}, {"shape", Shape{1, dynamic}}})[0];

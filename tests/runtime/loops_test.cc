@@ -52,9 +52,9 @@ TEST_CASE("a recurrent network and its gradients are one program with batched pr
   fetches.push_back(gradients(y, x)[0]);
   const std::string table = checked_profile(graph, {x}, {uniform({batch, steps, 2})}, fetches);
   CHECK_THAT(table, !Contains("on the host"));
-  const int64_t rows = batch < 100 ? steps * batch : 2 * batch;
-  CHECK_THAT(table,
-             Contains(cat("matmul [", rows, ",5]")) && Contains(cat("matmul [", rows, ",2]")));
+  const int64_t rows = batch < 100 ? steps * batch : 3 * batch;
+  CHECK_THAT(table, Contains(cat("matmul [", rows, ",5]")));
+  CHECK_THAT(table, Contains(cat("matmul [", steps * batch, ",2]")));
 }
 
 TEST_CASE("one step serves any number of lengths") {

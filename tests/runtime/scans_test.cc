@@ -90,6 +90,44 @@ TEST_CASE_METHOD(Recurrence, "the recurrent layers are scans, forwards and backw
   CHECK_THAT(profile.table(), !Contains("on the host"));
 }
 
+TEST_CASE_METHOD(Recurrence, "a scan's gradient is a scan, at any length") {
+  const Options options = GENERATE(Options{}, Options{.keeps_last = true});
+  const Values results = build(options);
+  const bool uses_rows = GENERATE(true, false);
+  const Value loss = uses_rows ? mean(square(results[0])) + mean(results[1]) : mean(results[1]);
+  const StepSpec spec{{x}, gradients(loss, {x, kernel, bias, recurrent})};
+  compare(spec, {{1, 1}, {1, 700}, {3, 100}, {300, 3}, {2, 0}});
+  const Profile profile;
+  Session(g, {.device = "cpu"}).prepare(spec)({noise({2, 1000, 5})}, {.profile = profile});
+  CHECK_THAT(profile.table(), Contains("[256,5]") && !Contains("on the host"));
+}
+
+TEST_CASE_METHOD(Recurrence, "the recurrent layers train as scans") {
+  const Value lengths = range(0, size_of(x, 0)) * 3 + 1;
+  const RecurrentOutputs top = GRU(4)(LSTM(6)(x).sequence, {.lengths = lengths});
+  const Value loss = mean(square(top.sequence - 1)) + mean(top.state[0]);
+  const StepSpec spec{{x}, {loss, top.state[0]}, {SGD({.learning_rate = 0.1}).minimize(loss)}};
+  compare(spec, {{1, 9}, {3, 5}, {2, 600}, {3, 5}});
+  const Profile profile;
+  Session(g, {.device = "cpu"}).prepare(spec)({noise({1, 600, 5})}, {.profile = profile});
+  CHECK_THAT(profile.table(), !Contains("on the host"));
+}
+
+TEST_CASE_METHOD(Recurrence, "a scan may count down, or up to the size of a list") {
+  const Value rows = list_of_rows(transpose(x, {1, 0, 2})), start = sum(x, {Dims{1}});
+  const int step = GENERATE(1, -1);
+  const Values end = while_loop(
+      {step > 0 ? g.constant(Tensor::scalar(0)) : size_of(x, 1) - 1, start},
+      [&](const Values& now) { return step > 0 ? now[0] < list_size(rows) : now[0] > -1; },
+      [&](const Values& now) -> Values {
+        return {now[0] + step, tanh(now[1] + list_get(rows, now[0]))};
+      });
+  compare({{x}, end}, {{2, 1}, {2, 700}});
+  const Profile profile;
+  Session(g, {.device = "cpu"}).prepare({{x}, end})({noise({2, 700, 5})}, {.profile = profile});
+  CHECK_THAT(profile.table(), !Contains("on the host"));
+}
+
 TEST_CASE_METHOD(Recurrence, "a scan that reads past its rows names the node") {
   const Value rows = list_of_rows(x);
   const Values end = while_loop(

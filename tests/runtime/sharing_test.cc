@@ -13,6 +13,12 @@
 namespace weft::test {
 namespace {
 
+std::int64_t resident() {
+  std::int64_t size = 0, pages = 0;
+  std::ifstream("/proc/self/statm") >> size >> pages;
+  return pages * sysconf(_SC_PAGESIZE);
+}
+
 TEST_CASE("the cache drops what was used longest ago, but leaves each owner a few") {
   ProgramCache cache(10);
   const int busy = 0, quiet = 0;
@@ -75,12 +81,26 @@ TEST_CASE("sessions that share a packed weight do not share its updates") {
   CHECK(staying.run({.fetches = {y}})[0].item<float>() == start);
 }
 
-TEST_CASE("three sessions of two steps each hold one copy of a weight") {
-  const auto resident = [] {
-    std::int64_t size = 0, pages = 0;
-    std::ifstream("/proc/self/statm") >> size >> pages;
-    return pages * sysconf(_SC_PAGESIZE);
+TEST_CASE("sessions share a table that is read as it stands, until one changes it") {
+  [[maybe_unused]] const std::int64_t before = resident();
+  Graph g;
+  const Variable table = g.variable("table", {3500, 4096}, init::ones());
+  const Value row = g.input("row", i32, {}), y = sum(gather(table, row));
+  std::vector<Session> sessions;
+  const auto read = [&](Session& session) {
+    return session.run({{{row, Tensor::scalar(7)}}, {y}})[0].item<float>();
   };
+  for (int opened = 0; opened < 4; ++opened)
+    CHECK(read(sessions.emplace_back(g, SessionOptions{.device = "cpu"})) == 4096);
+#ifndef WEFT_SANITIZED
+  CHECK(resident() - before < 96 << 20);
+#endif
+  sessions[0].run({.effects = {table.assign_add(table)}});
+  CHECK(read(sessions[0]) == 2 * 4096);
+  CHECK(read(sessions[1]) == 4096);
+}
+
+TEST_CASE("three sessions of two steps each hold one copy of a weight") {
   [[maybe_unused]] const std::int64_t before = resident();
   Graph g;
   const Value x = g.input("x", f32, {dynamic, 4096});

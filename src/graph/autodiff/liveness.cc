@@ -15,7 +15,7 @@ Role role_of(const Node& node) {
   return node.op && !node.defect ? node.op->def.role : Role::compute;
 }
 
-Output whole(const Node& node) { return {const_cast<Node*>(&node), 0}; }
+Output whole(const Node& node) { return output_of(node); }
 
 }  // namespace
 

@@ -93,6 +93,10 @@ struct Function {
 
 inline const TensorType& Output::type() const { return node->outputs[index]; }
 
+inline Output output_of(const Node& node, int index = 0) {
+  return {const_cast<Node*>(&node), index};
+}
+
 // The tensor of a Const node's output, or null.
 const Tensor* constant_value(Output output);
 

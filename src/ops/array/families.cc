@@ -14,12 +14,13 @@ std::span<const OpDef> quantization_ops();
 std::span<const OpDef> reshape_ops();
 std::span<const OpDef> search_ops();
 std::span<const OpDef> shape_ops();
+std::span<const OpDef> slice_at_ops();
 std::span<const OpDef> slice_ops();
 
 void add_array_ops(Registry& registry) {
-  for (const auto family :
-       {block_ops, diagonal_ops, fill_ops, indexing_ops, join_ops, padding_ops, partition_ops,
-        permutation_ops, quantization_ops, reshape_ops, search_ops, shape_ops, slice_ops}) {
+  for (const auto family : {block_ops, diagonal_ops, fill_ops, indexing_ops, join_ops, padding_ops,
+                            partition_ops, permutation_ops, quantization_ops, reshape_ops,
+                            search_ops, shape_ops, slice_at_ops, slice_ops}) {
     registry.add(family());
   }
 }

@@ -6,6 +6,8 @@
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
+#include "ops/array/partial_shapes.h"
+#include "ops/array/shape_arithmetic.h"
 
 namespace weft {
 namespace {
@@ -180,6 +182,32 @@ bool is_start_of(const Shape& whole, const Region& region) {
 Region whole_region(const Shape& shape) {
   const std::size_t rank = shape.dims().size();
   return {Dims(rank, 0), shape.dims(), Dims(rank, 1), shape};
+}
+
+Region block_region(const Inference& op) {
+  const int64_t rank = merge_sizes(op.rank(0), merge_sizes(length_of(op, 1), length_of(op, 2)));
+  require(sizes_match(length_of(op, 1), rank) && sizes_match(length_of(op, 2), rank),
+          "begin and size must have an entry for each of ", rank, " axes");
+  Region region = whole_region(op.shape(0).has_rank() ? op.shape(0) : with_rank(rank));
+  if (!op.knows(2)) {
+    region.shape = length_of(op, 2) == dynamic ? with_rank(rank) : partial_sizes(op, 2);
+    return region;
+  }
+  if (op.knows(1)) region.begin = op.ints(1);
+  const Dims wanted = op.ints(2);
+  for (int axis = 0; axis < rank; ++axis) {
+    const int64_t begin = region.begin[axis];
+    const int64_t whole = region.sizes[axis];
+    const int64_t size = wanted[axis];
+    require(
+        begin >= 0 && size >= -1 && (whole == dynamic || (begin <= whole && size <= whole - begin)),
+        "a slice of size ", size, " from ", begin, " does not fit axis ", axis, " of ",
+        op.shape(0));
+    const int64_t rest = op.knows(1) && whole != dynamic ? whole - begin : dynamic;
+    region.sizes[axis] = size == -1 ? rest : size;
+  }
+  region.shape = region.sizes;
+  return region;
 }
 
 Region strided_region(const Inference& op, const Shape& whole, int first) {

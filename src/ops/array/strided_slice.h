@@ -23,6 +23,9 @@ struct Region {
 // All of a tensor.
 Region whole_region(const Shape& shape);
 
+// What an op with Slice's inputs selects.
+Region block_region(const Inference& op);
+
 // What an op with StridedSlice's mask attributes selects from a tensor of shape `whole`. Its
 // inputs `first`, `first + 1` and `first + 2` are the begin, end and strides. While sizes or those
 // values are unknown, only the result's `shape` has a meaning.

@@ -16,7 +16,7 @@ inline void require_variable_dtype(DType held, DType used) {
 // shape that the op's rule saw, before the lock was taken.
 inline const Tensor& writable_value(VariableState& variable, const Shape& checked) {
   variable.require_initialized();
-  Tensor& value = variable.value.in_place();
+  Tensor& value = variable.value.to_change();
   if (value.shape() != checked)
     fail(Code::aborted, "another step changed the shape of ", quote(variable.name));
   if (!is_unique(value)) value = value.clone();

@@ -18,7 +18,7 @@ struct Linking {
     int argument = arena;
     std::size_t offset = 0;
     // How many bytes it moves on by, each time that the launch is repeated.
-    std::size_t step = 0;
+    std::ptrdiff_t step = 0;
   };
 
   struct Launch {

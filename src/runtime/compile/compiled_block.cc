@@ -151,6 +151,7 @@ class BlockCompiler {
       return known(symbol.constant);
     const Prim value = prim_of(output.value);
     if (output.use == Use::fresh) return fresh(value);
+    if (output.use == Use::row) return row(value);
     if (output.use == Use::dense) return dense(value);
     if (output.use == Use::view) return viewed(value);
     Tensor computed = program_.compute_value(value);
@@ -162,6 +163,12 @@ class BlockCompiler {
     program_.add_output(value);
     compiled_->computed.push_back({value.dtype(), value.count()});
     return {Kind::computed, int(compiled_->computed.size()) - 1, value.dtype(), value.dims()};
+  }
+
+  Result row(Prim value) {
+    const auto [found, is_new] = rows_.try_emplace(program_.view(value));
+    if (is_new) found->second = fresh(value).index;
+    return {Kind::computed, found->second, value.dtype(), value.dims()};
   }
 
   // The input whose storage the value views, as the same dtype. Otherwise -1.
@@ -254,6 +261,7 @@ class BlockCompiler {
   std::vector<Storage> storages_;
   std::vector<int> variable_inputs_;
   absl::flat_hash_map<std::pair<int, DType>, int> exported_;
+  absl::flat_hash_map<View, int> rows_;
 };
 
 }  // namespace

@@ -51,7 +51,7 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
     return binding.variables[index].state->value;
   };
   for (const int index : updated) {
-    Tensor& value = variable(index).in_place();
+    Tensor& value = variable(index).to_change();
     if (device_memory) {
       if (!device_memory->holds(value) || !claim_for_writing(value))
         value = device_memory->copy(value);
@@ -118,6 +118,7 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
   Tensors replacements;
   for (const auto& [index, source] : replaced)
     replacements.push_back(held(source).reshaped(source.shape));
+  results.clear();
   // An input that nothing else holds is kept without a copy, as when a checkpoint is restored.
   for (Tensor& input : inputs) {
     if (input.dtype() != DType::resource) input = {};

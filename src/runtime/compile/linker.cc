@@ -5,6 +5,7 @@
 #include "core/dtypes.h"
 #include "graph/state/variable_state.h"
 #include "program/passes/arena.h"
+#include "runtime/lower/declined.h"
 
 namespace weft {
 namespace {
@@ -97,8 +98,20 @@ Passed Linker::window(const Passed& in, Dims dims, int64_t first, int64_t step) 
                            .index = outer,
                            .count = product(dims),
                            .offset = first * size_of(in.dtype),
-                           .step = step * size_of(in.dtype)});
+                           .step = step * int64_t(size_of(in.dtype))});
   return whole(storage, &dims_.emplace_back(std::move(dims)));
+}
+
+Passed Linker::known(Tensor value) {
+  const Tensor& kept = tensors_.emplace_back(std::move(value));
+  return {kept.dtype(), &kept.shape().dims(), &kept};
+}
+
+Passed Linker::zeros(DType dtype, Dims dims) {
+  Passed value = add_constant(tensors_.emplace_back(dtype, Shape()));
+  value.strides = &dims_.emplace_back(dims.size(), 0);
+  value.dims = &dims_.emplace_back(std::move(dims));
+  return value;
 }
 
 const CompiledBlock& Linker::compile(const Block& block) {
@@ -106,6 +119,8 @@ const CompiledBlock& Linker::compile(const Block& block) {
   passed_.clear();
   for (const Block::Port& port : block.inputs) {
     Passed& input = passed_.emplace_back((*this)[port.slot]);
+    // A scan has no value for what is asked of a list.
+    decline_unless(input.dtype != DType::unknown || input.variable);
     if (input.known) input.storage = -1;
     if (input.storage < 0) continue;
     Storage& storage = storages_[input.storage];
@@ -174,7 +189,9 @@ int Linker::add_steady(const CompiledBlock::Steady& steady, std::span<const int>
     std::vector<int> arguments;
     for (const std::size_t input : steady.inputs)
       use_argument(arguments.emplace_back(storages[input]), true);
-    arguments.push_back(add_temporary(u8, steady.work->bytes()));
+    const auto [found, is_new] = passing_steady_.try_emplace({steady.work.get(), arguments});
+    if (!is_new) return found->second;
+    arguments.push_back(found->second = add_temporary(u8, steady.work->bytes()));
     add_launch({steady.work->executable(), 0, origins.subspan(steady.origins.back(), 1)},
                arguments);
     return arguments.back();
@@ -247,6 +264,7 @@ Passed Linker::result(const CompiledBlock::Result& given, int first_computed) {
 
 // Until `number_outputs`, a computed one has its storage as its index.
 Linker::Source Linker::source_of(const Passed& value) {
+  decline_unless(value.dtype != DType::unknown || value.variable);
   if (value.known) return {SourceKind::constant, 0, *value.dims, *value.known};
   if (value.handle >= 0) {
     const int constant = value.handle - int(inputs_.size());

@@ -26,6 +26,8 @@ class Linker {
   // Dense values for loops: a new one, and part of one that moves on by `step` elements each time.
   Passed temporary(DType dtype, Dims dims);
   Passed window(const Passed& whole, Dims dims, std::int64_t first, std::int64_t step);
+  Passed known(Tensor value);
+  Passed zeros(DType dtype, Dims dims);
 
   std::shared_ptr<const CompiledSegment> finish(
       std::span<const int> outputs, WeakTable<Dims, const SteadyValues>& steady_values) &&;
@@ -57,7 +59,8 @@ class Linker {
     // Its number among the arguments, the hoisted values or the computed outputs.
     int number = -1;
     // In bytes: where a window or a temporary starts, and how far a window moves.
-    std::size_t offset = 0, step = 0;
+    std::size_t offset = 0;
+    std::ptrdiff_t step = 0;
     int last_launch = -1;
     // Of a temporary that is an output.
     const Dims* output_dims = nullptr;
@@ -98,6 +101,9 @@ class Linker {
   std::vector<SteadyValues::Use> steady_uses_;
   std::vector<Donor> donors_;
   std::deque<Dims> dims_;
+  std::deque<Tensor> tensors_;
+  // What is steady only within a loop, by its work and its inputs' storages.
+  absl::flat_hash_map<std::pair<const SteadyWork*, std::vector<int>>, int> passing_steady_;
   // The block that was compiled last, and its inputs.
   const Block* block_ = nullptr;
   std::vector<Passed> passed_;

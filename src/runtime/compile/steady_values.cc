@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "core/device_buffer.h"
+#include "core/equal_weights.h"
 #include "core/huge_pages.h"
 #include "core/tensors.h"
 #include "graph/state/variable_state.h"
 #include "program/ir/trace.h"
-#include "runtime/compile/equal_weights.h"
 
 namespace weft {
 namespace {

@@ -3,9 +3,12 @@
 // A segment is compiled a block at a time. New sizes then cost only the blocks that they reach, and
 // a model's repeated layers cost one.
 
+#include <absl/container/flat_hash_map.h>
+
 #include <deque>
 
 #include "runtime/cut/segment_spec.h"
+#include "runtime/scans/scan_loop.h"
 
 namespace weft {
 
@@ -14,8 +17,9 @@ inline constexpr std::int64_t max_known_elements = 16;
 
 // Nodes that become one program. Values pass between blocks through numbered slots.
 struct Block {
-  // How a value leaves: as any view, as a constant, dense, or dense in memory of its own.
-  enum class Use { view, known, dense, fresh };
+  // How a value leaves: as any view, as a constant, dense, or dense in memory of its own, which as
+  // a row it shares with rows that are the same.
+  enum class Use { view, known, dense, fresh, row };
   struct Port {
     Output value;
     int slot;
@@ -34,33 +38,15 @@ struct Block {
   const Block* form = nullptr;
 };
 
-// What follows the block that readies a ScanLoop's inputs. Numbers are slots.
+// What follows the block that readies a ScanLoop's inputs.
 struct ScanBlocks {
-  static constexpr int none = -1;
-
-  struct Bound {
-    int start, limit;
-  };
-  struct Read {
-    int tensor, start, element_shape, row;
-  };
-  // One for each output of the body.
-  struct Collected {
-    // A list that is pushed to has no start, and its size is the most that it may hold.
-    int start, size;
-    bool keeps_last;
-    std::vector<int> element_shapes;
-    std::vector<std::int64_t> declared_sizes;
-    std::vector<int> stacked;
-  };
-
-  std::vector<Bound> bounds;
-  std::vector<Read> reads;
-  std::vector<int> invariants;
-  std::vector<Collected> collected;
-  // It takes the rows of many iterations at once. Null if there is no such work.
-  const Block* lifted = nullptr;
-  const Block* body = nullptr;
+  ScanLoop loop;
+  // The slots of its values: those of the body, those that are known, and dense ones from outside.
+  absl::flat_hash_map<Output, int> slots, known, stacks;
+  // Null where there is no such work. `fixed` gives the rows that are the same each time.
+  const Block *fixed = nullptr, *lifted = nullptr, *body = nullptr, *sunk = nullptr;
+  // The body's other outputs are only for `sunk`.
+  std::size_t kept_outputs = 0;
 };
 
 // The first slots are the segment's inputs, and then its constants.

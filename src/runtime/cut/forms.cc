@@ -33,7 +33,7 @@ Outline outline_of(const Block& block) {
     for (const Output& input : node->inputs) outline.push_back(numbers.at(input));
     for (const AttrSchema& attr : node->op->schema.attrs)
       outline.push_back(hash_attr(node->attr(attr.name)));
-    for (int i = 0; i < std::ssize(node->outputs); ++i) define({const_cast<Node*>(node), i});
+    for (int i = 0; i < std::ssize(node->outputs); ++i) define(output_of(*node, i));
   }
   for (const Block::Port& output : block.outputs)
     outline.insert(outline.end(), {numbers.at(output.value), std::size_t(output.use)});

@@ -9,6 +9,7 @@
 #include "graph/op/function_signature.h"
 #include "graph/op/registry.h"
 #include "runtime/lower/unrolling.h"
+#include "runtime/scans/scans.h"
 
 namespace weft {
 namespace {
@@ -66,6 +67,11 @@ class SeamFinder {
   }
 
   std::optional<Seams> run() && {
+    if (spec_.has_loops) {
+      std::optional<std::vector<ScanLoop>> scans = find_scans(nodes_, spec_.outputs);
+      if (!scans) return std::nullopt;
+      scans_ = std::move(*scans);
+    }
     for (const Node* node : nodes_) {
       if (node->op->def.purity == Purity::changes_state && node->op->def.role != Role::loop)
         for_each_variable(*node, [&](const Object* variable) { note_write(variable, *node); });
@@ -105,8 +111,10 @@ class SeamFinder {
   // Null stands for a variable that is not known until the segment runs, which may be any.
   template <class Visitor>
   void for_each_variable(const Node& node, Visitor visit) const {
-    for (const Output& input : node.inputs) {
+    for (Output input : node.inputs) {
       if (input.type().dtype != DType::resource) continue;
+      while (facts_.contains(input.node) && is_scanned(*input.node))
+        input = input.node->inputs[input.index];
       const auto found = constants_.find(input);
       visit(found == constants_.end() ? nullptr : objects_of(found->second)[0].get());
     }
@@ -196,7 +204,7 @@ class SeamFinder {
   bool is_wanted_for_itself(const Node& node) const {
     bool has_user = false;
     for (int i = 0; i < std::ssize(node.outputs); ++i) {
-      const Output value{const_cast<Node*>(&node), i};
+      const Output value = output_of(node, i);
       if (results_.contains(value)) return true;
       has_user |= users_.contains(value);
     }
@@ -237,31 +245,14 @@ class SeamFinder {
   }
 
   bool place_in_scan(const Node& node, Facts& own) {
-    const auto escapes = [&](int i) {
-      return node.outputs[i].dtype == DType::variant &&
-             results_.contains(Output{const_cast<Node*>(&node), i});
-    };
-    for (int i = 0; i < std::ssize(node.outputs); ++i) {
-      if (escapes(i)) return false;
-    }
-    if (own.is_last) return false;
     own.starts_block = true;
     if (node.op->def.role == Role::loop) {
-      for (int i = 0; i < std::ssize(node.outputs); ++i) {
-        if (const Output value{const_cast<Node*>(&node), i}; results_.contains(value))
-          users_.try_emplace(value);
-      }
-      std::optional<ScanLoop> scan = as_scan(node, users_);
-      if (!scan) return false;
-      for (const ScanLoop::Collected& list : scan->collected)
-        stacks_.insert(list.stacks.begin(), list.stacks.end());
-      seams_.scans[new_block()] = std::move(*scan);
+      ScanLoop& scan = scans_[seams_.scans.size()];
+      seams_.scans[new_block()] = std::move(scan);
       new_block();
     }
     own.block = int(blocks_.size()) - 1;
-    return node.op->def.role == Role::loop || stacks_.contains(&node) || node.is("Identity") ||
-           node.is("TensorListFromTensor") || node.is("TensorListReserve") ||
-           node.is("EmptyTensorList");
+    return !own.is_last;
   }
 
   // An elementwise node moves down to its first user, with which it may fuse.
@@ -270,7 +261,7 @@ class SeamFinder {
     if (own.block == none || own.is_copied || own.ends_product || own.starts_block ||
         !is_elementwise(node) || node.op->def.reads_only_shapes || node.outputs.size() != 1)
       return;
-    const auto found = users_.find(Output{const_cast<Node*>(&node), 0});
+    const auto found = users_.find(output_of(node));
     if (found == users_.end()) return;
     int first = last;
     for (const Node* user : found->second) {
@@ -288,11 +279,11 @@ class SeamFinder {
   const absl::flat_hash_set<Output> results_;
   std::vector<const Node*> nodes_;
   absl::flat_hash_map<const Node*, Facts> facts_;
-  Users users_;
+  absl::flat_hash_map<Output, std::vector<const Node*>> users_;
+  std::vector<ScanLoop> scans_;
   absl::flat_hash_map<const Object*, int> first_writes_;
   int first_write_ = last;
   absl::flat_hash_map<Output, int> products_by_;
-  absl::flat_hash_set<const Node*> stacks_;
   std::vector<BlockFacts> blocks_{1};
   Seams seams_;
 };

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <map>
 
 #include "runtime/cut/segment_spec.h"
-#include "runtime/lower/scan.h"
+#include "runtime/scans/scan_loop.h"
 
 namespace weft {
 

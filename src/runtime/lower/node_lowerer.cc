@@ -47,7 +47,7 @@ Symbols NodeLowerer::call(const Function& function, const Symbols& arguments) {
   for (std::size_t i = 0; i < arguments.size(); ++i)
     symbols[Output{function.parameters[i], 0}] = arguments[i];
   for (const Node& node : function.nodes) {
-    const Output output{const_cast<Node*>(&node), 0};
+    const Output output = output_of(node);
     if (const Tensor* value = constant_value(output)) {
       symbols.try_emplace(output, Symbol{.constant = *value});
     } else if (node.op->def.role != Role::parameter) {
@@ -61,7 +61,7 @@ void NodeLowerer::lower(const Node& node, int origin) {
   program_.set_origin(origin);
   const auto give = [&](Symbols outputs) {
     for (int i = 0; i < std::ssize(outputs); ++i)
-      symbols[Output{const_cast<Node*>(&node), i}] = std::move(outputs[i]);
+      symbols[output_of(node, i)] = std::move(outputs[i]);
   };
   std::vector<TensorType> types;
   try {
@@ -150,8 +150,7 @@ void NodeLowerer::record_outputs(const Lowering& lowering, const Prims& outputs)
         !lowering.node().is("PlaceholderWithDefault"))
       fail(Code::internal, "output ", i, " was lowered to the shape ", outputs[i].shape(), ", not ",
            lowering.out_shape(i));
-    symbols[Output{const_cast<Node*>(&lowering.node()), i}] = {
-        cast(outputs[i], lowering.out_dtype(i))};
+    symbols[output_of(lowering.node(), i)] = {cast(outputs[i], lowering.out_dtype(i))};
   }
 }
 

@@ -74,7 +74,7 @@ void append_with_bodies(const Node& node, std::vector<const Node*>& nodes) {
 }
 
 std::vector<Output> copies_of_handle(const Node& node, int input) {
-  std::vector<Output> copies{{const_cast<Node*>(&node), input}};
+  std::vector<Output> copies{output_of(node, input)};
   for (const FunctionRef& function : functions_of(node))
     copies.push_back({function->parameters[input], 0});
   return copies;

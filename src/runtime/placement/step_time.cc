@@ -61,7 +61,7 @@ double StepTime::move(int id, int device) {
   for (const int sign : {-1, 1}) {
     devices_[id] = sign < 0 ? old : device;
     for (int i = 0; i < std::ssize(node.outputs); ++i)
-      change += sign * transferring({const_cast<Node*>(&node), i});
+      change += sign * transferring(output_of(node, i));
   }
   return change;
 }

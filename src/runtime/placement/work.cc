@@ -96,7 +96,7 @@ class Estimator {
     if (!is_lowered && !node.defect) add_bodies(node);
     program_.set_origin(no_origin);
     for (int i = 0; i < std::ssize(node.outputs); ++i) {
-      const Output value{const_cast<Node*>(&node), i};
+      const Output value = output_of(node, i);
       if (!lowerer_.symbols.contains(value)) stand_in_for(value, value.type().shape);
       const Symbol& symbol = lowerer_.symbols[value];
       if (is_lowered && symbol.prim) program_.add_output(symbol.prim);

@@ -73,8 +73,7 @@ class Clustering {
     const OpDef& def = node.op->def;
     const auto is_free = [&](const Node* source) { return assignments_[source->id].is_free; };
     if (node.is("Const")) {
-      if (const Tensor* value = constant_value({const_cast<Node*>(&node), 0}))
-        assignment.known = *value;
+      if (const Tensor* value = constant_value(output_of(node))) assignment.known = *value;
     } else if (node.is("Identity")) {
       assignment.known = assignments_[node.inputs[0].node->id].known;
     } else if (def.purity == Purity::names_resource && node.inputs.empty() &&

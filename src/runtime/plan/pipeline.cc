@@ -21,8 +21,7 @@ namespace {
 Tensors evaluate(const Node& node, Tensors inputs, Environment& environment) {
   if (node.op->def.host) return run_on_host(node, inputs, environment, {});
   std::vector<Output> outputs;
-  for (int i = 0; i < std::ssize(node.outputs); ++i)
-    outputs.push_back({const_cast<Node*>(&node), i});
+  for (int i = 0; i < std::ssize(node.outputs); ++i) outputs.push_back(output_of(node, i));
   SegmentSpec spec{.nodes = {&node}, .outputs = std::move(outputs)};
   for (std::size_t i = 0; i < inputs.size(); ++i)
     spec.constants.emplace_back(node.inputs[i], inputs[i]);
@@ -74,7 +73,7 @@ class Pipeline {
       };
       function = rewrite(std::move(*function), registry_, evaluator);
       drop_unused_outputs(*function, registry_, node_count_);
-      function = prune(std::move(*function));
+      function = move_growing_axes_first(prune(std::move(*function)), registry_);
     }
     if (!first_defect_ && std::ranges::any_of(function->nodes, may_wait))
       function = use_variables_late(std::move(*function));

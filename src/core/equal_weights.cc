@@ -1,4 +1,4 @@
-#include "runtime/compile/equal_weights.h"
+#include "core/equal_weights.h"
 
 #include <absl/hash/hash.h>
 
@@ -16,9 +16,10 @@ WeakTable<std::size_t, const EqualWeight>& table() {
 }
 
 // Of a few places only, so that a model that is opened once pays nothing.
-std::size_t fingerprint_of(std::span<const std::byte> bytes) {
+std::size_t fingerprint_of(const Tensor& weight) {
   constexpr std::size_t samples = 256;
-  std::size_t hash = bytes.size();
+  const std::span<const std::byte> bytes = weight.bytes();
+  std::size_t hash = absl::HashOf(weight.dtype(), weight.shape().dims());
   for (std::size_t i = 0; i < samples; ++i)
     hash = absl::HashOf(hash, bytes[(bytes.size() - 1) * i / samples]);
   return hash;
@@ -26,13 +27,12 @@ std::size_t fingerprint_of(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-std::shared_ptr<const EqualWeight> EqualWeight::of(const Tensor& packed) {
-  const auto own =
-      std::make_shared<const EqualWeight>(EqualWeight{packed, fingerprint_of(packed.bytes())});
+std::shared_ptr<const EqualWeight> EqualWeight::of(const Tensor& weight) {
+  const auto own = std::make_shared<const EqualWeight>(EqualWeight{weight, fingerprint_of(weight)});
   const auto found = table().find_or_make(own->fingerprint, [&] { return own; });
-  if (found == own || !identical(found->tensor, packed)) return own;
+  if (found == own || !identical(found->tensor, weight)) return own;
   // An allocator might keep them.
-  release_pages(packed.bytes());
+  release_pages(weight.bytes());
   return found;
 }
 
