@@ -100,6 +100,17 @@ TEST_CASE("sessions share a table that is read as it stands, until one changes i
   CHECK(read(sessions[1]) == 4096);
 }
 
+TEST_CASE("a shared weight is overwritten by a step that never reads it") {
+  Graph g;
+  const Variable w = g.variable("w", {256, 256}, init::zeros());
+  const Value x = g.input("x", f32, {}), total = sum(w.read());
+  Session first(g), second(g);
+  CHECK(second.run({.fetches = {total}})[0].item<float>() == 0);
+  first.run({{{x, Tensor::scalar(2.0F)}}, {}, {w.assign(broadcast_to(x, {256, 256}))}});
+  CHECK(first.run({.fetches = {total}})[0].item<float>() == 2 * 256 * 256);
+  CHECK(second.run({.fetches = {total}})[0].item<float>() == 0);
+}
+
 TEST_CASE("three sessions of two steps each hold one copy of a weight") {
   [[maybe_unused]] const std::int64_t before = resident();
   Graph g;

@@ -55,7 +55,7 @@ class BlockCompiler {
     compiled_->executable = compile(program, device, device.slack_bytes());
     compiled_->footprint = footprint_of(program);
     if (device.links()) compiled_->reuses = find_reuses(program);
-    note_read_arguments(program);
+    note_used_arguments(program);
     return compiled_;
   }
 
@@ -238,13 +238,15 @@ class BlockCompiler {
     }
   }
 
-  void note_read_arguments(const Program& program) {
+  void note_used_arguments(const Program& program) {
+    const auto note = [&](const View& view) {
+      const Buffer& buffer = program.buffers[view.buffer];
+      if (buffer.kind == Buffer::Kind::input && buffer.place < compiled_->arguments.size())
+        compiled_->arguments[buffer.place].is_used = true;
+    };
     for (const Instruction& instruction : program.instructions) {
-      for (const View& operand : instruction.operands) {
-        const Buffer& buffer = program.buffers[operand.buffer];
-        if (buffer.kind == Buffer::Kind::input && buffer.place < compiled_->arguments.size())
-          compiled_->arguments[buffer.place].is_read = true;
-      }
+      std::ranges::for_each(instruction.operands, note);
+      std::ranges::for_each(instruction.results, note);
     }
   }
 

@@ -35,8 +35,8 @@ struct CompiledBlock {
     int input = -1;
     Tensor weight;
     std::atomic<std::uint64_t>* run_count = nullptr;
-    // Otherwise only hoisted work reads it.
-    bool is_read = false;
+    // Otherwise nothing but hoisted work touches its elements.
+    bool is_used = false;
   };
   struct Steady {
     std::shared_ptr<SteadyWork> work;

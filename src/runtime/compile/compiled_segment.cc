@@ -72,7 +72,7 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
   const auto pass = [&](const Tensor& tensor) {
     device_memory ? enqueued.push_back(tensor) : memory.push_back(tensor.bytes().data());
   };
-  for (const auto& [kind, index, is_read] : arguments) {
+  for (const auto& [kind, index, is_used] : arguments) {
     if (kind == Kind::run_count) {
       counts[index] = run_counts[index]->fetch_add(1, std::memory_order_relaxed);
       memory.push_back(reinterpret_cast<std::byte*>(&counts[index]));
@@ -80,8 +80,8 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
     } else {
       const Tensor& tensor = kind == Kind::input ? inputs[index]
                              : kind == Kind::constant
-                                 ? (is_read ? constants[index] : outline_of(constants[index]))
-                             : is_read ? variable(index).in_place()
+                                 ? (is_used ? constants[index] : outline_of(constants[index]))
+                             : is_used ? variable(index).in_place()
                                        : variable(index).outline();
       const bool is_text = tensor.dtype() == DType::string;
       pass(is_text ? string_arguments.emplace_back(ids.ids_of(tensor)) : tensor);

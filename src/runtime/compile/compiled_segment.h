@@ -20,8 +20,8 @@ struct CompiledSegment {
     Source::Kind kind;
     // A constant's is among `constants`.
     int index;
-    // Otherwise only hoisted work reads it.
-    bool is_read = false;
+    // Otherwise nothing but hoisted work touches its elements.
+    bool is_used = false;
   };
   struct Computed {
     DType dtype;

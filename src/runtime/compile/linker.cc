@@ -161,14 +161,14 @@ std::vector<int>& Linker::add_arguments() {
     }
     storages.push_back(number);
     if (storages_[number].kind == Kind::window) number = storages_[number].index;
-    use_argument(number, argument.is_read);
+    use_argument(number, argument.is_used);
   }
   for (const CompiledBlock::Steady& steady : block.hoisted)
     storages.push_back(add_steady(steady, storages));
   return storages;
 }
 
-void Linker::use_argument(int number, bool is_read) {
+void Linker::use_argument(int number, bool is_used) {
   Storage& storage = storages_[number];
   if (!storage.is_argument()) return;
   if (storage.number < 0) {
@@ -178,7 +178,7 @@ void Linker::use_argument(int number, bool is_read) {
         {source.kind, source.constant ? int(compiled_->constants.size()) : source.index});
     if (source.constant) compiled_->constants.push_back(source.constant);
   }
-  compiled_->arguments[storage.number].is_read |= is_read;
+  compiled_->arguments[storage.number].is_used |= is_used;
 }
 
 int Linker::add_steady(const CompiledBlock::Steady& steady, std::span<const int> storages) {

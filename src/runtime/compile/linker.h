@@ -78,7 +78,7 @@ class Linker {
   Passed whole(int storage, const Dims* dims) const;
   Passed add_constant(const Tensor& tensor);
   std::vector<int>& add_arguments();
-  void use_argument(int number, bool is_read);
+  void use_argument(int number, bool is_used);
   int add_steady(const CompiledBlock::Steady& steady, std::span<const int> storages);
   void add_launch(Linking::Launch launch, std::span<const int> storages);
   Passed result(const CompiledBlock::Result& given, int first_computed);
