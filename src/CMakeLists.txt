@@ -72,6 +72,8 @@ add_library(weft_proto OBJECT ${proto_sources})
 add_dependencies(weft_proto weft_proto_sources)
 target_link_libraries(weft_proto PRIVATE weft_internal)
 target_compile_options(weft_proto PRIVATE -w $<${optimized}:-O1>)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/proto/weft/example.pb.cc PROPERTIES
+  COMPILE_OPTIONS $<${optimized}:-O2>)
 weft_add_objects(weft_proto)
 
 # One folder of the library. Code that runs once for each graph or shape, not for each element,
@@ -99,8 +101,10 @@ weft_layer(graph -O1)
 weft_layer(import -O1)
 weft_layer(ops -O1 ops/op_kit.h)
 # These loop over a tensor's elements themselves.
-set_source_files_properties(ops/array/searches.cc ops/linalg/elimination.cc ops/math/segments.cc
-  ops/sparse/segments.cc ops/state/lookup_table.cc PROPERTIES
+set_source_files_properties(ops/array/host_arrays.cc ops/array/searches.cc ops/io/feature_column.cc
+  ops/linalg/elimination.cc ops/linalg/parts.cc ops/linalg/reflections.cc ops/linalg/rotations.cc
+  ops/linalg/spectra.cc ops/math/segments.cc ops/sparse/segments.cc ops/state/lookup_table.cc ops/state/optimizers.cc
+  ops/strings/split.cc PROPERTIES
   COMPILE_OPTIONS $<${optimized}:-O2> SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(transforms -O1)
 weft_layer(devices/cpu -O2)
@@ -125,7 +129,8 @@ target_compile_options(weft_devices_cpu PRIVATE -ffp-contract=off)
 set_source_files_properties(devices/cpu/simd/vector_tiles.cc PROPERTIES
   COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns>")
 # So that loops with comparisons become vector code, and short ones stay in registers.
-set_source_files_properties(devices/cpu/simd/casts.cc devices/cpu/simd/exact_tiles.cc PROPERTIES
+set_source_files_properties(devices/cpu/simd/casts.cc devices/cpu/simd/exact_tiles.cc
+  devices/cpu/simd/moves.cc devices/cpu/sort.cc PROPERTIES
   COMPILE_OPTIONS "-fno-trapping-math;$<${optimized}:-O3>" SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(devices/plugin -O1)
 set_source_files_properties(devices/plugin/plugin_device.cc PROPERTIES COMPILE_DEFINITIONS

@@ -7,10 +7,12 @@
 #include <atomic>
 #include <cmath>
 #include <fstream>
+#include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
 
+#include "core/denormals.h"
 #include "core/interruption.h"
 #include "core/thread_pool.h"
 
@@ -91,6 +93,32 @@ void parallel_for(int threads, std::int64_t count, Share share, std::int64_t pie
       }
     }
   });
+}
+
+void share_out(int available, double nanoseconds, std::int64_t count,
+               absl::FunctionRef<void(std::int64_t, std::int64_t)> work) {
+  const FlushDenormals flush;
+  const int threads = threads_for(nanoseconds / 4, available);
+  if (threads == 1) return work(0, count);
+  const Computing computing;
+  std::mutex mutex;
+  std::int64_t first_failed = count;
+  std::exception_ptr error;
+  parallel_for(
+      threads, count,
+      [&](std::int64_t first, std::int64_t last, int) {
+        try {
+          work(first, last);
+        } catch (...) {
+          const std::lock_guard lock(mutex);
+          if (first >= first_failed) return;
+          first_failed = first;
+          error = std::current_exception();
+        }
+      },
+      pieces_for(nanoseconds / 4, threads));
+  Interruption::check();
+  if (error) std::rethrow_exception(error);
 }
 
 }  // namespace weft

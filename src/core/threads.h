@@ -25,6 +25,11 @@ int pieces_for(double nanoseconds, int threads);
 // is interrupted, pieces may be left out.
 void parallel_for(int threads, std::int64_t count, Share share, std::int64_t pieces = 1);
 
+// As that, for work outside a launch, which may throw: the earliest range's error is thrown here.
+// Denormals count as zero in it, as they always do on helpers.
+void share_out(int available, double nanoseconds, std::int64_t count,
+               absl::FunctionRef<void(std::int64_t first, std::int64_t last)> work);
+
 // While it lives, this thread counts as one that computes. Those share the helpers equally.
 class Computing {
  public:

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "devices/cpu/conv/convolutions.h"
@@ -5,22 +6,49 @@
 #include "program/passes/hoisting.h"
 
 namespace weft::cpu {
+namespace {
+
+View with_last_axes_swapped(View view) {
+  std::swap(view.dims.back(), view.dims.end()[-2]);
+  std::swap(view.strides.back(), view.strides.end()[-2]);
+  return view;
+}
+
+// Copies the operands of a product whose order in memory would cost more than that.
+void lay_out_operands(Rewriter& rewriter, View& a, View& b) {
+  for (View* matrices : {&a, &b}) {
+    const Axes& strides = matrices->strides;
+    if (std::ranges::find(strides, 1) < strides.end() - 2 && std::ranges::count(strides, 0) == 0 &&
+        strides.back() != 1 && strides.end()[-2] != 1)
+      *matrices = rewriter.dense(*matrices);
+  }
+  if (b.dims.size() > 2 || b.strides[0] == 1 || a.dims[0] < 16 * b.dims[1]) return;
+  const View by_columns = with_last_axes_swapped(dense_view(0, b.dtype, {b.dims[1], b.dims[0]}));
+  if (suits_dots(a, by_columns))
+    b = with_last_axes_swapped(rewriter.dense(with_last_axes_swapped(b)));
+}
+
+}  // namespace
 
 void choose_algorithms(Program& program, bool optimizes) {
-  const std::vector<bool> is_steady = find_steady_buffers(program);
+  std::vector<bool> is_steady = find_steady_buffers(program);
   std::vector<Instruction> originals = std::exchange(program.instructions, {});
   absl::flat_hash_map<View, int> uses;
   for (const Instruction& instruction : originals) {
     if (std::holds_alternative<Matmul>(instruction.primitive)) ++uses[instruction.operands[1]];
   }
-  // Weights are packed only once, which pays unless they are a single column.
+  // Weights are packed only once, which pays unless they are a few columns.
   const auto stays_as_dots = [&](const Instruction& product) {
     const View &a = product.operands[0], &b = product.operands[1];
-    return suits_dots(a, b) && (b.dims.back() == 1 || (!is_steady[b.buffer] && uses[b] <= 2));
+    return suits_dots(a, b) && (b.dims.back() <= 4 || (!is_steady[b.buffer] && uses[b] <= 2));
   };
   Rewriter rewriter(program);
   for (Instruction& instruction : originals) {
     rewriter.set_origin(instruction.origin);
+    if (optimizes && std::holds_alternative<Matmul>(instruction.primitive)) {
+      lay_out_operands(rewriter, instruction.operands[0], instruction.operands[1]);
+      is_steady.resize(program.buffers.size());
+    }
     if (optimizes && std::holds_alternative<Matmul>(instruction.primitive) &&
         instruction.results[0].dtype == f32 && !stays_as_dots(instruction)) {
       const View &a = instruction.operands[0], &b = instruction.operands[1];

@@ -31,8 +31,11 @@ class Part {
         std::swap((*dims)[contiguous], (*dims)[rank - 2]);
     }
     constexpr int64_t block_elements = 8192;
-    block_columns_ = std::min(from_.dims.back(), transposes ? 64 : block_elements);
-    block_rows_ = block_elements / block_columns_;
+    block_columns_ = std::min(
+        from_.dims.back(),
+        transposes ? round_up(block_elements / std::min<int64_t>(from_.dims[rank - 2], 128), 64)
+                   : block_elements);
+    block_rows_ = ceil_div(block_elements, block_columns_);
     row_blocks_ = ceil_div(from_.dims[rank - 2], block_rows_);
     column_blocks_ = ceil_div(from_.dims.back(), block_columns_);
     blocks_ = product(from_.dims, 0, rank - 2) * row_blocks_ * column_blocks_;

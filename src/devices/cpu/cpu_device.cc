@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "devices/cpu/executable.h"
 #include "devices/cpu/operation.h"
+#include "devices/cpu/simd/instruction_set.h"
 #include "program/passes/passes.h"
 
 namespace weft::cpu {
@@ -17,6 +18,7 @@ class CpuDevice final : public Device {
     fuse_epilogues(program);
     remove_dead_code(program);
     fuse_gathers(program);
+    fuse_scatters(program);
     fuse_bands(program, threads_);
   }
 
@@ -67,5 +69,6 @@ Address Site::address(const View& view) const {
 }  // namespace weft::cpu
 
 std::unique_ptr<weft::Device> weft::make_cpu_device(int threads) {
+  cpu::limit_instruction_set();
   return std::make_unique<cpu::CpuDevice>(threads > 0 ? threads : usable_cores());
 }

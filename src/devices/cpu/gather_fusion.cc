@@ -64,8 +64,9 @@ void fuse_gathers(Program& program) {
     const auto compile = [map = *map, indices](const Site& site, const EpiloguePlan&) {
       return compile_map(MapPlan(map, site, indices));
     };
-    instruction.primitive =
-        Native{std::make_shared<Operation>(Operation{{"gather+map", work.flops}, compile})};
+    Operation fused{{"gather+map", work.flops}, compile};
+    fused.form = GatheringMap{*map, indices};
+    instruction.primitive = Native{std::make_shared<Operation>(std::move(fused))};
   }
   remove_dead_code(program);
 }

@@ -2,19 +2,15 @@
 
 #include <algorithm>
 
+#include "devices/cpu/map/tiles.h"
 #include "devices/cpu/strided.h"
 #include "program/ir/refusals.h"
 
 namespace weft::cpu {
 
 void check_indices(const int64_t* indices, int64_t count, int64_t size, Negative negative) {
-  // A sign bit tells, with no branch for each.
-  const int64_t below = negative == Negative::fails ? -1 : 0;
-  int64_t signs = 0;
-#pragma omp simd reduction(| : signs)
-  for (int64_t i = 0; i < count; ++i)
-    signs |= (indices[i] & below) | (~indices[i] & (size - 1 - indices[i]));
-  for (int64_t i = 0; signs < 0 && i < count; ++i) {
+  if (are_in_range(indices, count, size, negative == Negative::skipped)) return;
+  for (int64_t i = 0; i < count; ++i) {
     if (indices[i] >= size || (indices[i] < 0 && negative == Negative::fails))
       throw index_out_of_range(indices[i], size);
   }
@@ -48,6 +44,7 @@ void Gathering::read(const Frame& frame, int64_t first, int64_t count, std::byte
     const std::byte* from = frame.at(table_) + slab * size_ * row_bytes + column * element_bytes_;
     const int64_t* indices = frame.at<int64_t>(indices_) + slab / outer_ * count_ + start;
     const auto copy_rows = [=](auto copy) {
+#pragma GCC unroll 2
       for (int64_t i = 0; i < rows; ++i) copy(to + i * row_bytes, from + indices[i] * row_bytes);
     };
     visit_run(columns * element_bytes_, copy_rows);

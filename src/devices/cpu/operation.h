@@ -4,14 +4,20 @@
 
 namespace weft::cpu {
 
+// A map, and for each operand that is a Gather's table, the operand with its indices, or else -1.
+struct GatheringMap {
+  Map map;
+  std::vector<int> indices;
+};
+
 // An instruction of the CPU's own, which `specialize` puts in place of a primitive.
 struct Operation : NativeOperation {
   std::function<Kernel(const Site& site, const EpiloguePlan& epilogue)> compile;
   // Then its result is dense f32, with the columns last.
   bool takes_epilogue = false;
   EpiloguePlan epilogue;
-  // If it is a product or a depthwise convolution, either of which can run on part of its rows.
-  std::variant<std::monostate, Product, Window> form;
+  // What it is, for the passes that join it to others. A window is a depthwise convolution's.
+  std::variant<std::monostate, Product, Window, GatheringMap> form;
 };
 
 // Null for a primitive.
@@ -30,6 +36,9 @@ void fuse_epilogues(Program& program);
 
 // Has maps read through the indices of the large gathers that only they use.
 void fuse_gathers(Program& program);
+
+// Has scatters compute their large updates a tile at a time, if only they use them.
+void fuse_scatters(Program& program);
 
 // Joins the instructions of attention, and those around a depthwise convolution, into operations
 // that run a band of rows at a time, so that what passes between them stays in the cache.

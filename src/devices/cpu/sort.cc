@@ -10,80 +10,150 @@ namespace {
 
 using std::uint64_t;
 
-struct Entry {
-  bool operator<(const Entry& other) const {
-    return key < other.key || (key == other.key && position < other.position);
+template <class T>
+using KeyOf = std::conditional_t<sizeof(T) <= 4, std::uint32_t, uint64_t>;
+
+// The elements of a row as numbers that ascend in the wanted order. Both zeros are equal, and NaNs
+// are equal and the greatest.
+template <class T>
+struct Keys {
+  using Key = KeyOf<T>;
+
+  Key operator[](int64_t position) const {
+    constexpr Key sign = Key{1} << (8 * sizeof(Key) - 1);
+    const T x = row[position];
+    if constexpr (std::is_floating_point_v<T>) {
+      const Key bits = std::bit_cast<Key>(x), size = x == 0 ? 0 : bits & ~sign;
+      const Key negative = Key{0} - (bits >> (8 * sizeof(Key) - 1));
+      return ((sign + ((size ^ negative) - negative)) | (Key{0} - Key(x != x))) ^ flip;
+    } else {
+      return (Key(x) + (std::is_signed_v<T> ? sign : 0)) ^ flip;
+    }
   }
 
-  uint64_t key;
-  int64_t position;
+  // Whether one of these elements may come before `bound`.
+  bool may_precede(int64_t first, int64_t count, T bound) const {
+    const T* const x = row + first;
+    Key any = 0;
+    if (flip) {
+#pragma omp simd reduction(| : any)
+      for (int64_t i = 0; i < count; ++i) any |= x[i] <= bound ? 0 : Key(-1);
+    } else {
+#pragma omp simd reduction(| : any)
+      for (int64_t i = 0; i < count; ++i) any |= x[i] >= bound ? 0 : Key(-1);
+    }
+    return any != 0;
+  }
+
+  const T* row;
+  int64_t size;
+  Key flip;
 };
 
-// A number with the order of `x`, in which both zeros are equal, and NaNs equal and the greatest.
+constexpr int64_t max_counted = 32;
+
+// Each element's place is the number of those that come before it, which takes no branch.
 template <class T>
-uint64_t key_of(T x) {
-  if constexpr (std::is_floating_point_v<T>) {
-    using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, uint64_t>;
-    constexpr Bits sign = Bits{1} << (8 * sizeof(T) - 1);
-    const Bits bits = std::bit_cast<Bits>(x), size = bits & ~sign;
-    return std::isnan(x) ? Bits(-1) : x == 0 ? sign : bits & sign ? sign - size : sign + size;
-  } else {
-    return uint64_t(x) + (std::is_signed_v<T> ? uint64_t{1} << 63 : 0);
+void sort_by_counting(Keys<T> keys, int64_t count, int64_t* order) {
+  using Key = KeyOf<T>;
+  Key held[max_counted + 4], places[max_counted + 4];
+  int64_t sorted[max_counted];
+  const int size = int(keys.size), even = (size + 3) / 4 * 4;
+  for (int i = 0; i < size; ++i) held[i] = keys[i];
+  std::fill_n(held + size, 4, 0);
+  for (int first = 0; first < even; first += 4) {
+    Key own[4] = {};
+    for (int other = 0; other < size; ++other) {
+#pragma omp simd
+      for (int i = 0; i < 4; ++i) {
+        const Key key = held[first + i];
+        own[i] += (held[other] < key) | ((held[other] == key) & (other < first + i));
+      }
+    }
+    std::copy_n(own, 4, places + first);
   }
+  for (int i = 0; i < size; ++i) sorted[places[i]] = i;
+  for (int64_t i = 0; i < count; ++i) order[i] = sorted[i];
 }
 
-int64_t bucket_count(int64_t size) {
-  return int64_t(std::bit_ceil(uint64_t(std::min<int64_t>(size, 1 << 16))));
-}
+bool selects(int64_t size, int64_t count) { return count <= size / 16; }
 
-// One pass by the leading bits leaves little to compare.
-void sort_into(std::span<const Entry> entries, Entry* sorted, int64_t* ends) {
-  const auto [least, greatest] = std::ranges::minmax(entries, {}, &Entry::key);
-  const int64_t buckets = bucket_count(std::ssize(entries));
-  const int shift = std::max(
-      int(std::bit_width(greatest.key - least.key)) - std::countr_zero(uint64_t(buckets)), 0);
-  const auto end_of = [&, low = least.key](const Entry& entry) -> int64_t& {
-    return ends[(entry.key - low) >> shift];
-  };
-  std::fill_n(ends, buckets, 0);
-  for (const Entry& entry : entries) ++end_of(entry);
-  std::exclusive_scan(ends, ends + buckets, ends, int64_t{0});
-  for (const Entry& entry : entries) sorted[end_of(entry)++] = entry;
-  for (int64_t bucket = 0, start = 0; shift > 0 && bucket < buckets; start = ends[bucket++]) {
-    if (ends[bucket] - start > 1) std::sort(sorted + start, sorted + ends[bucket]);
-  }
-}
+using Entry = std::pair<uint64_t, int64_t>;
 
-// Keeps the best so far in a heap, whose worst most elements fail to beat.
-template <class Key>
-void select_into(int64_t size, int64_t count, Key key, Entry* best) {
-  for (int64_t i = 0; i < count; ++i) best[i] = {key(i), i};
+// Keeps the best so far in a heap, whose worst most runs of elements fail to beat.
+template <class T>
+void select(Keys<T> keys, int64_t count, Entry* best, int64_t* order) {
+  constexpr int64_t run = 32;
+  for (int64_t i = 0; i < count; ++i) best[i] = {keys[i], i};
   std::make_heap(best, best + count);
-  for (int64_t i = count; i < size; ++i) {
-    if (key(i) >= best->key) continue;
-    std::pop_heap(best, best + count);
-    best[count - 1] = {key(i), i};
-    std::push_heap(best, best + count);
+  for (int64_t first = count; first < keys.size; first += run) {
+    if (first + run <= keys.size && !keys.may_precede(first, run, keys.row[best->second])) continue;
+    for (int64_t i = first; i < std::min(first + run, keys.size); ++i) {
+      if (keys[i] >= best->first) continue;
+      std::pop_heap(best, best + count);
+      best[count - 1] = {keys[i], i};
+      std::push_heap(best, best + count);
+    }
   }
   std::sort_heap(best, best + count);
+  for (int64_t i = 0; i < count; ++i) order[i] = best[i].second;
 }
 
-bool selects(int64_t size, int64_t count) { return size < 2 || count <= size / 4; }
+constexpr int max_digit_bits = 11, max_digits = 3;
+
+// A radix sort of words that hold a key's leading bits above its position. Ties are settled after.
+template <class T>
+void sort_by_digits(Keys<T> keys, int64_t count, uint64_t* words, int64_t* order) {
+  const int64_t size = keys.size;
+  uint64_t *spare = words + size, least = UINT64_MAX, greatest = 0;
+  for (int64_t i = 0; i < size; ++i) {
+    words[i] = keys[i];
+    least = std::min(least, words[i]);
+    greatest = std::max(greatest, words[i]);
+  }
+  const int position_bits = int(std::bit_width(uint64_t(size - 1)));
+  const int digit_bits =
+      std::min({position_bits, max_digit_bits, (64 - position_bits) / max_digits});
+  const int range_bits = int(std::bit_width(greatest - least));
+  const int digits = std::min<int>(max_digits, int(ceil_div(range_bits, digit_bits)));
+  const int dropped_bits = std::max(range_bits - digits * digit_bits, 0);
+  const uint64_t values = uint64_t{1} << digit_bits;
+  uint64_t* const starts = spare + size;
+  std::fill_n(starts, max_digits * values, 0);
+  for (int64_t i = 0; i < size; ++i) {
+    const uint64_t leading = (words[i] - least) >> dropped_bits;
+    words[i] = leading << position_bits | i;
+#pragma GCC unroll 3
+    for (int digit = 0; digit < max_digits; ++digit)
+      ++starts[digit * values + (leading >> digit * digit_bits & (values - 1))];
+  }
+  for (int digit = 0; digit < digits; ++digit, std::swap(words, spare)) {
+    uint64_t* const next = starts + digit * values;
+    std::exclusive_scan(next, next + values, next, uint64_t{0});
+    const int shift = position_bits + digit * digit_bits;
+    for (int64_t i = 0; i < size; ++i) spare[next[words[i] >> shift & (values - 1)]++] = words[i];
+  }
+  const auto position = [&](uint64_t word) {
+    return int64_t(word & ((uint64_t{1} << position_bits) - 1));
+  };
+  for (int64_t first = 0, end = 1; dropped_bits > 0 && first < count; first = end++) {
+    while (end < size && (words[end] ^ words[first]) >> position_bits == 0) ++end;
+    const auto precedes = [&](uint64_t a, uint64_t b) {
+      return std::pair(keys[position(a)], a) < std::pair(keys[position(b)], b);
+    };
+    if (end - first > 1 && !std::is_sorted(words + first, words + end, precedes))
+      std::sort(words + first, words + end, precedes);
+  }
+  std::transform(words, words + count, order, position);
+}
 
 template <class T>
 void sort_row(const void* row, int64_t size, int64_t count, bool descends, std::byte* scratch,
               int64_t* order) {
-  const auto key = [keys = static_cast<const T*>(row), flip = descends ? ~uint64_t{0} : 0](
-                       int64_t i) { return key_of(keys[i]) ^ flip; };
-  auto* const sorted = reinterpret_cast<Entry*>(scratch);
-  if (selects(size, count)) {
-    select_into(size, count, key, sorted);
-  } else {
-    Entry* const entries = sorted + size;
-    for (int64_t i = 0; i < size; ++i) entries[i] = {key(i), i};
-    sort_into({entries, entries + size}, sorted, reinterpret_cast<int64_t*>(entries + size));
-  }
-  for (int64_t i = 0; i < count; ++i) order[i] = sorted[i].position;
+  const Keys<T> keys{static_cast<const T*>(row), size, descends ? KeyOf<T>(-1) : 0};
+  if (size <= max_counted) return sort_by_counting(keys, count, order);
+  if (selects(size, count)) return select(keys, count, reinterpret_cast<Entry*>(scratch), order);
+  sort_by_digits(keys, count, reinterpret_cast<uint64_t*>(scratch), order);
 }
 
 }  // namespace
@@ -95,7 +165,7 @@ Kernel compile(const Sort& sort, const Site& site) {
   const auto sort_one = visit_arithmetic(table.dtype, []<class T>(T) { return &sort_row<T>; });
   const Address source = site.operand_address(0), target = site.result_address();
   const auto run = [=](const Frame& frame) {
-    const int threads = threads_for(5 * double(rows * size), frame.threads);
+    const int threads = threads_for(2 * double(rows * size), frame.threads);
     parallel_for(threads, rows, [&](int64_t first, int64_t last, int thread) {
       for (int64_t row = first; row < last; ++row)
         sort_one(frame.at(source) + row * row_bytes, size, count, sort.order == Order::descending,
@@ -105,7 +175,7 @@ Kernel compile(const Sort& sort, const Site& site) {
   };
   const std::size_t bytes = selects(size, count)
                                 ? count * sizeof(Entry)
-                                : 2 * size * sizeof(Entry) + bucket_count(size) * sizeof(int64_t);
+                                : (2 * size + (max_digits << max_digit_bits)) * sizeof(uint64_t);
   return {run, rows == 1 ? bytes : 0, rows == 1 ? 0 : bytes};
 }
 

@@ -3,59 +3,33 @@
 #include <algorithm>
 #include <cstring>
 
+#include "devices/cpu/simd/moves.h"
+
 namespace weft::cpu {
 namespace {
 
-using Quad = std::uint32_t __attribute__((vector_size(16)));
-
-// `from` holds four columns and `to` four rows.
-void transpose_quad(const std::uint32_t* from, int64_t from_stride, std::uint32_t* to,
-                    int64_t to_stride) {
-  const auto in = [&](int i) {
-    Quad quad;
-    std::memcpy(&quad, from + i * from_stride, sizeof quad);
-    return quad;
-  };
-  const auto out = [&](int i, Quad quad) { std::memcpy(to + i * to_stride, &quad, sizeof quad); };
-  const Quad a = in(0), b = in(1), c = in(2), d = in(3);
-  const Quad low_ab = __builtin_shufflevector(a, b, 0, 4, 1, 5);
-  const Quad low_cd = __builtin_shufflevector(c, d, 0, 4, 1, 5);
-  const Quad high_ab = __builtin_shufflevector(a, b, 2, 6, 3, 7);
-  const Quad high_cd = __builtin_shufflevector(c, d, 2, 6, 3, 7);
-  out(0, __builtin_shufflevector(low_ab, low_cd, 0, 1, 4, 5));
-  out(1, __builtin_shufflevector(low_ab, low_cd, 2, 3, 6, 7));
-  out(2, __builtin_shufflevector(high_ab, high_cd, 0, 1, 4, 5));
-  out(3, __builtin_shufflevector(high_ab, high_cd, 2, 3, 6, 7));
+// Rows of a few bytes to adjacent ones. All but the outermost take one move, whose excess lies
+// among the other rows on both sides.
+template <std::size_t moved>
+void pack_short_rows(const std::byte* from, int64_t from_row, std::byte* to, int64_t rows,
+                     int64_t bytes) {
+  std::memcpy(to, from, bytes);
+#pragma GCC unroll 4
+  for (int64_t row = 1; row < rows - 1; ++row)
+    std::memcpy(to + row * bytes, from + row * from_row, moved);
+  std::memcpy(to + (rows - 1) * bytes, from + (rows - 1) * from_row, bytes);
 }
 
-template <class T>
-void copy_rows(const T* from, Strides in, T* to, Strides out, int64_t rows, int64_t columns) {
-  for (int64_t row = 0; row < rows; ++row, from += in.row, to += out.row) {
-    if (in.column == 0 && out.column == 1) {
-      const T value = *from;
-#pragma omp simd
-      for (int64_t i = 0; i < columns; ++i) to[i] = value;
-    } else {
-      for (int64_t i = 0; i < columns; ++i) to[i * out.column] = from[i * in.column];
-    }
+void copy_runs(const std::byte* from, int64_t from_row, std::byte* to, int64_t to_row, int64_t rows,
+               int64_t bytes) {
+  if (to_row == bytes && std::abs(from_row) >= bytes && rows >= 32) {
+    if (bytes == 3) return pack_short_rows<4>(from, from_row, to, rows, bytes);
+    if (bytes > 4 && bytes <= 8) return pack_short_rows<8>(from, from_row, to, rows, bytes);
+    if (bytes > 8 && bytes <= 16) return pack_short_rows<16>(from, from_row, to, rows, bytes);
   }
-}
-
-void transpose(const std::uint32_t* from, Strides in, std::uint32_t* to, Strides out, int64_t rows,
-               int64_t columns) {
-  const int64_t even_rows = rows / 4 * 4, even_columns = columns / 4 * 4;
-  // Sixteen rows use up each cache line of the source before it can be evicted.
-  for (int64_t band = 0; band < even_rows; band += 16) {
-    const int64_t band_end = std::min(band + 16, even_rows);
-    for (int64_t column = 0; column < even_columns; column += 4) {
-      for (int64_t row = band; row < band_end; row += 4)
-        transpose_quad(from + column * in.column + row, in.column, to + row * out.row + column,
-                       out.row);
-    }
-  }
-  if (even_columns < columns)
-    copy_rows(from + even_columns * in.column, in, to + even_columns, out, even_rows, columns % 4);
-  copy_rows(from + even_rows, in, to + even_rows * out.row, out, rows % 4, columns);
+  visit_run(bytes, [=](auto copy) {
+    for (int64_t row = 0; row < rows; ++row) copy(to + row * to_row, from + row * from_row);
+  });
 }
 
 }  // namespace
@@ -63,27 +37,11 @@ void transpose(const std::uint32_t* from, Strides in, std::uint32_t* to, Strides
 void copy_matrix(const void* from, Strides in, void* to, Strides out, int64_t rows, int64_t columns,
                  std::size_t element_bytes) {
   if (columns == 0) return;
-  if (element_bytes == 4 && in.row == 1 && in.column > 1 && out.column == 1) {
-    return transpose(static_cast<const std::uint32_t*>(from), in, static_cast<std::uint32_t*>(to),
-                     out, rows, columns);
-  }
-  if (in.column == 1 && out.column == 1) {
-    const auto bytes = int64_t(element_bytes), from_row = in.row * bytes, to_row = out.row * bytes;
-    return visit_run(columns * bytes, [=](auto copy) {
-      for (int64_t row = 0; row < rows; ++row)
-        copy(static_cast<std::byte*>(to) + row * to_row,
-             static_cast<const std::byte*>(from) + row * from_row);
-    });
-  }
-  if (columns < 4 && rows > 4) {
-    // The inner loop should be the long one.
-    std::swap(rows, columns);
-    std::swap(in.row, in.column);
-    std::swap(out.row, out.column);
-  }
-  visit_size(element_bytes, [&]<class T>(T) {
-    copy_rows(static_cast<const T*>(from), in, static_cast<T*>(to), out, rows, columns);
-  });
+  if (in.column != 1 || out.column != 1)
+    return rearrange_matrix(from, in, to, out, rows, columns, element_bytes);
+  const auto bytes = int64_t(element_bytes);
+  copy_runs(static_cast<const std::byte*>(from), in.row * bytes, static_cast<std::byte*>(to),
+            out.row * bytes, rows, columns * bytes);
 }
 
 void read_elements(const View& view, std::size_t element_bytes, const std::byte* start,

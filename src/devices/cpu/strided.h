@@ -29,7 +29,12 @@ void visit_run(std::size_t bytes, Visitor visitor) {
       std::memcpy(to + last, from + last, size);
     });
   };
-  if (bytes < 2) return in_two.template operator()<1>();
+  const auto in_one = [&]<std::size_t size>() {
+    visitor([](std::byte* to, const std::byte* from) { std::memcpy(to, from, size); });
+  };
+  if (bytes == 1) return in_one.template operator()<1>();
+  if (bytes == 4) return in_one.template operator()<4>();
+  if (bytes == 8) return in_one.template operator()<8>();
   if (bytes < 4) return in_two.template operator()<2>();
   if (bytes < 8) return in_two.template operator()<4>();
   if (bytes < 16) return in_two.template operator()<8>();

@@ -6,10 +6,10 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "core/dtypes.h"
+#include "core/read_number.h"
 #include "core/tensors.h"
 #include "formats/csv/layout.h"
 #include "formats/csv/numbers.h"
@@ -36,13 +36,6 @@ std::string number_in(const std::string& text, const Layout& layout) {
 bool is_utf8(const std::string& text) {
   static const RE2 anything("(?s).*");
   return std::ranges::all_of(text, absl::ascii_isascii) || RE2::FullMatch(text, anything);
-}
-
-// Most numbers are written as C++ would write them.
-template <class T>
-bool read_whole(std::string_view text, T& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
 }
 
 // One column's part of a chunk.

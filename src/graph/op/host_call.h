@@ -16,6 +16,7 @@ struct HostServices {
   const FileAccess& files;
   // Asked to stop when the step fails, is cancelled or runs out of time.
   const std::stop_token& stop;
+  int threads = 1;
 };
 
 // What `OpDef::host` and `OpDef::start` see. It lasts only until they return.
@@ -38,6 +39,8 @@ class HostCall : public Execution {
   ResourceTable& resources() const { return services_.resources; }
   const FileAccess& files() const { return services_.files; }
   const std::stop_token& stop() const { return services_.stop; }
+  // How many may share its work.
+  int threads() const { return services_.threads; }
 
  private:
   std::span<Tensor> inputs_;

@@ -1,16 +1,21 @@
 #include "ops/array/host_arrays.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
+#include "devices/cpu/map/tiles.h"
+#include "devices/cpu/strided.h"
 
 namespace weft {
 
 Tensor index_tensor(const Dims& values, DType dtype) {
   Tensor result = uninitialized(dtype, {std::ssize(values)});
-  converter(i64, dtype)(values.data(), result.bytes().data(), result.count());
-  if (dtype == i64) return result;
+  cpu::vector_converter(i64, dtype)(values.data(), result.bytes().data(), result.count());
+  if (dtype == i64 ||
+      (dtype == i32 && cpu::are_in_range(values.data(), result.count(), INT32_MAX, false)))
+    return result;
   const Dims stored = to_ints(result);
   for (std::size_t i = 0; i < values.size(); ++i) {
     require(stored[i] == values[i], "the result ", values[i], " does not fit ", dtype);
@@ -20,6 +25,13 @@ Tensor index_tensor(const Dims& values, DType dtype) {
 
 Tensor index_tensor(const Dims& values, DType dtype, const Shape& shape) {
   return index_tensor(values, dtype).reshaped(shape);
+}
+
+Tensor as_dtype(const Tensor& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  Tensor result = uninitialized(dtype, x.shape());
+  cpu::vector_converter(x.dtype(), dtype)(x.bytes().data(), result.bytes().data(), x.count());
+  return result;
 }
 
 Tensor as_rows(const Tensor& x, int count) {
@@ -36,21 +48,29 @@ Tensor take_slices(const Tensor& x, const Dims& positions, int axis) {
 
   const int64_t outer = product(dims, 0, axis);
   const int64_t inner = product(dims, axis + 1);
-  const bool is_bytes = is_plain(x.dtype());
-  const std::size_t width = size_of(x.dtype());
-  const std::byte* source = x.bytes().data();
-  std::byte* target = result.bytes().data();
-  int64_t to = 0;
-  for (int64_t block = 0; block < outer; ++block) {
-    for (const int64_t position : positions) {
-      const int64_t from = (block * size + position) * inner;
-      if (is_bytes) {
-        std::memcpy(target + to * width, source + from * width, inner * width);
-      } else {
-        copy_elements(x, from, result, to, inner);
+  const auto for_each_slice = [&](auto copy) {
+    for (int64_t block = 0, to = 0; block < outer; ++block) {
+      for (const int64_t position : positions) {
+        copy((block * size + position) * inner, to);
+        to += inner;
       }
-      to += inner;
     }
+  };
+  if (x.dtype() == DType::string) {
+    const std::string* const source = x.data<std::string>().data();
+    std::string* const target = result.data<std::string>().data();
+    for_each_slice(
+        [=](int64_t from, int64_t to) { std::copy_n(source + from, inner, target + to); });
+  } else if (is_plain(x.dtype())) {
+    const std::size_t width = size_of(x.dtype());
+    const std::byte* const source = x.bytes().data();
+    std::byte* const target = result.bytes().data();
+    cpu::visit_run(inner * width, [&](auto copy) {
+      for_each_slice(
+          [=](int64_t from, int64_t to) { copy(target + to * width, source + from * width); });
+    });
+  } else {
+    for_each_slice([&](int64_t from, int64_t to) { copy_elements(x, from, result, to, inner); });
   }
   return result;
 }

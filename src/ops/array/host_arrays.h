@@ -15,6 +15,9 @@ inline void require_room_for_indices(int64_t count) { require_room(multiply_size
 Tensor index_tensor(const Dims& values, DType dtype);
 Tensor index_tensor(const Dims& values, DType dtype, const Shape& shape);
 
+// `x` itself, if it has that dtype.
+Tensor as_dtype(const Tensor& x, DType dtype);
+
 // `x` with its first `count` axes as one.
 Tensor as_rows(const Tensor& x, int count);
 

@@ -1,9 +1,11 @@
 // Ops that read or write at indices that are data.
 
+#include "ops/array/host_arrays.h"
 #include "ops/array/nd_indices.h"
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
 #include "ops/op_kit.h"
+#include "program/ir/refusals.h"
 
 namespace weft {
 namespace {
@@ -39,6 +41,25 @@ Prims lower_gather(Lowering& op) {
   const auto [axis, batch_dims] = gather_axes(op);
   const Prim indices = op.dtype(1) == i16 ? cast(op.in(1), i32) : op.in(1);
   return {gather(op.in(0), indices, axis, batch_dims)};
+}
+
+Tensors gather_on_host(HostCall& op) {
+  const auto [axis, batch_dims] = gather_axes(op);
+  if (op.out_shape().count() == 0) return {op.output()};
+  const Dims& dims = op.shape(0).dims();
+  const Dims indices = op.ints(1);
+  for (const int64_t index : indices) {
+    if (index < 0 || index >= dims[axis]) throw index_out_of_range(index, dims[axis]);
+  }
+  if (batch_dims == 0) return {take_slices(op.in(0), indices, axis).reshaped(op.out_shape())};
+  const int64_t count = product(op.shape(1).dims(), batch_dims);
+  const int64_t outer = product(dims, batch_dims, axis);
+  Dims rows;
+  for (int64_t slab = 0; slab < product(dims, 0, axis); ++slab) {
+    for (int64_t i = 0; i < count; ++i)
+      rows.push_back(slab * dims[axis] + indices[slab / outer * count + i]);
+  }
+  return {take_slices(as_rows(op.in(0), axis + 1), rows).reshaped(op.out_shape())};
 }
 
 Value gather_at(const Backward& op, const Value& x, const Value& indices) {
@@ -130,6 +151,7 @@ constexpr OpDef table[] = {
           return {sum_into_rows(op.dy(), op.in(1), op.in(0))};
         },
         .lower = lower_gather,
+        .host = gather_on_host,
     },
     {
         .schema = "GatherV2(params: Tparams, indices: Tindices, axis: const Taxis) -> "
@@ -141,6 +163,7 @@ constexpr OpDef table[] = {
                                   op.attr<int64_t>("batch_dims"))};
         },
         .lower = lower_gather,
+        .host = gather_on_host,
     },
     {
         .schema = "GatherNd(params: Tparams, indices: Tindices) -> (output: Tparams); "

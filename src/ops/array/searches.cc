@@ -18,31 +18,39 @@ namespace {
 
 Shapes where_shape(Inference& op) { return {Shape{dynamic, op.rank(0)}}; }
 
+// A bit for each of up to 64 bools.
+std::uint64_t bits_of(std::span<const bool> bools) {
+  std::uint64_t words[8] = {}, bits = 0;
+  bools.size() >= 64 ? std::memcpy(words, bools.data(), 64)
+                     : std::memcpy(words, bools.data(), bools.size());
+#pragma GCC unroll 8
+  for (int i = 0; i < 8; ++i) bits |= (words[i] * 0x0102040810204080 >> 56) << 8 * i;
+  return bits;
+}
+
 Tensors find_true(HostCall& op) {
-  const Tensor mask = op.dtype(0) == boolean ? op.in(0) : op.in(0).cast(boolean);
+  const Tensor mask = as_dtype(op.in(0), boolean);
   const std::span<const bool> is_true = mask.data<bool>();
   const Dims& dims = mask.shape().dims();
+  std::vector<std::uint64_t> words(ceil_div(mask.count(), 64));
   int64_t count = 0;
-#pragma omp simd reduction(+ : count)
-  for (std::size_t i = 0; i < is_true.size(); ++i)
-    count += reinterpret_cast<const std::uint8_t&>(is_true[i]);
+  for (std::size_t i = 0; i < words.size(); ++i)
+    count += std::popcount(words[i] = bits_of(is_true.subspan(64 * i)));
   const Tensor found = uninitialized(i64, {count, op.rank(0)});
   if (found.count() == 0) return {found};
 
   int64_t* next = found.data<int64_t>().data();
   const int64_t length = dims.back();
   Dims row(dims.size() - 1);
-  for (const bool* start = is_true.data(); count > 0; start += length) {
-    for (int64_t i = 0; i < length; ++i) {
-      // Most masks are sparse.
-      constexpr bool none[8] = {};
-      if (i % 8 == 0 && i + 8 <= length && std::memcmp(start + i, none, 8) == 0) i += 7;
-      if (!start[i]) continue;
-      for (const int64_t position : row) *next++ = position;
-      *next++ = i;
-      --count;
+  for (int64_t i = 0, start = 0; i < std::ssize(words); ++i) {
+    for (std::uint64_t bits = words[i]; bits != 0; bits &= bits - 1) {
+      const int64_t position = 64 * i + std::countr_zero(bits);
+      for (; position - start >= length; start += length) {
+        for (std::size_t axis = row.size(); axis-- > 0 && ++row[axis] == dims[axis];) row[axis] = 0;
+      }
+      for (const int64_t coordinate : row) *next++ = coordinate;
+      *next++ = position - start;
     }
-    for (std::size_t axis = row.size(); axis-- > 0 && ++row[axis] == dims[axis];) row[axis] = 0;
   }
   return {found};
 }
@@ -51,6 +59,8 @@ Tensors find_true(HostCall& op) {
 template <class Key>
 class Labeller {
  public:
+  explicit Labeller(int64_t keys) { labels_.reserve(std::min<int64_t>(keys, 1 << 16)); }
+
   int64_t label(Key key) {
     const auto [entry, is_new] = labels_.try_emplace(key, count_);
     return is_new ? count_++ : entry->second;
@@ -62,24 +72,43 @@ class Labeller {
   int64_t count_ = 0;
 };
 
+Dims label_integers(Dims keys) {
+  const auto [least, greatest] =
+      keys.empty() ? std::ranges::minmax_result<int64_t>() : std::ranges::minmax(keys);
+  const auto range = std::uint64_t(greatest) - std::uint64_t(least);
+  if (range / 8 >= keys.size() || range >= INT32_MAX) {
+    Labeller<int64_t> labeller(std::ssize(keys));
+    for (int64_t& key : keys) key = labeller.label(key);
+    return keys;
+  }
+  // Ids are often close enough together to index a table.
+  std::vector<std::int32_t> labels(range + 1, -1);
+  for (std::int32_t count = 0; int64_t & key : keys) {
+    std::int32_t& label = labels[key - least];
+    const std::int32_t is_new = label < 0;
+    key = label += is_new * (count + 1);
+    count += is_new;
+  }
+  return keys;
+}
+
 // Equal elements get equal labels. So the two zeros share one, and each NaN has its own.
 Dims label_elements(const Tensor& x) {
+  if (x.dtype() != DType::string && !is_float(x.dtype()))
+    return label_integers(to_ints(as_dtype(x, i64)));
   Dims labels;
   labels.reserve(x.count());
-  Labeller<int64_t> numbers;
   if (x.dtype() == DType::string) {
-    Labeller<std::string_view> texts;
+    Labeller<std::string_view> texts(x.count());
     for (const std::string& text : x.data<std::string>()) labels.push_back(texts.label(text));
-  } else if (is_float(x.dtype())) {
-    const Tensor reals = x.cast(f64);
-    for (const double real : reals.data<double>()) {
-      labels.push_back(std::isnan(real)
-                           ? numbers.fresh_label()
-                           : numbers.label(real == 0 ? 0 : std::bit_cast<int64_t>(real)));
-    }
-  } else {
-    const Tensor integers = x.dtype() == i64 ? x : x.cast(i64);
-    for (const int64_t integer : integers.data<int64_t>()) labels.push_back(numbers.label(integer));
+    return labels;
+  }
+  Labeller<int64_t> numbers(x.count());
+  const Tensor reals = as_dtype(x, f64);
+  for (const double real : reals.data<double>()) {
+    labels.push_back(std::isnan(real)
+                         ? numbers.fresh_label()
+                         : numbers.label(real == 0 ? 0 : std::bit_cast<int64_t>(real)));
   }
   return labels;
 }
@@ -92,7 +121,7 @@ Dims label_slices(const Tensor& x, int axis) {
   const int64_t outer = product(dims, 0, axis);
   const int64_t inner = product(dims, axis + 1);
   require_room_for_indices(dims[axis]);
-  Labeller<absl::Span<const int64_t>> labeller;
+  Labeller<absl::Span<const int64_t>> labeller(dims[axis]);
   Dims slices(elements.size());
   Dims labels;
   for (int64_t i = 0; i < dims[axis]; ++i) {
@@ -128,17 +157,18 @@ Shapes unique_shape(Inference& op) {
 Tensors find_unique(HostCall& op) {
   const int axis = unique_axis(op);
   const Dims labels = label_slices(op.in(0), axis);
-  Dims firsts;
-  Dims counts;
+  Dims firsts(labels.size());
+  int64_t count = 0;
   for (int64_t i = 0; i < std::ssize(labels); ++i) {
-    if (labels[i] == std::ssize(firsts)) {
-      firsts.push_back(i);
-      counts.push_back(0);
-    }
-    ++counts[labels[i]];
+    firsts[count] = i;
+    count += labels[i] == count;
   }
+  firsts.resize(count);
   Tensors outputs{take_slices(op.in(0), firsts, axis), index_tensor(labels, op.out_dtype(1))};
-  if (op.output_count() > 2) outputs.push_back(index_tensor(counts, op.out_dtype(2)));
+  if (op.output_count() == 2) return outputs;
+  Dims counts(count);
+  for (const int64_t label : labels) ++counts[label];
+  outputs.push_back(index_tensor(counts, op.out_dtype(2)));
   return outputs;
 }
 

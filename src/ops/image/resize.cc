@@ -23,9 +23,17 @@ Prim resize_axis(Resampling method, Prim x, int axis, const Taps& taps) {
     const Prim first = tap(0);
     return first + (tap(1) - first) * along(row(taps.weights, 1), axis);
   }
-  const Prim weights = along(taps.weights, axis);
-  const Prim terms = cast(gather(x, taps.indices, axis), f32) * weights;
-  return reduce(Fn::add, where(equal(weights, 0), 0.0, terms), {axis});
+  // A pixel of no weight may be infinite.
+  const auto weighted = [&](Prim pixels, Prim weights) {
+    return where(equal(along(weights, axis), 0), 0.0, pixels * along(weights, axis));
+  };
+  const int64_t count = taps.indices.dims()[0];
+  if (count > 8)
+    return reduce(Fn::add, weighted(cast(gather(x, taps.indices, axis), f32), taps.weights),
+                  {axis});
+  Prim total = weighted(tap(0), row(taps.weights, 0));
+  for (int64_t k = 1; k < count; ++k) total = total + weighted(tap(k), row(taps.weights, k));
+  return total;
 }
 
 // The transpose of `resize_axis`.

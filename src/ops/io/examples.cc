@@ -75,7 +75,7 @@ Shapes parsed_shapes(const Inference& op, const Shape& batch) {
 Tensors parse(const HostCall& op, const Keys& keys) {
   std::vector<FeatureColumn> columns;
   for (const DType dtype : feature_dtypes(op)) columns.push_back({keys[columns.size()], dtype});
-  read_examples(op.in(0), columns);
+  read_examples(op.in(0), columns, op.threads());
 
   const Shape& batch = op.shape(0);
   const Shapes& shapes = op.attr<Shapes>("dense_shapes");

@@ -29,15 +29,11 @@ struct FeatureColumn {
     for (int64_t i = 0; i < examples(); ++i) most = std::max(most, length(i));
     return most;
   }
-  Tensor values() const {
-    return dtype == f32   ? Tensor::of(floats)
-           : dtype == i64 ? Tensor::of(integers)
-                          : Tensor::of(strings);
-  }
+  Tensor values() const;
 };
 
 // Fills columns that have only their keys and dtypes.
-void read_examples(const Tensor& serialized, std::vector<FeatureColumn>& columns);
+void read_examples(const Tensor& serialized, std::vector<FeatureColumn>& columns, int threads);
 
 // `batch` is the shape of the serialized examples: a scalar's, or a vector's.
 Tensor sparse_indices(const FeatureColumn& column, const Shape& batch);

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/threads.h"
+#include "ops/array/host_arrays.h"
+
 namespace weft::linalg {
 namespace {
 
@@ -29,36 +32,46 @@ Shapes square_matrices(Inference& op) {
   return {joined({batch_of(op, 0), {order, order}})};
 }
 
-Batch::Batch(const Tensor& tensor, int batch_rank) : tensor_(tensor) {
+Batch::Batch(const Tensor& tensor, int batch_rank, int threads)
+    : tensor_(tensor), count_(product(tensor.shape().dims(), 0, batch_rank)), threads_(threads) {
   const Dims& dims = tensor.shape().dims();
   const int64_t rank = std::ssize(dims) - batch_rank;
   first_.elements = tensor.data<double>().data();
   first_.rows = rank == 2 ? dims[batch_rank] : 1;
   first_.columns = rank > 0 ? dims.back() : std::min<int64_t>(tensor.count(), 1);
+  first_.threads = count_ < threads ? threads : 1;
 }
 
 Matrix Batch::operator[](int64_t member) const {
-  return {first_.elements + member * first_.count(), first_.rows, first_.columns};
+  return {first_.elements + member * first_.count(), first_.rows, first_.columns, first_.threads};
+}
+
+void Batch::for_ranges(absl::FunctionRef<void(int64_t, int64_t)> work) const {
+  const double each = 100 + 0.2 * double(first_.count()) * double(first_.rows + 30);
+  share_out(threads_ / first_.threads, each * double(count_), count_, work);
 }
 
 Tensors for_each_matrix(const HostCall& op, void (*compute)(Matrix a, const Matrix* outputs)) {
   const int batch_rank = op.rank(0) - 2;
-  const Batch input(op.in(0).cast(f64), batch_rank);
+  const Batch input(as_dtype(op.in(0), f64), batch_rank, op.threads());
   std::vector<Batch> outputs;
   bool is_empty = true;
   for (int i = 0; i < op.output_count(); ++i) {
-    outputs.emplace_back(Tensor(f64, op.out_shape(i)), batch_rank);
+    const bool is_wanted = op.out_shape(i) != Shape{0};
+    outputs.emplace_back(Tensor(f64, op.out_shape(i)), is_wanted ? batch_rank : 0,
+                         input[0].threads);
     is_empty &= op.out_shape(i).count() == 0;
   }
-  const int64_t count = is_empty ? 0 : product(op.shape(0).dims(), 0, batch_rank);
-  std::vector<Matrix> parts(outputs.size());
-  for (int64_t member = 0; member < count; ++member) {
-    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = outputs[i][member];
-    compute(input[member], parts.data());
-  }
+  input.for_ranges([&](int64_t first, int64_t last) {
+    std::vector<Matrix> parts(outputs.size());
+    for (int64_t member = first; member < last && !is_empty; ++member) {
+      for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = outputs[i][member];
+      compute(input[member], parts.data());
+    }
+  });
   Tensors results;
   for (int i = 0; i < op.output_count(); ++i) {
-    results.push_back(outputs[i].tensor().cast(op.out_dtype(i)));
+    results.push_back(as_dtype(outputs[i].tensor(), op.out_dtype(i)));
   }
   return results;
 }

@@ -2,6 +2,8 @@
 
 // What the ops on batches of matrices have in common.
 
+#include <absl/functional/function_ref.h>
+
 #include "ops/linalg/dense.h"
 #include "ops/op_kit.h"
 
@@ -17,14 +19,18 @@ Shapes square_matrices(Inference& op);
 // An f64 tensor, as the matrices that the axes from `batch_rank` on hold.
 class Batch {
  public:
-  Batch(const Tensor& tensor, int batch_rank);
+  // Its members share the threads, or if they are few, each has them all in turn.
+  Batch(const Tensor& tensor, int batch_rank, int threads);
 
   Matrix operator[](int64_t member) const;
   const Tensor& tensor() const { return tensor_; }
+  void for_ranges(absl::FunctionRef<void(int64_t first, int64_t last)> work) const;
 
  private:
   Tensor tensor_;
   Matrix first_;
+  int64_t count_;
+  int threads_;
 };
 
 // Calls `compute` with each matrix of input 0 and its part of each output, all in f64.

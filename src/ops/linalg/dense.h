@@ -1,6 +1,7 @@
 #pragma once
 
-// Factorisations of one f64 matrix. Callers have checked the shapes, and allocate the results.
+// Factorisations of one f64 matrix. Callers have checked the shapes, and give zeros for the
+// results.
 
 #include <cstdint>
 
@@ -11,6 +12,8 @@ struct Matrix {
   double* elements = nullptr;
   std::int64_t rows = 0;
   std::int64_t columns = 0;
+  // How many may work on it.
+  int threads = 1;
 
   std::int64_t count() const { return rows * columns; }
 };
@@ -28,9 +31,6 @@ struct Triangle {
   // Whether ones stand in for the diagonal.
   bool has_unit_diagonal = false;
 };
-
-// Replaces `x` by the inverse of that part of `a` times `x`.
-void solve_triangular(Matrix a, Triangle triangle, Matrix x);
 
 // `q` has as many columns as `r` has rows: those of `a`, or only the lesser of its two sizes.
 void qr(Matrix a, Matrix q, Matrix r);

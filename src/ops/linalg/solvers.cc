@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/array/host_arrays.h"
 #include "ops/linalg/batches.h"
+#include "ops/linalg/parts.h"
 #include "ops/math/elementwise.h"
 
 namespace weft::linalg {
@@ -11,11 +13,12 @@ namespace {
 
 class Factored {
  public:
-  explicit Factored(Matrix a) : order_(a.rows), elements_(a.count()), rows_(a.rows) {
+  explicit Factored(Matrix a)
+      : order_(a.rows), threads_(a.threads), elements_(a.count()), rows_(a.rows) {
     sign_ = lu(a, factors(), {rows_.data(), 1, order_});
   }
 
-  Matrix factors() { return {elements_.data(), order_, order_}; }
+  Matrix factors() { return {elements_.data(), order_, order_, threads_}; }
   const std::vector<double>& rows() const { return rows_; }
 
   void require_invertible() const {
@@ -69,6 +72,7 @@ class Factored {
   }
 
   int64_t order_;
+  int threads_;
   std::vector<double> elements_;
   std::vector<double> rows_;
   int sign_ = 1;
@@ -92,20 +96,25 @@ Tensors host_solve(HostCall& op) {
   if (op.out_shape().count() == 0) return {op.output()};
   const int batch_rank = op.out_shape().rank() - 2;
   const Dims batch = subrange(op.out_shape().dims(), 0, batch_rank);
-  const Batch matrices(op.in(0).cast(f64), op.rank(0) - 2);
+  const Batch matrices(as_dtype(op.in(0), f64), op.rank(0) - 2, 1);
   const Shape own_batch = batch_of(op, 0);
   const Tensor members = Tensor::of(first_axes(static_cast<int>(own_batch.count())), own_batch);
-  const Batch solutions(math::broadcast_input(op.in(1).cast(f64), op.out_shape()), batch_rank);
+  const Batch solutions(unshared(math::broadcast_input(as_dtype(op.in(1), f64), op.out_shape())),
+                        batch_rank, op.threads());
   const bool is_adjoint = op.attr<bool>("adjoint");
-  int64_t next = 0;
-  for (const int64_t member : to_ints(math::broadcast_input(members, batch))) {
-    if (is_triangular(op)) {
-      solve_triangular(matrices[member], {op.attr<bool>("lower"), is_adjoint}, solutions[next++]);
-    } else {
-      Factored(matrices[member]).solve(solutions[next++], is_adjoint);
+  const Dims sources = to_ints(math::broadcast_input(members, batch));
+  solutions.for_ranges([&](int64_t first, int64_t last) {
+    for (int64_t i = first; i < last; ++i) {
+      Matrix a = matrices[sources[i]];
+      a.threads = solutions[i].threads;
+      if (is_triangular(op)) {
+        solve_triangular(a, {op.attr<bool>("lower"), is_adjoint}, solutions[i]);
+      } else {
+        Factored(a).solve(solutions[i], is_adjoint);
+      }
     }
-  }
-  return {solutions.tensor().cast(op.out_dtype())};
+  });
+  return {as_dtype(solutions.tensor(), op.out_dtype())};
 }
 
 Values solve_gradient(const Backward& op) {

@@ -26,8 +26,8 @@ Shapes bincount_shape(Inference& op) {
 // Values from `size` on are left out.
 Prims lower_bincount(Lowering& op) {
   const int64_t size = op.integer(1);
-  const Prim values = cast(op.in(0), i64);
-  check(values >= 0, "cannot count the negative value {}", values);
+  check(op.in(0) >= 0, "cannot count the negative value {}", op.in(0));
+  const Prim values = counts_rows(op) ? cast(op.in(0), i64) : op.in(0);
   const Prim bins = counts_rows(op) ? values + iota(op.program(), i64, op.shape(0)) * size : values;
   const bool is_binary = op.has_attr("binary_output") && op.attr<bool>("binary_output");
   const Prim zeros = reshape(op.full(0), {op.out_shape().count()});

@@ -29,13 +29,15 @@ Shapes arg_extreme_shape(Inference& op) {
 template <Fn extreme>
 Prims lower_arg_extreme(Lowering& op) {
   const int axis = searched_axis(op);
-  Prim x = op.dtype(0) == boolean ? cast(op.in(0), i32) : widened(op.in(0));
-  if (is_float(x.dtype())) x = where(equal(x, x), x, op.constant(identity_of(extreme, x.dtype())));
+  const Prim x = op.dtype(0) == boolean ? cast(op.in(0), i32) : widened(op.in(0));
+  const Prim worst = op.constant(identity_of(extreme, x.dtype()));
+  const Prim best =
+      reduce(extreme, is_float(x.dtype()) ? where(equal(x, x), x, worst) : x, {axis}, true);
   const int64_t length = x.shape()[axis];
   const DType dtype = length <= std::numeric_limits<int>::max() ? i32 : i64;
-  const Prim wins = equal(x, reduce(extreme, x, {axis}, true));
-  const Prim positions = where(wins, iota(op.program(), dtype, x.shape(), axis), length);
-  return {cast(reduce(Fn::min, positions, {axis}), op.out_dtype())};
+  const Prim positions = where(equal(x, best), iota(op.program(), dtype, x.shape(), axis), length);
+  const Prim first = reduce(Fn::min, positions, {axis});
+  return {cast(where(equal(reshape(best, first.shape()), worst), 0, first), op.out_dtype())};
 }
 
 template <Fn extreme>

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <limits>
 
+#include "core/threads.h"
+#include "devices/cpu/map/tiles.h"
+#include "ops/array/host_arrays.h"
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
 #include "ops/op_kit.h"
@@ -60,46 +63,43 @@ Shapes sorted_shape(Inference& op) {
 
 enum class Combine { sum, mean, product, min, max };
 
-template <Combine combine, class T>
-T combined(T total, T next) {
-  if constexpr (combine == Combine::product) return total * next;
-  if constexpr (combine == Combine::min) return ((next < total) | std::isnan(next)) ? next : total;
-  if constexpr (combine == Combine::max) return ((next > total) | std::isnan(next)) ? next : total;
-  return total + next;
+constexpr Fn function_of(Combine combine) {
+  constexpr Fn functions[] = {Fn::add, Fn::add, Fn::mul, Fn::min, Fn::max};
+  return functions[int(combine)];
 }
 
-// It reads the data as `T`, and each run's totals are `Total`s.
-template <Combine combine, class T, class Total = T>
-Tensor combine_runs(const HostCall& op) {
-  const Tensor data = op.dtype(0) == dtype_of<T> ? op.in(0) : op.in(0).cast(dtype_of<T>);
+template <class T>
+Tensor combine_runs(const HostCall& op, Combine combine) {
+  const Tensor data = as_dtype(op.in(0), dtype_of<T>), numbers = as_dtype(op.in(1), i64);
   const Tensor result(dtype_of<T>, op.out_shape());
-  if (result.count() == 0) return result.cast(op.out_dtype());
-  const Dims ids = op.ints(1);
+  const std::span<const int64_t> ids = numbers.data<int64_t>();
   const int64_t width = product(op.out_shape().dims(), 1);
-  if (combine == Combine::product) std::ranges::fill(result.data<T>(), 1);
-  const Tensor held = uninitialized(dtype_of<Total>, {width});
-  Total* const totals = held.data<Total>().data();
-  const T* next = data.data<T>().data();
-  for (int64_t first = 0, end = 0; first < std::ssize(ids); first = end) {
-    std::copy_n(next, width, totals);
-    for (next += width, ++end; end < std::ssize(ids) && ids[end] == ids[first];
-         next += width, ++end) {
+  const T* const rows = data.data<T>().data();
+  const std::span<T> totals = result.data<T>();
+  if (combine == Combine::product) std::ranges::fill(totals, 1);
+  const auto reduce = cpu::exact_loops(function_of(combine), dtype_of<T>).reduce_columns;
+  const auto combine_segments = [&](int64_t first_id, int64_t last_id) {
+    int64_t first = std::ranges::lower_bound(ids, first_id) - ids.begin();
+    for (int64_t end = first; first < std::ssize(ids) && ids[first] < last_id; first = end) {
+      while (end < std::ssize(ids) && ids[end] == ids[first]) ++end;
+      T* const total = &totals[ids[first] * width];
+      reduce(rows + first * width, width, total, end - first, width);
+      if (combine != Combine::mean) continue;
 #pragma omp simd
-      for (int64_t k = 0; k < width; ++k) totals[k] = combined<combine, Total>(totals[k], next[k]);
+      for (int64_t k = 0; k < width; ++k) total[k] /= T(end - first);
     }
-    const auto divisor = Total(combine == Combine::mean ? end - first : 1);
-    std::transform(totals, totals + width, result.data<T>().data() + ids[first] * width,
-                   [&](Total total) { return T(total / divisor); });
-  }
-  return result.dtype() == op.out_dtype() ? result : result.cast(op.out_dtype());
+  };
+  if (width > 0)
+    share_out(op.threads(), 0.1 * double(data.count()), op.out_shape()[0], combine_segments);
+  return as_dtype(result, op.out_dtype());
 }
 
 template <Combine combine>
 Tensors host_sorted(HostCall& op) {
-  if (op.out_dtype() == f64) return {combine_runs<combine, double>(op)};
-  if (is_float(op.out_dtype())) return {combine_runs<combine, float, double>(op)};
-  if (op.out_dtype() == u64) return {combine_runs<combine, std::uint64_t>(op)};
-  return {combine_runs<combine, int64_t>(op)};
+  if (op.out_dtype() == f64) return {combine_runs<double>(op, combine)};
+  if (is_float(op.out_dtype())) return {combine_runs<float>(op, combine)};
+  if (op.out_dtype() == u64) return {combine_runs<std::uint64_t>(op, combine)};
+  return {combine_runs<int64_t>(op, combine)};
 }
 
 // For each row of the data, its segment's row of `y`; zeros where the id is negative.

@@ -3,7 +3,10 @@
 #include <numbers>
 #include <type_traits>
 
+#include "core/threads.h"
+#include "ops/array/host_arrays.h"
 #include "ops/math/elementwise.h"
+#include "ops/math/inverse_erf.h"
 #include "ops/math/special_functions.h"
 
 namespace weft::math {
@@ -14,18 +17,22 @@ constexpr double erf_slope_at_zero = 2 * std::numbers::inv_sqrtpi;
 // Computes each element in f64, from the inputs' elements.
 Tensors map_on_host(const HostCall& op, double (*function)(const double* arguments)) {
   Tensors inputs;
-  std::vector<const double*> next;
+  std::vector<const double*> starts;
   for (int i = 0; i < op.input_count(); ++i) {
-    inputs.push_back(broadcast_input(op.in(i).cast(f64), op.out_shape()));
-    next.push_back(inputs.back().data<double>().data());
+    inputs.push_back(broadcast_input(as_dtype(op.in(i), f64), op.out_shape()));
+    starts.push_back(inputs.back().data<double>().data());
   }
   const Tensor result = uninitialized(f64, op.out_shape());
-  std::vector<double> arguments(next.size());
-  for (double& element : result.data<double>()) {
-    for (std::size_t i = 0; i < next.size(); ++i) arguments[i] = *next[i]++;
-    element = function(arguments.data());
-  }
-  return {result.cast(op.out_dtype())};
+  double* const results = result.data<double>().data();
+  share_out(op.threads(), 40 * double(result.count()), result.count(),
+            [&](int64_t first, int64_t last) {
+              std::vector<double> arguments(starts.size());
+              for (int64_t element = first; element < last; ++element) {
+                for (std::size_t i = 0; i < starts.size(); ++i) arguments[i] = starts[i][element];
+                results[element] = function(arguments.data());
+              }
+            });
+  return {as_dtype(result, op.out_dtype())};
 }
 
 template <auto function>
@@ -121,8 +128,18 @@ constexpr OpDef table[] = {
     mapping<Fn::erf>("Erf(x: T) -> (y: T); T: float_types", erf_gradient),
     mapping<Fn::erfc>("Erfc(x: T) -> (y: T); T: float_types", erf_gradient),
     mapping<Fn::lgamma>("Lgamma(x: T) -> (y: T); T: float_types", lgamma_gradient),
-    on_host<special::erfinv>("Erfinv(x: T) -> (y: T); T: float_types", erfinv_gradient),
-    on_host<special::ndtri>("Ndtri(x: T) -> (y: T); T: float_types", ndtri_gradient),
+    {
+        .schema = "Erfinv(x: T) -> (y: T); T: float_types",
+        .shape = same_as_input,
+        .gradient = erfinv_gradient,
+        .lower = [](Lowering& op) -> Prims { return {inverse_erf(widened(op.in(0)))}; },
+    },
+    {
+        .schema = "Ndtri(x: T) -> (y: T); T: float_types",
+        .shape = same_as_input,
+        .gradient = ndtri_gradient,
+        .lower = [](Lowering& op) -> Prims { return {normal_quantile(widened(op.in(0)))}; },
+    },
     on_host<special::digamma>("Digamma(x: T) -> (y: T); T: float_types", digamma_gradient),
     on_host<special::polygamma>("Polygamma(a: T, x: T) -> (z: T); T: float_types",
                                 polygamma_gradient),

@@ -1,19 +1,10 @@
 #include "ops/math/special_functions.h"
 
 #include <cmath>
-#include <numbers>
 #include <unsupported/Eigen/SpecialFunctions>
 
 namespace weft::math::special {
 
-double erfinv(double y) {
-  const double x = std::copysign(ndtri((1 - std::abs(y)) / 2) / std::numbers::sqrt2, y);
-  if (!(std::abs(y) < 0.5)) return x;
-  // The subtraction lost the low digits of a small y, which a step of Newton's method restores.
-  return x - (std::erf(x) - y) * std::exp(x * x) / (2 * std::numbers::inv_sqrtpi);
-}
-
-double ndtri(double p) { return p >= 0 && p <= 1 ? Eigen::numext::ndtri(p) : NAN; }
 double digamma(double x) { return Eigen::numext::digamma(x); }
 
 double zeta(double x, double q) {

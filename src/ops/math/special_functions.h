@@ -4,9 +4,6 @@
 
 namespace weft::math::special {
 
-double erfinv(double y);
-// The inverse of the standard normal distribution function.
-double ndtri(double p);
 double digamma(double x);
 double polygamma(double order, double x);
 // Hurwitz's.

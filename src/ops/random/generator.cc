@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/math/inverse_erf.h"
+
 namespace weft::random {
 namespace {
 
@@ -111,17 +113,11 @@ Prim Generator::truncated_normal(DType dtype, int64_t count) const {
   return narrow(reshape(chosen, {chosen.count()}), 0, 0, count);
 }
 
-// Solves erf(t) = p by Newton's method, from a guess that is within 3%.
 Prim Generator::truncated_normal_by_inversion(DType dtype, int64_t count) const {
   using namespace std::numbers;
   const double limit = std::erf(sqrt2) - 1e-6;  // So that rounding in f32 stays short of two.
   const Prim p = (2 * uniform(dtype == f64 ? f64 : f32, count) - 1) * limit;
-  const Prim guess = sqrt(-pi / 4 * log1p(-p * p));
-  Prim t = where(p < 0, -guess, guess);
-  for (int step = 0; step < 3; ++step) {
-    t = t - (map(Fn::erf, t) - p) * exp(t * t) / (2 * inv_sqrtpi);
-  }
-  return t * sqrt2;
+  return math::inverse_erf(p) * sqrt2;
 }
 
 }  // namespace weft::random

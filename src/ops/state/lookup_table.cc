@@ -9,6 +9,7 @@
 #include "core/dtypes.h"
 #include "core/object.h"
 #include "core/tensors.h"
+#include "core/threads.h"
 
 namespace weft {
 namespace {
@@ -53,13 +54,15 @@ class LookupTable::Entries {
   Tensor values() const { return values_.rows(0, size()); }
 
   // For each key, its row of `values`, or -1.
-  Dims rows_of(const Tensor& keys) const {
+  Dims rows_of(const Tensor& keys, int threads = 1) const {
     Dims rows(keys.count());
     const Keys each(keys);
-    for (int64_t i = 0; i < std::ssize(rows); ++i) {
-      const auto found = rows_.find(each[i]);
-      rows[i] = found == rows_.end() ? -1 : found->second;
-    }
+    share_out(threads, 10 * double(rows.size()), keys.count(), [&](int64_t first, int64_t last) {
+      for (int64_t i = first; i < last; ++i) {
+        const auto found = rows_.find(each[i]);
+        rows[i] = found == rows_.end() ? -1 : found->second;
+      }
+    });
     return rows;
   }
 
@@ -172,14 +175,14 @@ const LookupTable::Entries& LookupTable::filled() const {
        " is not initialized: run its initializer first");
 }
 
-Tensor LookupTable::find(const Tensor& keys, const Tensor& fallback) const {
+Tensor LookupTable::find(const Tensor& keys, const Tensor& fallback, int threads) const {
   require_dtypes(keys.dtype(), fallback.dtype());
   Tensor values = uninitialized(spec_.value_dtype, values_shape(keys));
   const bool is_shared = fallback.shape() == spec_.value_shape;
   require(is_shared || fallback.shape() == values.shape(), "default_value must have shape ",
           spec_.value_shape, " or ", values.shape(), ", got ", fallback.shape());
   const std::shared_lock lock(mutex_);
-  filled().get(filled().rows_of(keys), fallback, values);
+  filled().get(filled().rows_of(keys, threads), fallback, values);
   return values;
 }
 

@@ -35,7 +35,7 @@ class LookupTable final : public Resettable {
   void require_dtypes(DType key, DType value) const;
 
   // `fallback` is one value, or one for each key.
-  Tensor find(const Tensor& keys, const Tensor& fallback) const;
+  Tensor find(const Tensor& keys, const Tensor& fallback, int threads) const;
   std::int64_t size() const;
   bool is_filled() const;
   // All keys, and their values.

@@ -5,7 +5,10 @@
 #include <set>
 #include <utility>
 
+#include "core/denormals.h"
 #include "core/dtypes.h"
+#include "devices/cpu/map/tiles.h"
+#include "devices/cpu/strided.h"
 #include "graph/op/registry.h"
 #include "graph/state/variable_state.h"
 #include "ops/state/update_rules.h"
@@ -64,18 +67,34 @@ constexpr std::size_t operand_count(void (*)(bool, Parameters...)) {
 }
 
 // A rule that takes its operands from an array.
-template <class N>
-using Rule = void (*)(bool option, N* operands);
+using Rule = void (*)(bool option, Prim* operands);
 
-template <auto rule, class N>
-void spread(bool option, N* operands) {
+template <auto rule>
+void spread(bool option, Prim* operands) {
   [&]<std::size_t... position>(std::index_sequence<position...>) {
     rule(option, operands[position]...);
   }
   (std::make_index_sequence<operand_count(rule)>());
 }
 
-Prims update_whole(Lowering& op, Rule<Prim> rule) {
+// A rule on rows of numbers, one for each operand.
+using RowRule = void (*)(bool option, std::byte* const* rows, int64_t width);
+
+template <auto rule, class T>
+[[gnu::flatten]] void along_rows(bool option, std::byte* const* rows, int64_t width) {
+  [&]<std::size_t... position>(std::index_sequence<position...>) {
+    T* const numbers[] = {reinterpret_cast<T*>(rows[position])...};
+    // Each case on its own has no branch, and so can be vector code.
+    const auto run = [&](auto fixed_option) {
+#pragma omp simd
+      for (int64_t i = 0; i < width; ++i) rule(fixed_option, numbers[position][i]...);
+    };
+    option ? run(std::true_type()) : run(std::false_type());
+  }
+  (std::make_index_sequence<operand_count(rule)>());
+}
+
+Prims update_whole(Lowering& op, Rule rule) {
   const Layout layout(op);
   const DType dtype = widened(op.in(0)).dtype();
   Prims operands;
@@ -103,7 +122,7 @@ class LockedVariables {
 };
 
 // A repeated index sees the updates before it, which no fixed sequence of primitives can express.
-Tensors update_rows(HostCall& op, Rule<double> rule) {
+Tensors update_rows(HostCall& op, RowRule in_f32, RowRule in_f64) {
   const Layout layout(op);
   const Dims indices = to_ints(op.in(layout.indices));
   const int64_t rows = op.shape(0)[0];
@@ -112,36 +131,42 @@ Tensors update_rows(HostCall& op, Rule<double> rule) {
   const int64_t width = product(op.shape(0).dims(), 1);
   if (indices.empty() || width == 0) return {};
 
-  // The operands are the inputs less the indices, which follow the gradient.
-  std::vector<double> operands;
+  const DType dtype = op.dtype(layout.grad), wide = dtype == f64 ? f64 : f32;
+  // The operands are the inputs less the indices, which follow the gradient. Each has a row here,
+  // which is used by scalars, and by narrow floats.
+  const Tensor held(wide, {op.input_count() - 1, width});
+  std::vector<std::byte*> operands;
   for (int i = 0; i < op.input_count(); ++i) {
     if (i == layout.indices) continue;
-    const bool is_scalar = i >= layout.variables && i != layout.grad;
-    operands.push_back(is_scalar ? op.in(i).cast(f64).item<double>() : 0);
+    operands.push_back(held.bytes().data() + operands.size() * width * size_of(wide));
+    if (i < layout.variables || i == layout.grad) continue;
+    cpu::copy_matrix(op.in(i).cast(wide).bytes().data(), {0, 0}, operands.back(), {0, 1}, 1, width,
+                     size_of(wide));
   }
   const bool option = option_of(op);
-  const DType dtype = op.dtype(layout.grad);
-  const Converter load = converter(dtype, f64);
-  const Converter store = converter(f64, dtype);
-  const auto row_of = [&](const Tensor& tensor, int64_t row) {
-    return tensor.bytes().data() + row * width * size_of(dtype);
+  const Converter load = cpu::vector_converter(dtype, wide),
+                  store = cpu::vector_converter(wide, dtype);
+  const auto use = [&](int operand, std::byte* row) {
+    dtype == wide ? void(operands[operand] = row) : load(row, operands[operand], width);
   };
-  std::vector<double> grad(width);
-  std::vector<double> state(layout.variables * width);
+  const int64_t row_bytes = width * int64_t(size_of(dtype));
+  std::byte* const gradients = op.in(layout.grad).bytes().data();
 
   const LockedVariables variables(op, layout.variables);
+  std::vector<std::byte*> tables(layout.variables);
+  for (int v = 0; v < layout.variables; ++v) tables[v] = variables[v].bytes().data();
+  const FlushDenormals flush;
   for (int64_t i = 0; i < std::ssize(indices); ++i) {
-    load(row_of(op.in(layout.grad), i), grad.data(), width);
-    for (int v = 0; v < layout.variables; ++v)
-      load(row_of(variables[v], indices[i]), &state[v * width], width);
-    for (int64_t column = 0; column < width; ++column) {
-      for (int v = 0; v < layout.variables; ++v) operands[v] = state[v * width + column];
-      operands[layout.grad] = grad[column];
-      rule(option, operands.data());
-      for (int v = 0; v < layout.variables; ++v) state[v * width + column] = operands[v];
+    use(layout.grad, gradients + i * row_bytes);
+    const int64_t soon = indices[std::min(i + 8, std::ssize(indices) - 1)];
+    for (int v = 0; v < layout.variables; ++v) {
+      for (int64_t k = 0; k < std::min<int64_t>(row_bytes, 256); k += memory_alignment)
+        __builtin_prefetch(tables[v] + soon * row_bytes + k);
+      use(v, tables[v] + indices[i] * row_bytes);
     }
-    for (int v = 0; v < layout.variables; ++v)
-      store(&state[v * width], row_of(variables[v], indices[i]), width);
+    (wide == f32 ? in_f32 : in_f64)(option, operands.data(), width);
+    for (int v = 0; v < layout.variables && dtype != wide; ++v)
+      store(operands[v], tables[v] + indices[i] * row_bytes, width);
   }
   return {};
 }
@@ -149,13 +174,15 @@ Tensors update_rows(HostCall& op, Rule<double> rule) {
 template <auto rule>
 constexpr OpDef dense(std::string_view schema) {
   return variable_update(schema, check_inputs,
-                         [](Lowering& op) { return update_whole(op, spread<rule, Prim>); });
+                         [](Lowering& op) { return update_whole(op, spread<rule>); });
 }
 
-template <auto rule>
+template <auto in_f32, auto in_f64>
 constexpr OpDef sparse(std::string_view schema) {
   OpDef def = variable_update(schema, check_inputs, nullptr);
-  def.host = [](HostCall& op) { return update_rows(op, spread<rule, double>); };
+  def.host = [](HostCall& op) {
+    return update_rows(op, along_rows<in_f32, float>, along_rows<in_f64, double>);
+  };
   return def;
 }
 
@@ -164,17 +191,17 @@ constexpr OpDef sparse(std::string_view schema) {
 #define WEFT_DENSE(name, rule, inputs, option) \
   dense<rule>("ResourceApply" name "(var: variable, " inputs WEFT_ATTRS option)
 // `before` and `after` are the inputs on either side of the gradient.
-#define WEFT_DENSE_AND_SPARSE(name, rule, before, after, option)                \
-  WEFT_DENSE(name, rule<Prim>, before ", grad: T" after, option),               \
-      sparse<rule<double>>("ResourceSparseApply" name "(var: variable, " before \
-                           ", grad: T, indices: Tindices" after WEFT_ATTRS      \
-                           "; Tindices: index" option)
+#define WEFT_DENSE_AND_SPARSE(name, rule, before, after, option)                             \
+  WEFT_DENSE(name, rule<Prim>, before ", grad: T" after, option),                            \
+      sparse<rule<float>, rule<double>>("ResourceSparseApply" name "(var: variable, " before \
+                                        ", grad: T, indices: Tindices" after WEFT_ATTRS      \
+                                        "; Tindices: index" option)
 
 constexpr OpDef table[] = {
     WEFT_DENSE("GradientDescent", gradient_descent, "alpha: T, delta: T", ""),
     WEFT_DENSE("ProximalGradientDescent", proximal_descent<Prim>,
                "alpha: T, l1: T, l2: T, delta: T", ""),
-    sparse<proximal_descent<double>>(
+    sparse<proximal_descent<float>, proximal_descent<double>>(
         "ResourceSparseApplyProximalGradientDescent(var: variable, alpha: T, l1: T, l2: T, "
         "grad: T, indices: Tindices" WEFT_ATTRS "; Tindices: index"),
     WEFT_DENSE_AND_SPARSE("Momentum", momentum, "accum: variable, lr: T", ", momentum: T",

@@ -111,7 +111,9 @@ constexpr OpDef table[] = {
           return {op.rank(2) == 0 ? op.shape(1) : Shape::unknown()};
         },
         .gradient = no_gradient,
-        .host = [](HostCall& op) -> Tensors { return {table_of(op).find(op.in(1), op.in(2))}; },
+        .host = [](HostCall& op) -> Tensors {
+          return {table_of(op).find(op.in(1), op.in(2), op.threads())};
+        },
         .purity = Purity::reads_state,
     },
     {

@@ -1,11 +1,12 @@
 #pragma once
 
 // The optimisers' arithmetic. A dense op runs a rule once on Prims, and a sparse op runs it on the
-// doubles of each element. The parameters are the op's one option, then its inputs in order;
+// numbers of each element. The parameters are the op's one option, then its inputs in order;
 // references are variables.
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 
 #include "core/text.h"
 #include "program/ir/prim.h"
@@ -20,9 +21,16 @@ using std::abs;
 using std::exp;
 using std::pow;
 using std::sqrt;
-inline double maximum(double x, double y) { return std::isnan(y) ? y : std::max(x, y); }
-inline double where(bool condition, double x, double y) { return condition ? x : y; }
+template <std::floating_point T>
+T maximum(T x, std::type_identity_t<T> y) {
+  return std::isnan(y) ? y : std::max(x, y);
+}
+template <class X, class Y>
+std::common_type_t<X, Y> where(bool condition, X x, Y y) {
+  return condition ? x : y;
+}
 inline void check(bool holds, const char* message) { require(holds, message); }
+using weft::maximum, weft::where;
 inline Prim pow(Prim x, Prim y) { return map(Fn::pow, x, y); }
 
 template <class N>

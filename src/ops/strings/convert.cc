@@ -70,12 +70,10 @@ Tensors as_string(HostCall& op) {
 
 Tensors to_numbers(HostCall& op) {
   const Tensor output = op.output();
-  int64_t index = 0;
-  for (const std::string& text : strings_of(op.in(0))) {
-    if (!parse_number(text, output, index++)) {
+  for_each_string(op, [&](const std::string& text, int64_t index) {
+    if (!parse_number(text, output, index))
       fail(Code::invalid_argument, excerpt(text), " is not a number of type ", output.dtype());
-    }
-  }
+  });
   return {output};
 }
 

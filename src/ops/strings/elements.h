@@ -2,6 +2,8 @@
 
 // What ops on the elements of string tensors share.
 
+#include <absl/functional/function_ref.h>
+
 #include <functional>
 #include <string>
 #include <string_view>
@@ -13,6 +15,10 @@ namespace weft {
 inline std::span<std::string> strings_of(const Tensor& tensor) {
   return tensor.data<std::string>();
 }
+
+// Calls `visit` with each string of input 0 and its position, on any of the op's threads.
+void for_each_string(const HostCall& op,
+                     absl::FunctionRef<void(const std::string&, int64_t)> visit);
 
 // Output 0, for an op that makes a string of each string of input 0.
 Tensors map_strings(const HostCall& op, const std::function<std::string(const std::string&)>& map);

@@ -66,13 +66,14 @@ Shapes buckets_shape(Inference& op) {
   return {op.shape(0)};
 }
 
-Tensors to_buckets(const HostCall& op, const std::function<uint64_t(std::string_view)>& hash) {
+template <class Hash>
+Tensors to_buckets(const HostCall& op, Hash hash) {
   const auto count = static_cast<uint64_t>(op.attr<int64_t>("num_buckets"));
   const Tensor output = op.output();
-  int64_t* bucket = output.data<int64_t>().data();
-  for (const std::string& text : strings_of(op.in(0))) {
-    *bucket++ = static_cast<int64_t>(hash(text) % count);
-  }
+  int64_t* const buckets = output.data<int64_t>().data();
+  for_each_string(op, [&](const std::string& text, int64_t i) {
+    buckets[i] = static_cast<int64_t>(hash(text) % count);
+  });
   return {output};
 }
 

@@ -8,40 +8,51 @@ namespace {
 
 using Tokens = std::vector<std::string_view>;
 constexpr std::size_t npos = std::string_view::npos;
-constexpr std::string_view white_space = " \t\n\v\f\r";
+
+class ByteSet {
+ public:
+  constexpr explicit ByteSet(std::string_view bytes) {
+    for (const unsigned char byte : bytes) has_[byte] = true;
+  }
+
+  // How many of the first bytes are in it, or are not.
+  std::size_t span(std::string_view text, bool are_inside) const {
+    return std::ranges::find(text, !are_inside, [&](unsigned char byte) { return has_[byte]; }) -
+           text.begin();
+  }
+
+ private:
+  bool has_[256] = {};
+};
+
+constexpr std::string_view spaces = " \t\n\v\f\r";
+constexpr ByteSet white_space(spaces);
 
 std::string_view without_leading_space(std::string_view text) {
-  return text.substr(std::min(text.find_first_not_of(white_space), text.size()));
+  return text.substr(white_space.span(text, true));
 }
 
 std::string strip(const std::string& text) {
   const std::string_view rest = without_leading_space(text);
-  return std::string(rest.substr(0, rest.find_last_not_of(white_space) + 1));
+  return std::string(rest.substr(0, rest.find_last_not_of(spaces) + 1));
 }
 
-// With no delimiters, each byte is a token.
-Tokens split_at_any(std::string_view text, std::string_view delimiters, bool skip_empty) {
-  Tokens tokens;
-  if (delimiters.empty() || text.empty()) {
-    for (const char& byte : text) tokens.emplace_back(&byte, 1);
-    return tokens;
+void split_at_any(std::string_view text, const ByteSet& delimiters, bool skip_empty,
+                  Tokens& tokens) {
+  for (std::size_t start = 0; start <= text.size() && !text.empty();) {
+    const std::size_t size = delimiters.span(text.substr(start), false);
+    if (size > 0 || !skip_empty) tokens.push_back(text.substr(start, size));
+    start += size + 1;
   }
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find_first_of(delimiters, start), text.size());
-    if (end > start || !skip_empty) tokens.push_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return tokens;
 }
 
 // As Python's str.split: no separator means runs of white space, and a negative limit none.
-Tokens split_at(std::string_view text, std::string_view separator, int64_t limit) {
-  Tokens tokens;
-  while (std::ssize(tokens) != limit) {
+void split_at(std::string_view text, std::string_view separator, int64_t limit, Tokens& tokens) {
+  for (int64_t count = 0; count != limit; ++count) {
     if (separator.empty()) {
       text = without_leading_space(text);
-      if (text.empty()) return tokens;
-      tokens.push_back(text.substr(0, text.find_first_of(white_space)));
+      if (text.empty()) return;
+      tokens.push_back(text.substr(0, white_space.span(text, false)));
       text = without_leading_space(text.substr(tokens.back().size()));
     } else {
       const std::size_t end = text.find(separator);
@@ -51,7 +62,6 @@ Tokens split_at(std::string_view text, std::string_view separator, int64_t limit
     }
   }
   tokens.push_back(text);
-  return tokens;
 }
 
 Shapes split_shape(Inference& op) {
@@ -64,24 +74,34 @@ Shapes split_shape(Inference& op) {
 Tensors split_rows(HostCall& op) {
   const auto delimiter = op.in(1).item<std::string>();
   const bool at_any = op.node().is("StringSplit");
-  Dims indices;
-  std::vector<std::string> values;
-  int64_t row = 0;
-  int64_t widest = 0;
+  const int64_t option = at_any ? op.attr<bool>("skip_empty") : op.attr<int64_t>("maxsplit");
+  const ByteSet delimiters(delimiter);
+  Tokens tokens;
+  Dims ends;
   for (const std::string& text : strings_of(op.in(0))) {
-    const Tokens tokens = at_any ? split_at_any(text, delimiter, op.attr<bool>("skip_empty"))
-                                 : split_at(text, delimiter, op.attr<int64_t>("maxsplit"));
-    int64_t column = 0;
-    for (const std::string_view token : tokens) {
-      indices.push_back(row);
-      indices.push_back(column++);
-      values.emplace_back(token);
+    if (!at_any) {
+      split_at(text, delimiter, option, tokens);
+    } else if (!delimiter.empty()) {
+      split_at_any(text, delimiters, option != 0, tokens);
+    } else {
+      for (const char& byte : text) tokens.emplace_back(&byte, 1);
     }
-    widest = std::max(widest, column);
-    ++row;
+    ends.push_back(std::ssize(tokens));
   }
-  return {Tensor::of(indices, {std::ssize(values), 2}), Tensor::of(values),
-          Tensor::of(Dims{row, widest})};
+  const Tensor indices = uninitialized(i64, {std::ssize(tokens), 2});
+  const Tensor values(DType::string, {std::ssize(tokens)});
+  int64_t* next = indices.data<int64_t>().data();
+  const std::span<std::string> texts = strings_of(values);
+  int64_t widest = 0;
+  for (int64_t row = 0, token = 0; row < std::ssize(ends); ++row) {
+    widest = std::max(widest, ends[row] - token);
+    for (int64_t column = 0; token < ends[row]; ++token, ++column) {
+      *next++ = row;
+      *next++ = column;
+      texts[token].append(tokens[token]);
+    }
+  }
+  return {indices, values, Tensor::of(Dims{std::ssize(ends), widest})};
 }
 
 enum class Unit { byte, character };

@@ -126,6 +126,8 @@ struct NativeOperation {
   double flops = 0;
   // Whether the name and the views say all that it does, so that equal ones can be shared.
   bool is_named_in_full = false;
+  // Whether its result may be its first operand's own memory, as a Scatter's may.
+  bool starts_as_first_operand = false;
   // If its result has all of its one operand: puts that back, into the operand's buffer.
   void (*undo)(const View& operand, const std::byte* result, std::byte* buffer) = nullptr;
 };

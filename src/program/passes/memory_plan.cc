@@ -70,8 +70,10 @@ class Sharing {
     const Map* map = std::get_if<Map>(&instruction.primitive);
     if (map && map->steps[map->stored[written - results.begin()]].extent != Map::Extent::cell)
       return false;
+    const Native* native = std::get_if<Native>(&instruction.primitive);
     const bool takes_first = std::holds_alternative<Scatter>(instruction.primitive) ||
-                             std::holds_alternative<Copy>(instruction.primitive);
+                             std::holds_alternative<Copy>(instruction.primitive) ||
+                             (native && native->operation->starts_as_first_operand);
     for (std::size_t i = 0; i < instruction.operands.size(); ++i) {
       const View& operand = instruction.operands[i];
       if (operand.buffer != source) continue;

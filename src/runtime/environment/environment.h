@@ -12,6 +12,7 @@
 #include "runtime/environment/program_cache.h"
 #include "runtime/environment/remote.h"
 #include "runtime/environment/step_gate.h"
+#include "weft/cores.h"
 #include "weft/session.h"
 
 namespace weft {
@@ -42,6 +43,7 @@ class Environment {
 
   const Graph graph;
   const SessionOptions options;
+  const int threads = options.threads > 0 ? options.threads : usable_cores();
   const FileAccess files;
   // Null without a limit.
   const std::shared_ptr<MemoryBudget> budget;

@@ -35,7 +35,8 @@ auto with_call(const Node& node, std::span<Tensor> inputs, Environment& environm
       for (int k = tensor_count(arg, node); k > 0; --k)
         types.push_back(type_of(inputs[types.size()], arg.is_variable));
     }
-    const HostServices services{*environment.resources, environment.files, stop};
+    const HostServices services{*environment.resources, environment.files, stop,
+                                environment.threads};
     HostCall call(node, types, inputs, services);
     return action(call);
   } catch (...) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "devices/cpu/map/middle_axis.h"
 #include "devices/cpu/map/plan.h"
 #include "devices/cpu/map/single.h"
 #include "devices/cpu/strided.h"
@@ -54,6 +55,8 @@ class Interpreter {
     }
   }
 
+  const void* last_values() const { return values_[plan_.steps.size() - 1]; }
+
  private:
   int64_t first_of(const TileStep& step) const {
     return step.is_per_row ? row_ : row_ * plan_.columns + column_;
@@ -97,11 +100,17 @@ class Interpreter {
     const std::byte* start = frame_.at(step.address);
     std::byte* const own = registers_ + step.place;
     const int64_t count = count_of(step);
+    const View& source = step.source;
+    int64_t offset = first_of(step);
     if (!step.is_source_dense) {
-      read_elements(step.source, step.element_bytes, start, first_of(step), count, own);
-      return own;
+      const int64_t run = source.strides.back() == 1 ? source.dims.back() : 0;
+      if (count > run || offset % run + count > run) {
+        read_elements(source, step.element_bytes, start, offset, count, own);
+        return own;
+      }
+      offset = offset_of(source, source.dims.size(), offset);
     }
-    start += first_of(step) * step.element_bytes;
+    start += offset * int64_t(step.element_bytes);
     return count % tile_group == 0 ? start : std::memcpy(own, start, count * step.element_bytes);
   }
 
@@ -110,9 +119,10 @@ class Interpreter {
     std::byte* const result =
         step.stores ? frame_.at(step.address) + first_of(step) * step.element_bytes : nullptr;
     std::byte* const out = result && count % tile_group == 0 ? result : registers_ + step.place;
-    const auto& [x, y, z] = step.arguments;
+    const auto& [x, y, z, w] = step.arguments;
     if (step.kind == Kind::apply) {
-      step.loop({{values_[x], values_[y], values_[z]}, out, count, step.uniform_arguments});
+      step.loop(
+          {{values_[x], values_[y], values_[z], values_[w]}, out, count, step.uniform_arguments});
     } else if (step.kind == Kind::convert) {
       step.convert(values_[x], out, count);
     } else if (step.row_loop) {
@@ -176,7 +186,19 @@ void run(const MapPlan& plan, const Frame& frame) {
 
 Kernel compile(const Map& map, const Site& site) {
   if (std::optional<Kernel> single = compile_single(map, site)) return std::move(*single);
+  if (std::optional<Kernel> middle = compile_middle_axis(map, site)) return std::move(*middle);
   return compile_map(MapPlan(map, site));
+}
+
+void stream_map(const MapPlan& plan, const Frame& frame, int thread,
+                absl::FunctionRef<bool(int64_t)> wants,
+                absl::FunctionRef<void(int64_t, const void*)> take) {
+  Interpreter interpreter(plan, frame, thread);
+  for (int64_t tile = 0; tile < plan.chunks; ++tile) {
+    if (!wants(tile)) continue;
+    interpreter.run_unit(tile);
+    take(tile, interpreter.last_values());
+  }
 }
 
 Kernel compile_map(MapPlan plan) {

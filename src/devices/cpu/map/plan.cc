@@ -35,11 +35,11 @@ double nanoseconds_per_element(const Map::Step& step, const TileStep& planned) {
 
 }  // namespace
 
-MapPlan::MapPlan(const Map& map, const Site& site, std::span<const int> indices) {
+MapPlan::MapPlan(const Map& map, const Site& site, std::span<const int> indices, int64_t unit) {
   if (map.steps.size() > max_tile_steps)
     fail(Code::internal, "a map has ", map.steps.size(), " steps");
   steps.reserve(map.steps.size());
-  choose_tiles(map, site);
+  choose_tiles(map, site, unit);
   for (const Map::Step& step : map.steps) {
     const bool loads = step.action == Action::load;
     const int through = loads && !indices.empty() ? indices[step.arguments[0]] : -1;
@@ -49,7 +49,7 @@ MapPlan::MapPlan(const Map& map, const Site& site, std::span<const int> indices)
     nanoseconds += nanoseconds_per_element(step, steps.back()) *
                    double(steps.back().is_per_row ? rows : map.count());
   }
-  pair_steps(map);
+  join_steps(map, steps);
   std::vector<int> last_use(steps.size());
   for (int number = 0; number < std::ssize(steps); ++number) {
     TileStep& step = steps[number];
@@ -65,13 +65,12 @@ MapPlan::MapPlan(const Map& map, const Site& site, std::span<const int> indices)
   allocate_registers(last_use);
 }
 
-void MapPlan::choose_tiles(const Map& map, const Site& site) {
+void MapPlan::choose_tiles(const Map& map, const Site& site, int64_t unit) {
   rows = map.is_flat() ? 1 : map.rows;
   columns = map.count() / rows;
   tile_rows = 1;
   if (map.is_flat()) {
     // Whole periods of an operand such as a bias, so that it is loaded only once.
-    int64_t unit = 1;
     for (const View& operand : site.instruction.operands) {
       const int64_t period = period_of(collapsed(operand));
       if (period > 0 && period <= Map::max_short_row &&
@@ -87,10 +86,10 @@ void MapPlan::choose_tiles(const Map& map, const Site& site) {
   }
   const bool reduces_columns =
       std::ranges::count(map.steps, Extent::column, &Map::Step::extent) > 0;
-  block_rows =
-      tile_rows * (reduces_columns ? std::clamp<int64_t>(rows / tile_rows / 32, 8, 256) : 1);
-  blocks = ceil_div(rows, block_rows);
   chunks = ceil_div(columns, tile_columns);
+  block_rows = tile_rows *
+               (reduces_columns ? std::clamp<int64_t>(rows / tile_rows * chunks / 32, 8, 256) : 1);
+  blocks = ceil_div(rows, block_rows);
 }
 
 TileStep MapPlan::plan_load(const Map::Step& step, const Site& site) const {
@@ -132,11 +131,9 @@ TileStep MapPlan::plan_step(const Map& map, const Map::Step& step) {
   };
   if (step.action == Action::spread) {
     planned.kind = Kind::spread;
-    planned.row_loop = vector_spread(from);
   } else if (step.action == Action::reduce && step.extent == Extent::row) {
     planned.kind = chunks == 1 ? Kind::reduce_rows : Kind::reduce_part_of_row;
-    planned.row_loop = vector_row_reduction(step.fn, from);
-    if (!planned.row_loop) planned.row_loop = exact_loops(step.fn, from).reduce;
+    planned.row_loop = row_reduction(step.fn, from);
     if (chunks > 1) add_table(rows * chunks);
   } else if (step.fn == Fn::cast) {
     planned.kind = Kind::convert;
@@ -151,34 +148,6 @@ TileStep MapPlan::plan_step(const Map& map, const Map::Step& step) {
     }
   }
   return planned;
-}
-
-// Simple loops are bound by their loads and stores, so two steps in one take about half the time.
-void MapPlan::pair_steps(const Map& map) {
-  std::vector<int> uses(steps.size());
-  for (const TileStep& step : steps) {
-    for (int k = 0; k < step.argument_count; ++k) ++uses[step.arguments[k]];
-  }
-  for (const int stored : map.stored) ++uses[stored];
-  for (std::size_t number = 0; number < steps.size(); ++number) {
-    TileStep& outer = steps[number];
-    if (outer.kind != Kind::apply || outer.argument_count != 2 || map.steps[number].dtype != f32)
-      continue;
-    for (const int k : {0, 1}) {
-      const int source = outer.arguments[k];
-      TileStep& inner = steps[source];
-      if (inner.kind != Kind::apply || inner.argument_count == 3 || uses[source] != 1) continue;
-      const TileLoop loop = vector_pair_loop(map.steps[source].fn, map.steps[number].fn, k == 1);
-      if (!loop) continue;
-      outer.loop = loop;
-      outer.arguments = {inner.arguments[0], inner.arguments[inner.argument_count - 1],
-                         outer.arguments[1 - k]};
-      outer.argument_count = 3;
-      inner.kind = Kind::absorbed;
-      inner.argument_count = 0;
-      break;
-    }
-  }
 }
 
 void MapPlan::plan_stores(const Map& map, const Site& site, std::vector<int>& last_use) {

@@ -30,7 +30,7 @@ struct TileStep {
   bool stores = false;
   std::uint8_t uniform_arguments = 0;
   int argument_count = 0;
-  std::array<int, 3> arguments{};
+  std::array<int, 4> arguments{};
   std::size_t element_bytes;
   // Its register's offset in a thread's scratch memory.
   std::size_t place = 0;
@@ -60,8 +60,8 @@ struct LateStore {
 // is one chunk of a block of rows. None of this depends on the threads, so results do not either.
 struct MapPlan {
   // `indices` has, for each operand that is a Gather's table, the operand with its indices, and
-  // otherwise -1.
-  MapPlan(const Map& map, const Site& site, std::span<const int> indices = {});
+  // otherwise -1. A flat map's tiles hold whole units.
+  MapPlan(const Map& map, const Site& site, std::span<const int> indices = {}, int64_t unit = 1);
 
   int64_t rows, columns;
   int64_t tile_rows, tile_columns;
@@ -75,15 +75,21 @@ struct MapPlan {
   double nanoseconds = 0;
 
  private:
-  void choose_tiles(const Map& map, const Site& site);
+  void choose_tiles(const Map& map, const Site& site, int64_t unit);
   TileStep plan_load(const Map::Step& step, const Site& site) const;
   TileStep plan_gather(const Map::Step& step, const Site& site, int indices);
   TileStep plan_step(const Map& map, const Map::Step& step);
-  void pair_steps(const Map& map);
   void plan_stores(const Map& map, const Site& site, std::vector<int>& last_use);
   void allocate_registers(const std::vector<int>& last_use);
 };
 
+// Has steps do the work of those that only they use, where there is a loop for both.
+void join_steps(const Map& map, std::vector<TileStep>& steps);
+
 Kernel compile_map(MapPlan plan);
+// Runs the wanted tiles of a flat map on one thread, and hands over each one's last step.
+void stream_map(const MapPlan& plan, const Frame& frame, int thread,
+                absl::FunctionRef<bool(int64_t tile)> wants,
+                absl::FunctionRef<void(int64_t tile, const void* values)> take);
 
 }  // namespace weft::cpu

@@ -26,7 +26,9 @@ struct Call {
 
 // The vector loops approximate these in their own way, and a value must not depend on its shape.
 bool needs_vectors(const Map::Step& step) {
-  return step.fn >= Fn::exp && step.fn <= Fn::lgamma && vector_loop(step.fn, step.dtype);
+  const bool is_approximate =
+      (step.fn >= Fn::exp && step.fn <= Fn::lgamma) || step.fn == Fn::pow || step.fn == Fn::atan2;
+  return is_approximate && vector_loop(step.fn, step.dtype);
 }
 
 void copy_element(const void* from, void* to, std::size_t bytes) {

@@ -13,7 +13,7 @@ namespace weft::cpu {
 inline constexpr std::int64_t tile_group = 16;
 
 struct Tile {
-  const void* in[3];
+  const void* in[4];
   // It may be an input of the same element size.
   void* out;
   std::int64_t count;
@@ -25,15 +25,25 @@ using TileLoop = void (*)(const Tile& tile);
 // From `rows` by `columns` to one element for each row, or back.
 using RowLoop = void (*)(const void* in, void* out, std::int64_t rows, std::int64_t columns);
 
+// Rows of updates for a table. Those whose index is not in [first, last) are skipped.
+struct Updates {
+  void* table;
+  std::int64_t first, last;
+  const std::int64_t* indices;
+  const void* rows;
+  std::int64_t count, width;
+};
+
 // These are exact about their ends. Those that a function has no use for are null.
 struct ExactLoops {
   TileLoop apply = nullptr;
   RowLoop reduce = nullptr;
   // Gives `rows` by `columns`: the running combination along each row.
   RowLoop scan = nullptr;
-  // Combines `count` rows of updates into a table's, and skips negative indices.
-  void (*scatter)(void* table, const std::int64_t* indices, const void* updates, std::int64_t count,
-                  std::int64_t width) = nullptr;
+  // From rows that are `stride` apart to one element for each column.
+  void (*reduce_columns)(const void* in, std::int64_t stride, void* out, std::int64_t rows,
+                         std::int64_t columns) = nullptr;
+  void (*scatter)(const Updates& updates) = nullptr;
 };
 
 // `dtype` is that of the last argument. `second` only scatters.
@@ -41,14 +51,21 @@ ExactLoops exact_loops(Fn fn, DType dtype);
 // As `converter`, and exact about its end too.
 Converter vector_converter(DType from, DType to);
 
+// The fastest, which is exact about its ends too.
+RowLoop row_reduction(Fn combine, DType dtype);
+// Whether each index is below `size`, and not negative unless it may be.
+bool are_in_range(const std::int64_t* indices, std::int64_t count, std::int64_t size,
+                  bool may_be_negative);
+
 // These are null where there is no vector loop.
 TileLoop vector_loop(Fn fn, DType dtype);
 // The part of those that is Highway's.
 TileLoop library_loop(Fn fn, DType dtype);
 // outer(inner(in[0], in[1]), in[2]) on f32, or with outer's arguments swapped. It rounds twice.
 TileLoop vector_pair_loop(Fn inner, Fn outer, bool is_swapped);
-RowLoop vector_row_reduction(Fn combine, DType dtype);
-// It may write a group past the end.
-RowLoop vector_spread(DType dtype);
+// (in[0] - in[1]) * in[2] + in[3] on f32, as in an interpolation. It rounds three times.
+TileLoop vector_blend_loop();
+// Of elements of four bytes, in[2] where in[0] and in[1] compare so, and elsewhere in[3].
+TileLoop vector_choice_loop(Fn comparison, DType compared);
 
 }  // namespace weft::cpu

@@ -84,6 +84,8 @@ class ProductKernel {
     parallel_for(
         std::min(threads_, frame.threads), batch_ * parts() * blocks,
         [&](int64_t first, int64_t last, int thread) {
+          if (parts() * blocks == 1 && depth_ <= max_block_depth && !transposes_a_)
+            return run_matrices(frame, first, last, frame.scratch_of(thread));
           for (int64_t task = first; task < last && !Interruption::is_pending(); ++task)
             run_block(frame, task / blocks, task % blocks, frame.scratch_of(thread));
         },
@@ -140,8 +142,9 @@ class ProductKernel {
   void choose_copies() {
     const int64_t rows = ceil_div(rows_, row_parts_), columns = ceil_div(columns_, column_parts_);
     // Packing does not pay if each element is read once, or if the rows are close together already.
-    packs_b_ = !product_.is_packed && (b_.strides.back() != 1 || columns_ % gemm_.lanes != 0 ||
-                                       (rows > gemm_tile_rows && b_.strides.end()[-2] > 64));
+    packs_b_ =
+        !product_.is_packed && (b_.strides.back() != 1 || columns_ % gemm_.read_columns != 0 ||
+                                (rows > gemm_tile_rows && b_.strides.end()[-2] > 64));
     // Rows of A that are far apart would each take a cache line for a few elements.
     transposes_a_ = std::ssize(a_.dims) == product_.batch_axes + 2 && a_.strides.end()[-2] == 1 &&
                     a_.strides.back() >= 128 && columns >= 64 && rows >= 8;
@@ -177,6 +180,37 @@ class ProductKernel {
                            : frame.shared_scratch + (depth_part - 1) * rows_ * columns_ * bytes_;
   }
 
+  const std::byte* a_of(const Frame& frame, int64_t matrix) const {
+    return frame.at(a_at_) + offset_of(a_, product_.batch_axes, matrix) * bytes_;
+  }
+  const std::byte* b_of(const Frame& frame, int64_t matrix) const {
+    return frame.at(b_at_) +
+           (product_.is_packed ? 0 : offset_of(b_, product_.batch_axes, matrix) * bytes_);
+  }
+  bool prefetches() const { return product_.is_packed && depth_ * columns_ > 32768; }
+
+  // For small ones, cutting each up would cost more than multiplying it.
+  void run_matrices(const Frame& frame, int64_t first, int64_t last, std::byte* scratch) const {
+    const Epilogue whole = epilogue_.in(frame);
+    Epilogue epilogue;
+    GemmBlock block{.rows = rows_,
+                    .columns = columns_,
+                    .depth = depth_,
+                    .row_offsets = row_offsets_.data(),
+                    .depth_offsets = depth_offsets_.data(),
+                    .c_row_stride = c_stride_,
+                    .epilogue = whole.is_empty() ? nullptr : &epilogue,
+                    .prefetches = prefetches()};
+    for (int64_t matrix = first; matrix < last && !Interruption::is_pending(); ++matrix) {
+      const int64_t column = product_.interleaves ? matrix * columns_ : 0;
+      const int64_t start = product_.interleaves ? column : matrix * rows_ * c_stride_;
+      epilogue = advanced(whole, start, column);
+      block.a = a_of(frame, matrix);
+      block.c = frame.at(c_at_) + start * bytes_;
+      multiply_by(block, b_of(frame, matrix), 0, 0, scratch);
+    }
+  }
+
   void run_block(const Frame& frame, int64_t share, int64_t index, std::byte* scratch) const {
     const int64_t matrix = share / parts(), part = share % parts(),
                   depth_part = part % depth_parts_;
@@ -188,10 +222,7 @@ class ProductKernel {
                            .part(1, part / column_parts_ / depth_parts_, row_parts_)
                            .part(gemm_tile_rows, index / column_groups_, bands_);
     if (rows.size() <= 0 || columns.size() <= 0) return;
-    const std::byte* a = frame.at(a_at_) + offset_of(a_, product_.batch_axes, matrix) * bytes_;
-    const std::byte* b =
-        frame.at(b_at_) +
-        (product_.is_packed ? 0 : offset_of(b_, product_.batch_axes, matrix) * bytes_);
+    const std::byte *const a = a_of(frame, matrix), *const b = b_of(frame, matrix);
     const int64_t block_depth = depths.piece(max_block_depth);
     const int64_t column = columns.first + (product_.interleaves ? matrix * columns_ : 0);
     const int64_t start =
@@ -210,7 +241,7 @@ class ProductKernel {
           .c_row_stride = c_stride_,
           .accumulates = k > depths.first,
           .epilogue = depth_parts_ == 1 && k + block_depth >= depths.last ? &epilogue : nullptr,
-          .prefetches = product_.is_packed && depth_ * columns_ > 32768,
+          .prefetches = prefetches(),
       };
       if (transposes_a_) transpose_a(block, scratch + packed_b_bytes());
       multiply_by(block, b, k, columns.first, scratch);
@@ -228,7 +259,7 @@ class ProductKernel {
   }
 
   // Gives the block its part of B, which starts at (k, column), and runs it.
-  void multiply_by(GemmBlock block, const std::byte* b, int64_t k, int64_t column,
+  void multiply_by(GemmBlock& block, const std::byte* b, int64_t k, int64_t column,
                    std::byte* scratch) const {
     const int64_t width = gemm_.panel_columns;
     if (product_.is_packed) {

@@ -7,20 +7,19 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/simd/dots.cc"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "devices/cpu/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 // One line by `count` others, which are `stride` apart.
 template <int count, class T>
 HWY_INLINE void dot_lines(const T* one, const T* others, int64_t stride, int64_t depth, T* out,
                           int64_t out_stride) {
-  const hn::ScalableTag<T> tag;
-  const auto lanes = int64_t(hn::Lanes(tag));
+  const hn::CappedTag<T, min_dot_depth> tag;
+  constexpr int64_t lanes = hn::MaxLanes(tag);
   const int64_t even = depth / lanes * lanes, block = 128 * lanes;
   hn::Vec<decltype(tag)> totals[count], sums[count];
   for (auto& total : totals) total = hn::Zero(tag);
@@ -35,11 +34,21 @@ HWY_INLINE void dot_lines(const T* one, const T* others, int64_t stride, int64_t
 #pragma GCC unroll 4
     for (int i = 0; i < count; ++i) totals[i] = hn::Add(totals[i], sums[i]);
   }
+  if (even < depth) {
+    // A last vector reads some elements again.
+    const auto is_again = hn::FirstN(tag, even + lanes - depth);
+    const auto factor = hn::LoadU(tag, one + depth - lanes);
 #pragma GCC unroll 4
-  for (int i = 0; i < count; ++i) {
-    T total = hn::GetLane(hn::SumOfLanes(tag, totals[i]));
-    for (int64_t k = even; k < depth; ++k) total += one[k] * others[i * stride + k];
-    out[i * out_stride] = total;
+    for (int i = 0; i < count; ++i) {
+      const auto other = hn::LoadU(tag, others + i * stride + depth - lanes);
+      totals[i] = hn::IfThenElse(is_again, totals[i], hn::MulAdd(factor, other, totals[i]));
+    }
+  }
+  constexpr int together = HWY_MIN(count, lanes);
+  for (int first = 0; first < count; first += together) {
+    T each[lanes];
+    hn::StoreU(each_combined<Fn::add, together>(tag, totals + first), tag, each);
+    for (int i = 0; i < together; ++i) out[(first + i) * out_stride] = each[i];
   }
 }
 
@@ -54,9 +63,7 @@ void dots(const void* one, const void* others, int64_t count, int64_t stride, in
     dot_lines<1>(line, next, stride, depth, to, out_stride);
 }
 
-auto find_dots(DType dtype) -> decltype(&dots<float>) {
-  return dtype == f32 ? dots<float> : dots<double>;
-}
+DotLoop find_dots(DType dtype) { return dtype == f32 ? dots<float> : dots<double>; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE
@@ -78,12 +85,14 @@ struct Lines {
 
 }  // namespace
 
+DotLoop dot_loop(DType dtype) { return HWY_DYNAMIC_DISPATCH(find_dots)(dtype); }
+
 bool suits_dots(const View& a, const View& b) {
   const int64_t rows = a.dims.end()[-2], depth = a.dims.back(), columns = b.dims.back();
   // The GEMM shares one long sum among threads.
   const bool has_enough = depth <= 1 << 16 || a.count() / depth * columns >= 16;
-  return is_float(a.dtype) && a.strides.back() == 1 && b.strides.end()[-2] == 1 && depth >= 16 &&
-         std::min(rows, columns) <= (depth < 128 ? 2 : 4) && has_enough;
+  return is_float(a.dtype) && a.strides.back() == 1 && b.strides.end()[-2] == 1 &&
+         depth >= min_dot_depth && std::min(rows, columns) <= (depth < 32 ? 2 : 4) && has_enough;
 }
 
 Kernel compile_dots(const Site& site) {
@@ -97,8 +106,7 @@ Kernel compile_dots(const Site& site) {
   const int64_t group = round_up(std::max<int64_t>(4096 / depth, 1), 4);
   const int64_t groups = ceil_div(many.count, group), matrices = product(a.dims, 0, batch_axes);
   const double nanoseconds = 0.06 * double(a.count()) * double(b.dims.back());
-  return {[=, target = site.result_address(),
-           dots = HWY_DYNAMIC_DISPATCH(find_dots)(a.dtype)](const Frame& frame) {
+  return {[=, target = site.result_address(), dots = dot_loop(a.dtype)](const Frame& frame) {
     const int threads = threads_for(nanoseconds, frame.threads);
     const auto run = [&](int64_t first_task, int64_t last_task, int) {
       for (int64_t task = first_task; task < last_task; ++task) {

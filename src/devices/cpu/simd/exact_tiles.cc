@@ -71,9 +71,19 @@ void select(const Tile& tile) {
 template <Fn fn, class T>
 Stored<T> combine_all(const Stored<T>* x, int64_t count) {
   if constexpr (std::is_same_v<T, bool>) {
-    // The first that differs from the identity decides.
     constexpr bool is_any = fn == Fn::add || fn == Fn::max || fn == Fn::bit_or;
-    if (count > 16) return (std::memchr(x, is_any, count) != nullptr) == is_any;
+    // Eight at a time, as the bits that differ from the identity's.
+    constexpr std::uint64_t identity = is_any ? 0 : 0x0101010101010101;
+    const auto word_at = [x](int64_t i) HWY_ATTR {
+      std::uint64_t word = 0;
+      std::memcpy(&word, x + i, sizeof word);
+      return word ^ identity;
+    };
+    if (count >= 8) {
+      std::uint64_t differs = word_at(count - 8);
+      for (int64_t i = 0; i < count / 8; ++i) differs |= word_at(8 * i);
+      return (differs != 0) == is_any;
+    }
   }
   constexpr int64_t width = 128 / sizeof(T);
   if (count > 128 * width) {
@@ -117,24 +127,80 @@ void scan_rows(const void* in, void* out, int64_t rows, int64_t columns) {
   }
 }
 
-template <Fn fn, class T>
-void scatter(void* table, const int64_t* indices, const void* updates, int64_t count,
-             int64_t width) {
-  const auto* next = static_cast<const Stored<T>*>(updates);
-  for (int64_t i = 0; i < count; ++i, next += width) {
-    if (indices[i] < 0) continue;
-    auto* const row = static_cast<Stored<T>*>(table) + indices[i] * width;
-    if (width == 1) {
-      *row = fn == Fn::second ? *next : of_two < fn == Fn::second ? Fn::add : fn, T > (*row, *next);
-      continue;
-    }
-#pragma omp simd
-    for (int64_t k = 0; k < width; ++k)
-      row[k] = fn == Fn::second            ? next[k]
-               : of_two < fn == Fn::second ? Fn::add
-                                           : fn,
-      T > (row[k], next[k]);
+// Pairwise too, on as many columns as stay in registers.
+template <Fn fn, class T, int64_t width>
+void combine_strip(const Stored<T>* x, int64_t stride, int64_t rows, Stored<T>* out) {
+  Stored<T> parts[width];
+  if (const int64_t half = rows / 2; half > 64) {
+    combine_strip<fn, T, width>(x, stride, half, out);
+    combine_strip<fn, T, width>(x + half * stride, stride, rows - half, parts);
+    return apply<fn, T>({{out, parts}, out, width});
   }
+  Stored<T> totals[width];
+#pragma omp simd
+  for (int64_t i = 0; i < width; ++i) totals[i] = x[i];
+  while (--rows > 0) {
+    x += stride;
+#pragma omp simd
+    for (int64_t i = 0; i < width; ++i) totals[i] = of_two<fn, T>(totals[i], x[i]);
+  }
+#pragma omp simd
+  for (int64_t i = 0; i < width; ++i) out[i] = totals[i];
+}
+
+template <Fn fn, class T, int64_t width = 256 / sizeof(T)>
+void reduce_columns(const void* in, int64_t stride, void* out, int64_t rows, int64_t columns) {
+  if constexpr (width > 1) {
+    if (columns < width)
+      return reduce_columns<fn, T, (width + 3) / 4>(in, stride, out, rows, columns);
+  }
+  // The last strip combines some columns again.
+  for (int64_t i = 0; i < columns; i += width) {
+    const int64_t first = std::min(i, columns - width);
+    combine_strip<fn, T, width>(static_cast<const Stored<T>*>(in) + first, stride, rows,
+                                static_cast<Stored<T>*>(out) + first);
+  }
+}
+
+template <Fn fn, class T>
+HWY_INLINE Stored<T> updated(Stored<T> old, Stored<T> update) {
+  if constexpr (fn == Fn::second) {
+    return update;
+  } else {
+    return of_two<fn, T>(old, update);
+  }
+}
+
+template <Fn fn, class T>
+void scatter(const Updates& updates) {
+  const int64_t first = updates.first, count = updates.count, width = updates.width;
+  const auto size = std::uint64_t(updates.last - first);
+  const int64_t* const indices = updates.indices;
+  auto* const table = static_cast<Stored<T>*>(updates.table);
+  const auto* next = static_cast<const Stored<T>*>(updates.rows);
+  if (width == 1) {
+    for (int64_t i = 0; i < count; ++i) {
+      if (const int64_t index = indices[i]; std::uint64_t(index - first) < size)
+        table[index] = updated<fn, T>(table[index], next[i]);
+    }
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i, next += width) {
+    if (std::uint64_t(indices[i] - first) >= size) continue;
+    auto* const row = table + indices[i] * width;
+#pragma omp simd
+    for (int64_t k = 0; k < width; ++k) row[k] = updated<fn, T>(row[k], next[k]);
+  }
+}
+
+// A sign bit tells, with no branch for each.
+bool all_in_range(const int64_t* indices, int64_t count, int64_t size, bool may_be_negative) {
+  const int64_t below = may_be_negative ? 0 : -1;
+  int64_t signs = 0;
+#pragma omp simd reduction(| : signs)
+  for (int64_t i = 0; i < count; ++i)
+    signs |= (indices[i] & below) | (~indices[i] & (size - 1 - indices[i]));
+  return signs >= 0;
 }
 
 template <Fn fn, class T>
@@ -147,6 +213,7 @@ constexpr ExactLoops loops_of() {
     if constexpr (is_extreme || fn == Fn::add || fn == Fn::mul || fn == Fn::bit_and ||
                   fn == Fn::bit_or) {
       loops.reduce = reduce_rows<fn, T>;
+      loops.reduce_columns = reduce_columns<fn, T>;
       loops.scan = scan_rows<fn, T>;
     }
   }
@@ -183,6 +250,11 @@ HWY_AFTER_NAMESPACE();
 namespace weft::cpu {
 
 HWY_EXPORT(find_exact_loops);
+HWY_EXPORT(all_in_range);
+
+bool are_in_range(const int64_t* indices, int64_t count, int64_t size, bool may_be_negative) {
+  return HWY_DYNAMIC_DISPATCH(all_in_range)(indices, count, size, may_be_negative);
+}
 
 ExactLoops exact_loops(Fn fn, DType dtype) {
   const ExactLoops loops = HWY_DYNAMIC_DISPATCH(find_exact_loops)(fn, dtype);

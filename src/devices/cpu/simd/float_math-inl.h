@@ -33,14 +33,6 @@ HWY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
   }
 }
 
-HWY_INLINE Floats minimum(Floats x, Floats y) {
-  return hn::IfThenElse(hn::Or(hn::Lt(y, x), hn::IsNaN(y)), y, x);
-}
-
-HWY_INLINE Floats maximum(Floats x, Floats y) {
-  return hn::IfThenElse(hn::Or(hn::Gt(y, x), hn::IsNaN(y)), y, x);
-}
-
 // ln 2 in two parts, of which the first has so few bits that its multiples are exact.
 constexpr float ln2_high = 0.693359375f, ln2_low = -2.12194440e-4f;
 

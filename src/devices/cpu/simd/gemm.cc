@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "devices/cpu/simd/epilogue-inl.h"
+#include "devices/cpu/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
@@ -22,6 +23,9 @@ constexpr bool fetches_in_loop = panel_vectors == 4;
 constexpr int64_t max_burst_bytes = 4096;
 // A single row needs this many sums under way to hide the latency of each.
 constexpr int row_vectors = 8;
+// So does a single column of vectors, and each row takes one of the few registers for addresses.
+template <int vectors>
+constexpr int most_rows = vectors == 1 ? 10 : gemm_tile_rows;
 
 template <class T>
 constexpr int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
@@ -45,12 +49,12 @@ struct Lookahead {
 };
 
 #define WEFT_EACH_SUM(statement)                                         \
-  _Pragma("GCC unroll 6") for (int r = 0; r < rows; ++r) {               \
+  _Pragma("GCC unroll 10") for (int r = 0; r < rows; ++r) {              \
     _Pragma("GCC unroll 8") for (int v = 0; v < vectors; ++v) statement; \
   }
 
-// The tile of C that starts at (row, column).
-template <class T, int rows, int vectors>
+// The tile of C that starts at (row, column). If it is ragged, the columns end in its last vector.
+template <class T, int rows, int vectors, bool is_ragged = false>
 HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t column,
                                 Lookahead lookahead) {
   const hn::ScalableTag<T> tag;
@@ -58,13 +62,22 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
   constexpr int64_t n = lanes<T>;
   const int64_t c_stride = block.c_row_stride, start = row * c_stride + column;
   T* const c = static_cast<T*>(block.c) + start;
+  const auto inside = hn::FirstN(tag, is_ragged ? block.columns - column - (vectors - 1) * n : n);
+  const auto load = [&](const T* line, int v) HWY_ATTR {
+    return is_ragged && v == vectors - 1 ? hn::MaskedLoad(inside, tag, line + v * n)
+                                         : hn::LoadU(tag, line + v * n);
+  };
+  const auto store = [&](Vector sum, T* line, int v) HWY_ATTR {
+    is_ragged&& v == vectors - 1 ? hn::BlendedStore(sum, inside, tag, line + v * n)
+                                 : hn::StoreU(sum, tag, line + v * n);
+  };
   Vector sums[rows][vectors];
   const T* a[rows];
   WEFT_EACH_SUM(sums[r][v] = hn::Zero(tag));
   // A shallow tile is over before its own part of C could arrive from another core.
   const int64_t ahead =
       block.depth <= 96 && block.rows > 2 * gemm_tile_rows ? 2 * gemm_tile_rows : 0;
-#pragma GCC unroll 6
+#pragma GCC unroll 10
   for (int r = 0; r < rows; ++r) {
     a[r] = static_cast<const T*>(block.a) + block.row_offsets[row + r];
 #pragma GCC unroll 8
@@ -77,56 +90,54 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
   const int64_t* const end = block.depth_offsets + block.depth;
 #pragma GCC unroll 2
   for (const int64_t* offset = block.depth_offsets; offset != end; ++offset, b += b_stride) {
-    if constexpr (fetches_in_loop && rows > 1) {
+    if constexpr (fetches_in_loop && rows > 1 && rows <= gemm_tile_rows) {
       __builtin_prefetch(lookahead.next, 0, 2);
       lookahead.next += lookahead.step;
     }
     Vector line[vectors];
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v)
-      line[v] = hn::LoadU(tag, b + v / panel_vectors * panel_stride + v % panel_vectors * n);
+      line[v] = load(b + v / panel_vectors * (panel_stride - panel_columns<T>), v);
     WEFT_EACH_SUM(sums[r][v] = hn::MulAdd(hn::Set(tag, a[r][*offset]), line[v], sums[r][v]));
   }
 
-  if (block.accumulates)
-    WEFT_EACH_SUM(sums[r][v] = hn::Add(sums[r][v], hn::LoadU(tag, c + r * c_stride + v * n)));
+  if (block.accumulates) {
+    const Vector sign = hn::Set(tag, block.subtracts ? -1 : 1);
+    WEFT_EACH_SUM(sums[r][v] = hn::MulAdd(sums[r][v], sign, load(c + r * c_stride, v)));
+  }
   if constexpr (std::is_same_v<T, float>) {
     if (const Epilogue* e = block.epilogue) {
-      if (e->center)
-        WEFT_EACH_SUM(sums[r][v] = hn::Sub(sums[r][v], hn::LoadU(tag, e->center + column + v * n)));
+      if (e->center) WEFT_EACH_SUM(sums[r][v] = hn::Sub(sums[r][v], load(e->center + column, v)));
       if (e->scale || e->bias) {
         Vector scale[vectors], bias[vectors];
 #pragma GCC unroll 8
         for (int v = 0; v < vectors; ++v) {
-          scale[v] = e->scale ? hn::LoadU(tag, e->scale + column + v * n) : hn::Set(tag, 1);
-          bias[v] = e->bias ? hn::LoadU(tag, e->bias + column + v * n) : hn::Zero(tag);
+          scale[v] = e->scale ? load(e->scale + column, v) : hn::Set(tag, 1);
+          bias[v] = e->bias ? load(e->bias + column, v) : hn::Zero(tag);
         }
         WEFT_EACH_SUM(sums[r][v] = hn::MulAdd(sums[r][v], scale[v], bias[v]));
       }
       if (e->residual)
-        WEFT_EACH_SUM(sums[r][v] = hn::Add(
-                          sums[r][v], hn::LoadU(tag, e->residual + start + r * c_stride + v * n)));
+        WEFT_EACH_SUM(sums[r][v] =
+                          hn::Add(sums[r][v], load(e->residual + start + r * c_stride, v)));
       if (e->clamps())
         WEFT_EACH_SUM(sums[r][v] =
                           clamped(sums[r][v], hn::Set(tag, e->lowest), hn::Set(tag, e->highest)));
     }
   }
-  WEFT_EACH_SUM(hn::StoreU(sums[r][v], tag, c + r * c_stride + v * n));
+  WEFT_EACH_SUM(store(sums[r][v], c + r * c_stride, v));
 }
 
 #undef WEFT_EACH_SUM
 
-template <class T, int vectors>
-void multiply_rows(const GemmBlock& block, int64_t row, int64_t column, int rows,
-                   Lookahead lookahead) {
-  switch (rows) {
-    case 6: return multiply_tile<T, 6, vectors>(block, row, column, lookahead);
-    case 5: return multiply_tile<T, 5, vectors>(block, row, column, lookahead);
-    case 4: return multiply_tile<T, 4, vectors>(block, row, column, lookahead);
-    case 3: return multiply_tile<T, 3, vectors>(block, row, column, lookahead);
-    case 2: return multiply_tile<T, 2, vectors>(block, row, column, lookahead);
-    default: return multiply_tile<T, 1, vectors>(block, row, column, lookahead);
+template <class T, int vectors, bool is_ragged = false, int most = most_rows<vectors>>
+HWY_INLINE void multiply_rows(const GemmBlock& block, int64_t row, int64_t column, int rows,
+                              Lookahead lookahead) {
+  if constexpr (most > 1) {
+    if (rows < most)
+      return multiply_rows<T, vectors, is_ragged, most - 1>(block, row, column, rows, lookahead);
   }
+  multiply_tile<T, most, vectors, is_ragged>(block, row, column, lookahead);
 }
 
 // Moves the columns of a tile from `done` on to C, with vectors of this many lanes and then fewer.
@@ -137,12 +148,13 @@ HWY_INLINE void finish_edge(const GemmBlock& block, const Epilogue& epilogue, co
   const hn::CappedTag<T, most> tag;
   const int64_t stride = block.c_row_stride, count = block.columns - column;
   const bool accumulates = block.accumulates;
+  const auto sign = hn::Set(tag, block.subtracts ? -1 : 1);
   T* const c = static_cast<T*>(block.c);
   for (; done + most <= count; done += most) {
     for (int r = 0; r < rows; ++r) {
       const int64_t element = (row + r) * stride + column + done;
       auto sum = hn::LoadU(tag, sums + r * sums_stride + done);
-      if (accumulates) sum = hn::Add(sum, hn::LoadU(tag, c + element));
+      if (accumulates) sum = hn::MulAdd(sum, sign, hn::LoadU(tag, c + element));
       if constexpr (std::is_same_v<T, float>)
         sum = finished(tag, sum, epilogue, element, column + done);
       hn::StoreU(sum, tag, c + element);
@@ -154,12 +166,12 @@ HWY_INLINE void finish_edge(const GemmBlock& block, const Epilogue& epilogue, co
   }
 }
 
-// Where the columns end inside a vector, the sums go through a tile on the stack.
+// Without masks, where the columns end inside a vector, the sums go through a tile on the stack.
 template <class T, int vectors>
 void multiply_edge(const GemmBlock& block, int64_t row, int64_t column, int rows,
                    Lookahead lookahead) {
   constexpr int64_t width = vectors * lanes<T>;
-  HWY_ALIGN T edge[gemm_tile_rows * width];
+  HWY_ALIGN T edge[most_rows<vectors> * width];
   const GemmBlock inner{
       rows,
       width,
@@ -185,7 +197,7 @@ void multiply_panel(const GemmBlock& block, int64_t column, const char* next) {
       return multiply_panel<T, vectors - 1>(block, column, next);
   }
   // The rows are shared out evenly, since a short tile cannot keep the multipliers busy.
-  const int64_t tiles = ceil_div(block.rows, gemm_tile_rows);
+  const int64_t tiles = ceil_div(block.rows, most_rows<vectors>);
   Lookahead lookahead{static_cast<const char*>(block.b)};
   if (next)
     lookahead = {next, std::min<int64_t>(ceil_div(panel_columns<T> * sizeof(T), tiles), 64)};
@@ -197,8 +209,13 @@ void multiply_panel(const GemmBlock& block, int64_t column, const char* next) {
         __builtin_prefetch(lookahead.next + i, 0, 2);
     }
     const int rows = static_cast<int>(least + (tile < longer));
-    count < vectors* lanes<T> ? multiply_edge<T, vectors>(block, row, column, rows, lookahead)
-                              : multiply_rows<T, vectors>(block, row, column, rows, lookahead);
+    if (count >= vectors * lanes<T>) {
+      multiply_rows<T, vectors>(block, row, column, rows, lookahead);
+    } else if constexpr (has_masks) {
+      multiply_rows<T, vectors, true>(block, row, column, rows, lookahead);
+    } else {
+      multiply_edge<T, vectors>(block, row, column, rows, lookahead);
+    }
     row += rows;
     lookahead.next += fetched;
   }
@@ -247,7 +264,7 @@ void pack(const void* matrix, Strides strides, int64_t depth, int64_t columns, v
 
 template <class T>
 GemmKernel kernel_of() {
-  return {multiply<T>, pack<T>, lanes<T>, panel_columns<T>};
+  return {multiply<T>, pack<T>, lanes<T>, panel_columns<T>, has_masks ? 1 : lanes<T>};
 }
 
 GemmKernel find_gemm(DType dtype) {

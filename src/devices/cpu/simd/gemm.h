@@ -13,7 +13,7 @@ struct GemmBlock {
   const void* a;
   const int64_t* row_offsets;
   const int64_t* depth_offsets;
-  // Panels of `GemmKernel::panel_columns` adjacent columns, of which whole vectors are read.
+  // Panels of `GemmKernel::panel_columns` adjacent columns.
   const void* b;
   int64_t b_row_stride, b_panel_stride;
   void* c;
@@ -25,6 +25,8 @@ struct GemmBlock {
   // and the last fetches `next_b`.
   bool prefetches = false;
   const void* next_b = nullptr;
+  // If it accumulates, whether it is C -= A B.
+  bool subtracts = false;
 };
 
 struct GemmKernel {
@@ -33,6 +35,8 @@ struct GemmKernel {
   void (*pack)(const void* b, Strides strides, int64_t depth, int64_t columns, void* packed,
                int64_t panel_stride);
   int64_t lanes, panel_columns;
+  // It reads the columns of B in whole groups of this many.
+  int64_t read_columns;
 };
 
 // The rows of C that stay in registers.

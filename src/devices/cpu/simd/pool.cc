@@ -8,7 +8,8 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/simd/pool.cc"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "devices/cpu/simd/lanes-inl.h"
 
 #ifndef WEFT_POOL_ONCE
 #define WEFT_POOL_ONCE
@@ -16,8 +17,6 @@ namespace weft::cpu {
 
 struct PoolJob {
   Geometry geometry;
-  Pooling pooling;
-  bool is_gradient;
   // Whether each input is in exactly one window.
   bool is_partition;
   // For a gradient, `output` is the output's gradient.
@@ -34,8 +33,6 @@ using PoolLoop = void (*)(const PoolJob& job, const Frame& frame, int64_t first,
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 // The part of one window that lies in the input, as offsets from its first element.
 struct Taps {
   const int64_t* offsets;
@@ -51,43 +48,99 @@ HWY_INLINE auto beats(Tag, hn::Vec<Tag> candidate, hn::Vec<Tag> best) {
   }
 }
 
-template <class Tag, class T>
-HWY_INLINE void pool_channels(Tag tag, Pooling pooling, Taps taps, const T* x, T* y) {
-  auto result = hn::LoadU(tag, x);
-  for (int64_t tap = 1; tap < taps.count; ++tap) {
-    const auto next = hn::LoadU(tag, x + taps.offsets[tap]);
-    result = pooling == Pooling::max ? hn::IfThenElse(beats(tag, next, result), next, result)
-                                     : hn::Add(result, next);
+// Windows side by side, with the same taps. For a gradient, `y` is the output's.
+template <class T>
+struct Run {
+  Run advanced(int64_t in, int64_t out) const {
+    return {taps, x + in, y + out, dx + in, overwrites};
   }
-  if constexpr (hwy::IsFloat<T>()) {
-    if (pooling == Pooling::average) result = hn::Div(result, hn::Set(tag, T(taps.count)));
+
+  Taps taps;
+  const T* x;
+  T *y, *dx;
+  bool overwrites;
+};
+
+// `count` vectors, which are these steps apart in the input and the output.
+template <Pooling pooling, int count, class Tag, class T>
+HWY_INLINE void pool_vectors(Tag tag, Run<T> run, int64_t x_step, int64_t y_step) {
+  constexpr Fn combine = pooling == Pooling::max ? Fn::max : Fn::add;
+  hn::Vec<Tag> results[count];
+#pragma GCC unroll 4
+  for (int i = 0; i < count; ++i) results[i] = hn::LoadU(tag, run.x + i * x_step);
+  for (int64_t tap = 1; tap < run.taps.count; ++tap) {
+    const T* const x = run.x + run.taps.offsets[tap];
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i)
+      results[i] = combined<combine>(results[i], hn::LoadU(tag, x + i * x_step));
   }
-  hn::StoreU(result, tag, y);
+#pragma GCC unroll 4
+  for (int i = 0; i < count; ++i) {
+    if constexpr (pooling == Pooling::average)
+      results[i] = hn::Div(results[i], hn::Set(tag, T(run.taps.count)));
+    hn::StoreU(results[i], tag, run.y + i * y_step);
+  }
 }
 
-template <class Tag, class T>
-HWY_INLINE void unpool_channels(Tag tag, const PoolJob& job, Taps taps, const T* x, const T* dy,
-                                T* dx) {
+template <Pooling pooling, int count, class Tag, class T>
+HWY_INLINE void unpool_vectors(Tag tag, Run<T> run, int64_t x_step, int64_t y_step) {
   const hn::RebindToSigned<Tag> integers;
-  auto gradient = hn::LoadU(tag, dy);
-  auto winner = hn::Zero(integers);
-  const bool is_max = job.pooling == Pooling::max, overwrites = job.is_partition;
-  if (is_max) {
-    auto best = hn::LoadU(tag, x);
-    for (int64_t tap = 1; tap < taps.count; ++tap) {
-      const auto next = hn::LoadU(tag, x + taps.offsets[tap]);
-      const auto wins = beats(tag, next, best);
-      best = hn::IfThenElse(wins, next, best);
-      winner = hn::IfThenElse(hn::RebindMask(integers, wins), hn::Set(integers, tap), winner);
-    }
-  } else if constexpr (hwy::IsFloat<T>()) {
-    gradient = hn::Div(gradient, hn::Set(tag, T(taps.count)));
+  hn::Vec<Tag> gradients[count], best[count];
+  hn::Vec<decltype(integers)> winners[count];
+#pragma GCC unroll 4
+  for (int i = 0; i < count; ++i) {
+    gradients[i] = hn::LoadU(tag, run.y + i * y_step);
+    winners[i] = hn::Zero(integers);
+    if constexpr (pooling == Pooling::max) best[i] = hn::LoadU(tag, run.x + i * x_step);
+    if constexpr (pooling == Pooling::average)
+      gradients[i] = hn::Div(gradients[i], hn::Set(tag, T(run.taps.count)));
   }
-  for (int64_t tap = 0; tap < taps.count; ++tap) {
-    T* out = dx + taps.offsets[tap];
-    const auto has_won = hn::RebindMask(tag, hn::Eq(winner, hn::Set(integers, is_max ? tap : 0)));
-    const auto share = hn::IfThenElseZero(has_won, gradient);
-    hn::StoreU(overwrites ? share : hn::Add(share, hn::LoadU(tag, out)), tag, out);
+  for (int64_t tap = 1; pooling == Pooling::max && tap < run.taps.count; ++tap) {
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i) {
+      const auto next = hn::LoadU(tag, run.x + run.taps.offsets[tap] + i * x_step);
+      const auto wins = beats(tag, next, best[i]);
+      best[i] = hn::IfThenElse(wins, next, best[i]);
+      winners[i] =
+          hn::IfThenElse(hn::RebindMask(integers, wins), hn::Set(integers, tap), winners[i]);
+    }
+  }
+  for (int64_t tap = 0; tap < run.taps.count; ++tap) {
+    T* out = run.dx + run.taps.offsets[tap];
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i, out += x_step) {
+      const auto has_won = hn::RebindMask(tag, hn::Eq(winners[i], hn::Set(integers, tap)));
+      const auto share =
+          pooling == Pooling::max ? hn::IfThenElseZero(has_won, gradients[i]) : gradients[i];
+      hn::StoreU(run.overwrites ? share : hn::Add(share, hn::LoadU(tag, out)), tag, out);
+    }
+  }
+}
+
+// The elements [done, width) of each window, with vectors of this tag and then shorter ones.
+template <Pooling pooling, bool is_gradient, class Tag, class T>
+void pool_run(Tag tag, Run<T> run, int64_t windows, int64_t x_step, int64_t width, int64_t done) {
+  constexpr int64_t n = hn::MaxLanes(Tag());
+  const auto vectors = [&]<int count>(int64_t window, int64_t in, int64_t out) HWY_ATTR {
+    const Run<T> part = run.advanced(window * x_step + done, window * width + done);
+    if constexpr (is_gradient) unpool_vectors<pooling, count>(tag, part, in, out);
+    if constexpr (!is_gradient) pool_vectors<pooling, count>(tag, part, in, out);
+  };
+  for (; done + 4 * n <= width; done += 4 * n) {
+    for (int64_t i = 0; i < windows; ++i) vectors.template operator()<4>(i, n, n);
+  }
+  for (; done + n <= width; done += n) {
+    int64_t i = 0;
+    for (; i + 4 <= windows; i += 4) vectors.template operator()<4>(i, x_step, width);
+    for (; i < windows; ++i) vectors.template operator()<1>(i, 0, 0);
+  }
+  if (done == width) return;
+  // A last vector pools some elements again.
+  if (!is_gradient && width > n)
+    return pool_run<pooling, is_gradient>(tag, run, windows, x_step, width, width - n);
+  if constexpr (n > 1) {
+    pool_run<pooling, is_gradient>(hn::CappedTag<T, (n + 3) / 4>(), run, windows, x_step, width,
+                                   done);
   }
 }
 
@@ -111,15 +164,12 @@ HWY_NOINLINE Taps list_taps(const Geometry& geometry, int64_t planes, int64_t ro
   return {offsets, count};
 }
 
-template <class T>
+template <class T, Pooling pooling, bool is_gradient>
 void pool_rows(const PoolJob& shared_job, const Frame& frame, int64_t first, int64_t last,
                int64_t* offsets) {
   const PoolJob job = shared_job;
   const auto& [depth, height, width] = job.geometry.axes;
   const int64_t channels = job.geometry.channels;
-  const hn::ScalableTag<T> many;
-  const hn::CappedTag<T, 1> one;
-  const int64_t lanes = hn::Lanes(many);
   const T* const x = frame.at<T>(job.input);
   T* const dx = frame.at<T>(job.input_gradient);
   T* y = frame.at<T>(job.output) + first * width.output * channels;
@@ -129,38 +179,41 @@ void pool_rows(const PoolJob& shared_job, const Frame& frame, int64_t first, int
     const int64_t image = line / height.output / depth.output;
     const int64_t start =
         ((image * depth.input + planes.first) * height.input + rows.first) * width.input;
-    Taps taps{};
-    for (int64_t out = 0, listed = -1; out < width.output; ++out, y += channels) {
+    for (int64_t out = 0, count = 0; out < width.output; out += count, y += count * channels) {
       const Span columns(width, out);
-      if (columns.count != listed)
-        taps = list_taps(job.geometry, planes.count, rows.count, listed = columns.count, offsets);
+      count = columns.count < width.size
+                  ? 1
+                  : std::min((width.input - columns.first - width.size) / width.stride + 1,
+                             width.output - out);
+      const Taps taps = list_taps(job.geometry, planes.count, rows.count, columns.count, offsets);
       const int64_t in = (start + columns.first) * channels;
-      int64_t c = 0;
+      const Run<T> run{taps, x + in, y, dx + in, job.is_partition};
       if (taps.count == 0) {
-        if (!job.is_gradient)
-          std::fill_n(y, channels,
-                      job.pooling == Pooling::max ? std::numeric_limits<T>::lowest() : 0);
-      } else if (job.is_gradient) {
-        for (; c + lanes <= channels; c += lanes)
-          unpool_channels(many, job, taps, x + in + c, y + c, dx + in + c);
-        for (; c < channels; ++c) unpool_channels(one, job, taps, x + in + c, y + c, dx + in + c);
+        if (!is_gradient)
+          std::fill_n(y, count * channels,
+                      pooling == Pooling::max ? std::numeric_limits<T>::lowest() : 0);
+      } else if (width.stride == 1) {
+        // Neighbours are then as one window of more channels.
+        pool_run<pooling, is_gradient>(hn::ScalableTag<T>(), run, 1, 0, count * channels, 0);
       } else {
-        for (; c + lanes <= channels; c += lanes)
-          pool_channels(many, job.pooling, taps, x + in + c, y + c);
-        // A last vector pools some channels again.
-        if (c > 0 && c < channels) {
-          c = channels - lanes;
-          pool_channels(many, job.pooling, taps, x + in + c, y + c);
-          continue;
-        }
-        for (; c < channels; ++c) pool_channels(one, job.pooling, taps, x + in + c, y + c);
+        pool_run<pooling, is_gradient>(hn::ScalableTag<T>(), run, count, width.stride * channels,
+                                       channels, 0);
       }
     }
   }
 }
 
-PoolLoop find_pool_loop(DType dtype) {
-  return dtype == f32 ? pool_rows<float> : dtype == f64 ? pool_rows<double> : pool_rows<int64_t>;
+template <class T, Pooling pooling>
+PoolLoop loop_of(const Pool& pool) {
+  return pool.is_gradient ? pool_rows<T, pooling, true> : pool_rows<T, pooling, false>;
+}
+
+PoolLoop find_pool_loop(const Pool& pool, DType dtype) {
+  using enum Pooling;
+  if (pool.pooling == average)
+    return dtype == f32 ? loop_of<float, average>(pool) : loop_of<double, average>(pool);
+  if (dtype == i64) return loop_of<int64_t, max>(pool);
+  return dtype == f32 ? loop_of<float, max>(pool) : loop_of<double, max>(pool);
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE
@@ -178,14 +231,9 @@ Kernel compile(const Pool& pool, const Site& site) {
   const bool is_partition = std::ranges::all_of(geometry.axes, [](const Slide& axis) {
     return axis.size == axis.stride && axis.position(axis.output, 0) >= axis.input;
   });
-  const PoolJob job{geometry,
-                    pool.pooling,
-                    pool.is_gradient,
-                    is_partition,
-                    site.address(site.instruction.operands.back()),
-                    site.address(output),
-                    site.address(input)};
-  const PoolLoop loop = HWY_DYNAMIC_DISPATCH(find_pool_loop)(input.dtype);
+  const PoolJob job{geometry, is_partition, site.address(site.instruction.operands.back()),
+                    site.address(output), site.address(input)};
+  const PoolLoop loop = HWY_DYNAMIC_DISPATCH(find_pool_loop)(pool, input.dtype);
   int64_t taps = 1;
   for (const Slide& axis : geometry.axes) taps *= std::min(axis.size, axis.input);
 

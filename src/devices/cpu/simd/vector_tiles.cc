@@ -8,6 +8,7 @@
 #include <hwy/foreach_target.h>
 
 #include "devices/cpu/simd/float_math-inl.h"
+#include "devices/cpu/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
@@ -33,14 +34,13 @@ HWY_INLINE Floats of_one(Floats x) {
   if constexpr (fn == Fn::erfc) return erfc(x);
 }
 
-template <Fn fn>
-HWY_INLINE auto of_two(Floats x, Floats y) {
+template <Fn fn, class Vector>
+HWY_INLINE auto of_two(Vector x, Vector y) {
   if constexpr (fn == Fn::add) return hn::Add(x, y);
   if constexpr (fn == Fn::sub) return hn::Sub(x, y);
   if constexpr (fn == Fn::mul) return hn::Mul(x, y);
   if constexpr (fn == Fn::div) return hn::Div(x, y);
-  if constexpr (fn == Fn::min) return minimum(x, y);
-  if constexpr (fn == Fn::max) return maximum(x, y);
+  if constexpr (fn == Fn::min || fn == Fn::max) return combined<fn>(x, y);
   if constexpr (fn == Fn::equal) return hn::Eq(x, y);
   if constexpr (fn == Fn::not_equal) return hn::Not(hn::Eq(x, y));
   if constexpr (fn == Fn::less) return hn::Lt(x, y);
@@ -124,44 +124,26 @@ void select(const Tile& tile) {
   }
 }
 
-template <Fn fn>
-HWY_INLINE float combine_lanes(Floats x) {
-  if constexpr (fn == Fn::add) return hn::GetLane(hn::SumOfLanes(FloatTag(), x));
-  if (!hn::AllFalse(FloatTag(), hn::IsNaN(x))) return std::numeric_limits<float>::quiet_NaN();
-  return hn::GetLane(fn == Fn::min ? hn::MinOfLanes(FloatTag(), x) : hn::MaxOfLanes(FloatTag(), x));
+void blend(const Tile& tile) {
+  const Reader x(tile, 0), y(tile, 1), share(tile, 2), base(tile, 3);
+  void* const out = tile.out;
+  for (int64_t i = 0, count = tile.count; i < count; i += lanes)
+    store(hn::Add(hn::Mul(hn::Sub(x[i], y[i]), share[i]), base[i]), out, i);
 }
 
-// `count` is a positive multiple of `lanes`. Long runs are combined pairwise.
-template <Fn fn>
-Floats combine_vectors(const float* x, int64_t count) {
-  if (count > 128 * lanes) {
-    const int64_t half = count / lanes / 2 * lanes;
-    return of_two<fn>(combine_vectors<fn>(x, half), combine_vectors<fn>(x + half, count - half));
-  }
-  Floats result = hn::LoadU(FloatTag(), x);
-  int64_t i = lanes;
-  for (; i + 2 * lanes <= count; i += 2 * lanes) {
-    result = of_two<fn>(
-        result, of_two<fn>(hn::LoadU(FloatTag(), x + i), hn::LoadU(FloatTag(), x + i + lanes)));
-  }
-  return i < count ? of_two<fn>(result, hn::LoadU(FloatTag(), x + i)) : result;
-}
-
-template <Fn fn>
-void reduce_rows(const void* in, void* out, int64_t rows, int64_t columns) {
-  const int64_t even = columns / lanes * lanes;
-  const float* x = static_cast<const float*>(in);
-  for (int64_t row = 0; row < rows; ++row, x += columns) {
-    float result = even > 0 ? combine_lanes<fn>(combine_vectors<fn>(x, even)) : x[0];
-    for (int64_t i = even > 0 ? even : 1; i < columns; ++i) result = compute<fn>(result, x[i]);
-    static_cast<float*>(out)[row] = result;
-  }
-}
-
-void spread(const void* in, void* out, int64_t rows, int64_t columns) {
-  for (int64_t row = 0; row < rows; ++row) {
-    const Floats value = all(static_cast<const float*>(in)[row]);
-    for (int64_t i = 0; i < columns; i += lanes) store(value, out, row * columns + i);
+template <Fn comparison, class Tag>
+void choose(const Tile& tile) {
+  const Reader x(tile, 0), y(tile, 1), chosen(tile, 2), other(tile, 3);
+  void* const out = tile.out;
+  for (int64_t i = 0, count = tile.count; i < count; i += lanes) {
+    const auto a = hn::BitCast(Tag(), x[i]), b = hn::BitCast(Tag(), y[i]);
+    hn::Mask<Tag> holds;
+    if constexpr (comparison == Fn::less_equal && std::is_same_v<Tag, IntTag>) {
+      holds = hn::Not(hn::Lt(b, a));
+    } else {
+      holds = of_two<comparison>(a, b);
+    }
+    store(hn::IfThenElse(hn::RebindMask(FloatTag(), holds), chosen[i], other[i]), out, i);
   }
 }
 
@@ -207,14 +189,23 @@ TileLoop find_pair_loop(Fn inner, Fn outer, bool is_swapped) {
   }
 }
 
-RowLoop find_row_reduction(Fn combine) {
-  return combine == Fn::add   ? reduce_rows<Fn::add>
-         : combine == Fn::min ? reduce_rows<Fn::min>
-         : combine == Fn::max ? reduce_rows<Fn::max>
-                              : nullptr;
+TileLoop find_blend_loop() { return blend; }
+
+template <class Tag>
+TileLoop choice_by(Fn comparison) {
+  switch (comparison) {
+    case Fn::equal: return choose<Fn::equal, Tag>;
+    case Fn::not_equal: return choose<Fn::not_equal, Tag>;
+    case Fn::less: return choose<Fn::less, Tag>;
+    case Fn::less_equal: return choose<Fn::less_equal, Tag>;
+    default: return nullptr;
+  }
 }
 
-RowLoop find_spread() { return spread; }
+TileLoop find_choice_loop(Fn comparison, DType compared) {
+  if (compared == f32) return choice_by<FloatTag>(comparison);
+  return compared == i32 ? choice_by<IntTag>(comparison) : nullptr;
+}
 
 }  // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -224,8 +215,8 @@ namespace weft::cpu {
 
 HWY_EXPORT(find_loop);
 HWY_EXPORT(find_pair_loop);
-HWY_EXPORT(find_row_reduction);
-HWY_EXPORT(find_spread);
+HWY_EXPORT(find_blend_loop);
+HWY_EXPORT(find_choice_loop);
 
 TileLoop vector_loop(Fn fn, DType dtype) {
   const TileLoop own = HWY_DYNAMIC_DISPATCH(find_loop)(fn, dtype);
@@ -236,12 +227,10 @@ TileLoop vector_pair_loop(Fn inner, Fn outer, bool is_swapped) {
   return HWY_DYNAMIC_DISPATCH(find_pair_loop)(inner, outer, is_swapped);
 }
 
-RowLoop vector_row_reduction(Fn combine, DType dtype) {
-  return dtype == f32 ? HWY_DYNAMIC_DISPATCH(find_row_reduction)(combine) : nullptr;
-}
+TileLoop vector_blend_loop() { return HWY_DYNAMIC_DISPATCH(find_blend_loop)(); }
 
-RowLoop vector_spread(DType dtype) {
-  return size_of(dtype) == sizeof(float) ? HWY_DYNAMIC_DISPATCH(find_spread)() : nullptr;
+TileLoop vector_choice_loop(Fn comparison, DType compared) {
+  return HWY_DYNAMIC_DISPATCH(find_choice_loop)(comparison, compared);
 }
 
 }  // namespace weft::cpu
