@@ -121,6 +121,14 @@ endif()
 if(WEFT_SANITIZE)
   return()
 endif()
+# The kernels for lesser CPUs than this one.
+foreach(level avx2 portable)
+  foreach(name devices_cpu ops_linalg)
+    add_test(NAME ${name}_${level} COMMAND test_${name})
+    set_tests_properties(${name}_${level} PROPERTIES ENVIRONMENT WEFT_CPU=${level})
+  endforeach()
+endforeach()
+
 add_test(NAME install
   COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${CMAKE_CURRENT_BINARY_DIR}/installed)
 add_test(NAME package

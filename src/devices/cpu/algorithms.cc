@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "devices/cpu/conv/convolutions.h"
+#include "devices/cpu/product/pairs.h"
 #include "devices/cpu/simd/dots.h"
 #include "program/passes/hoisting.h"
 
@@ -32,6 +33,7 @@ void lay_out_operands(Rewriter& rewriter, View& a, View& b) {
 
 void choose_algorithms(Program& program, bool optimizes) {
   std::vector<bool> is_steady = find_steady_buffers(program);
+  PairedProducts pairs(program);
   std::vector<Instruction> originals = std::exchange(program.instructions, {});
   absl::flat_hash_map<View, int> uses;
   for (const Instruction& instruction : originals) {
@@ -43,25 +45,31 @@ void choose_algorithms(Program& program, bool optimizes) {
     return suits_dots(a, b) && (b.dims.back() <= 4 || (!is_steady[b.buffer] && uses[b] <= 2));
   };
   Rewriter rewriter(program);
+  const auto add_product = [&](Instruction& instruction) {
+    View &a = instruction.operands[0], &b = instruction.operands[1];
+    const auto is_reused = [&] {
+      return is_steady[b.buffer] || uses[b] > 2 ||
+             (a.dims[0] > 2 * max_band_rows && b.count() <= 1 << 24);
+    };
+    Product product{.batch_axes = static_cast<int>(a.dims.size()) - 2};
+    product.is_packed = product.batch_axes == 0 && is_reused();
+    product.is_paired = pairs.pair(rewriter, a, b);
+    if (!product.is_paired) {
+      lay_out_operands(rewriter, a, b);
+      is_steady.resize(program.buffers.size());
+      if (a.dtype != f32 || stays_as_dots(instruction)) return false;
+      product.is_packed = product.batch_axes == 0 && is_reused();
+    }
+    rewriter.multiply("matmul", product, a, b, instruction.results[0]);
+    return true;
+  };
   for (Instruction& instruction : originals) {
     rewriter.set_origin(instruction.origin);
-    if (optimizes && std::holds_alternative<Matmul>(instruction.primitive)) {
-      lay_out_operands(rewriter, instruction.operands[0], instruction.operands[1]);
-      is_steady.resize(program.buffers.size());
-    }
-    if (optimizes && std::holds_alternative<Matmul>(instruction.primitive) &&
-        instruction.results[0].dtype == f32 && !stays_as_dots(instruction)) {
-      const View &a = instruction.operands[0], &b = instruction.operands[1];
-      const int batch_axes = static_cast<int>(a.dims.size()) - 2;
-      const bool is_reused = is_steady[b.buffer] || uses[b] > 2 ||
-                             (a.dims[0] > 2 * max_band_rows && b.count() <= 1 << 24);
-      rewriter.multiply("matmul",
-                        {.batch_axes = batch_axes, .is_packed = batch_axes == 0 && is_reused}, a, b,
-                        instruction.results[0]);
-    } else if (!std::holds_alternative<Conv>(instruction.primitive) ||
-               !add_convolution(rewriter, instruction, optimizes)) {
-      program.instructions.push_back(std::move(instruction));
-    }
+    const bool is_rewritten = std::holds_alternative<Matmul>(instruction.primitive)
+                                  ? optimizes && add_product(instruction)
+                                  : std::holds_alternative<Conv>(instruction.primitive) &&
+                                        add_convolution(rewriter, instruction, optimizes);
+    if (!is_rewritten) program.instructions.push_back(std::move(instruction));
   }
 }
 

@@ -3,10 +3,40 @@
 #include <algorithm>
 
 #include "devices/cpu/map/tiles.h"
-#include "devices/cpu/strided.h"
+#include "devices/cpu/simd/moves.h"
 #include "program/ir/refusals.h"
 
 namespace weft::cpu {
+namespace {
+
+// One move for each, whose excess lies in the next row on both sides.
+template <std::size_t moved>
+void gather_short_rows(const std::byte* table, int64_t size, std::span<const int64_t> indices,
+                       std::byte* to, int64_t bytes) {
+#pragma GCC unroll 4
+  for (const int64_t index : indices.first(indices.size() - 1)) {
+    index + 1 < size ? std::memcpy(to, table + index * bytes, moved)
+                     : std::memcpy(to, table + index * bytes, bytes);
+    to += bytes;
+  }
+  std::memcpy(to, table + indices.back() * bytes, bytes);
+}
+
+// `bytes` of each.
+void gather_rows(const std::byte* table, int64_t size, int64_t row_bytes,
+                 std::span<const int64_t> indices, std::byte* to, int64_t bytes) {
+  if (std::size_t(bytes) >= 64) return gather_long_rows(table, row_bytes, indices, to, bytes);
+  if (bytes == row_bytes && size >= 64) {
+    if (bytes == 3) return gather_short_rows<4>(table, size, indices, to, bytes);
+    if (bytes == 12) return gather_short_rows<16>(table, size, indices, to, bytes);
+  }
+  visit_run(bytes, [=, from = indices.data(), count = std::ssize(indices)](auto copy) {
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < count; ++i) copy(to + i * bytes, table + from[i] * row_bytes);
+  });
+}
+
+}  // namespace
 
 void check_indices(const int64_t* indices, int64_t count, int64_t size, Negative negative) {
   if (are_in_range(indices, count, size, negative == Negative::skipped)) return;
@@ -43,11 +73,7 @@ void Gathering::read(const Frame& frame, int64_t first, int64_t count, std::byte
     const int64_t rows = columns < inner_ ? 1 : std::min(count / inner_, count_ - start);
     const std::byte* from = frame.at(table_) + slab * size_ * row_bytes + column * element_bytes_;
     const int64_t* indices = frame.at<int64_t>(indices_) + slab / outer_ * count_ + start;
-    const auto copy_rows = [=](auto copy) {
-#pragma GCC unroll 2
-      for (int64_t i = 0; i < rows; ++i) copy(to + i * row_bytes, from + indices[i] * row_bytes);
-    };
-    visit_run(columns * element_bytes_, copy_rows);
+    gather_rows(from, size_, row_bytes, {indices, std::size_t(rows)}, to, columns * element_bytes_);
     first += rows * columns;
     count -= rows * columns;
     to += rows * columns * element_bytes_;

@@ -56,9 +56,10 @@ View Rewriter::multiply(const char* name, const Product& product, const View& a,
                         const View& result) {
   if (product.is_packed && !packed_.contains(b))
     packed_[b] = rearrange("pack", b, {packed_count(b)}, compile_packing, unpack);
-  Operation operation{{name, 2 * double(a.count()) * double(b.dims.back())},
-                      std::bind_front(compile_product, product),
-                      result.dtype == f32};
+  Operation operation{
+      {name, (product.is_paired ? 4 : 2) * double(a.count()) * double(b.dims.back())},
+      std::bind_front(compile_product, product),
+      result.dtype == f32};
   if (!product.interleaves) operation.form = product;
   return add(std::move(operation), {a, product.is_packed ? packed_[b] : b}, result);
 }

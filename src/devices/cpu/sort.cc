@@ -127,7 +127,16 @@ void sort_by_digits(Keys<T> keys, int64_t count, uint64_t* words, int64_t* order
     for (int digit = 0; digit < max_digits; ++digit)
       ++starts[digit * values + (leading >> digit * digit_bits & (values - 1))];
   }
-  for (int digit = 0; digit < digits; ++digit, std::swap(words, spare)) {
+  // If two digits leave few ties, as of random keys, settling those costs less than a third pass.
+  const auto chance_of_tie = [&](int digit) {
+    const uint64_t* const counts = starts + digit * values;
+    return double(std::inner_product(counts, counts + values, counts, uint64_t{0})) / double(size) /
+           double(size);
+  };
+  const int skipped =
+      digits == 3 && size >= 4096 && chance_of_tie(1) * chance_of_tie(2) * double(size) < 0.1;
+  const int sorted_from = position_bits + skipped * digit_bits;
+  for (int digit = skipped; digit < digits; ++digit, std::swap(words, spare)) {
     uint64_t* const next = starts + digit * values;
     std::exclusive_scan(next, next + values, next, uint64_t{0});
     const int shift = position_bits + digit * digit_bits;
@@ -136,8 +145,8 @@ void sort_by_digits(Keys<T> keys, int64_t count, uint64_t* words, int64_t* order
   const auto position = [&](uint64_t word) {
     return int64_t(word & ((uint64_t{1} << position_bits) - 1));
   };
-  for (int64_t first = 0, end = 1; dropped_bits > 0 && first < count; first = end++) {
-    while (end < size && (words[end] ^ words[first]) >> position_bits == 0) ++end;
+  for (int64_t first = 0, end = 1; dropped_bits + skipped > 0 && first < count; first = end++) {
+    while (end < size && (words[end] ^ words[first]) >> sorted_from == 0) ++end;
     const auto precedes = [&](uint64_t a, uint64_t b) {
       return std::pair(keys[position(a)], a) < std::pair(keys[position(b)], b);
     };

@@ -13,11 +13,6 @@ namespace {
 // Smaller parts are left to plain loops.
 constexpr int64_t max_plain_size = 8;
 
-void subtract_row(double* row, double factor, const double* other, int64_t count) {
-#pragma omp simd
-  for (int64_t j = 0; j < count; ++j) row[j] -= factor * other[j];
-}
-
 // c -= a' a, in the upper triangle at least.
 void subtract_square(Part c, Part a) {
   constexpr int64_t band = 96;
@@ -51,9 +46,13 @@ bool factor_upper(Part a) {
 struct Elimination {
   // Factors these columns, from the diagonal down.
   void run(int64_t first, int64_t count) {
+    if (a.rows <= max_plain_size) return factor(a.transposed(), first);
     if (count <= max_plain_size) {
-      for (int64_t column = first; column < first + count; ++column) clear(column, first + count);
-      return;
+      const Part panel = a.block(first, first, a.rows - first, count).transposed();
+      const Scratch columns(count, panel.columns, 1);
+      copy(panel, columns);
+      factor(columns, first);
+      return copy(columns, panel);
     }
     const int64_t half = count / 2, middle = first + half, below = a.rows - middle;
     run(first, half);
@@ -64,20 +63,35 @@ struct Elimination {
     run(middle, count - half);
   }
 
-  void clear(int64_t column, int64_t end) {
-    int64_t best = column;
-    for (int64_t i = column + 1; i < a.rows; ++i) {
-      if (std::abs(a(i, column)) > std::abs(a(best, column))) best = i;
+  // The rows of `panel` are columns, from `first` on. It is a copy, unless it is all of them.
+  void factor(const Part& panel, int64_t first) {
+    for (int64_t k = 0; k < panel.rows; ++k) {
+      int64_t best = k;
+      double greatest = std::abs(panel(k, k));
+      for (int64_t i = k + 1; i < panel.columns; ++i) {
+        if (std::abs(panel(k, i)) > greatest) greatest = std::abs(panel(k, best = i));
+      }
+      if (best != k) {
+        std::swap_ranges(&a(first + best, 0), &a(first + best, a.columns), &a(first + k, 0));
+        for (int64_t j = 0; j < panel.rows && panel.start != a.start; ++j)
+          std::swap(panel(j, best), panel(j, k));
+        std::swap(order[first + best], order[first + k]);
+        sign = -sign;
+      }
+      const double pivot = panel(k, k);
+      if (pivot == 0) continue;
+      const int64_t below = panel.columns - k - 1, step = panel.strides.column;
+      double* const shares = &panel(k, k + 1);
+#pragma omp simd
+      for (int64_t i = 0; i < below; ++i) shares[i * step] /= pivot;
+      for (int64_t j = k + 1; j < panel.rows; ++j) {
+        if (step == 1) {
+          subtract_row(&panel(j, k + 1), panel(j, k), shares, below);
+        } else {
+          for (int64_t i = 0; i < below; ++i) panel(j, k + 1 + i) -= panel(j, k) * shares[i * step];
+        }
+      }
     }
-    if (best != column) {
-      std::swap_ranges(&a(best, 0), &a(best, 0) + a.columns, &a(column, 0));
-      std::swap(order[best], order[column]);
-      sign = -sign;
-    }
-    const double pivot = a(column, column);
-    for (int64_t i = column + 1; pivot != 0 && i < a.rows; ++i)
-      subtract_row(&a(i, column) + 1, a(i, column) /= pivot, &a(column, column) + 1,
-                   end - column - 1);
   }
 
   Part a;
@@ -88,13 +102,15 @@ struct Elimination {
 }  // namespace
 
 void cholesky(Matrix a, Matrix lower) {
-  const Part given(a), result(lower);
   const int64_t size = a.rows;
-  copy(given.transposed(), result);
-  const bool is_definite = factor_upper(result);
+  const Scratch upper(size, size, a.threads);
+  copy(Part(a).transposed(), upper);
+  const bool is_definite = factor_upper(upper);
+  copy(upper.transposed(), lower);
   for (int64_t i = 0; i < size; ++i) {
-    for (int64_t j = 0; j < i; ++j) result(i, j) = std::exchange(result(j, i), 0);
-    if (!is_definite) std::fill_n(&result(i, 0), i + 1, NAN);
+    double* const row = lower.elements + i * size;
+    std::fill(row + i + 1, row + size, 0);
+    if (!is_definite) std::fill_n(row, i + 1, NAN);
   }
 }
 

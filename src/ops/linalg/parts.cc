@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t max_rows = 192, max_depth = 256, max_columns = 128;
 
-void subtract_plainly(Part c, Part a, Part b) {
+void subtract_plainly(const Part& c, const Part& a, const Part& b) {
   for (int64_t i = 0; i < c.rows; ++i) {
     for (int64_t k = 0; k < a.columns; ++k) {
       const double factor = a(i, k);
@@ -56,7 +56,7 @@ void subtract_in_blocks(Part c, Part a, Part b) {
         block.b_row_stride = gemm.panel_columns;
         block.b_panel_stride = block.depth * gemm.panel_columns;
         gemm.pack(std::exchange(block.b, packed), b.strides, block.depth, block.columns, packed,
-                  block.b_panel_stride);
+                  gemm.panel_columns, block.b_panel_stride);
       }
       for (int64_t i = 0; i < c.rows; i += max_rows) {
         block.rows = std::min(max_rows, c.rows - i);
@@ -75,7 +75,7 @@ void subtract_alone(Part c, Part a, Part b) {
 }
 
 // It halves the matrix, so that the product does the work.
-void solve_lower(Part lower, bool has_unit_diagonal, Part x) {
+void solve_lower(const Part& lower, bool has_unit_diagonal, const Part& x) {
   const int64_t size = lower.rows, half = size / 2;
   if (size > 8) {
     const Part top = x.block(0, 0, half, x.columns);
@@ -84,9 +84,13 @@ void solve_lower(Part lower, bool has_unit_diagonal, Part x) {
     return solve_lower(lower.from(half, half), has_unit_diagonal, x.from(half, 0));
   }
   for (int64_t i = 0; i < size; ++i) {
-    subtract_product(x.row(i), lower.block(i, 0, 1, i), x.block(0, 0, i, x.columns));
-    if (has_unit_diagonal) continue;
     double* const row = &x(i, 0);
+    if (x.columns >= 64) {
+      subtract_product(x.row(i), lower.block(i, 0, 1, i), x.block(0, 0, i, x.columns));
+    } else {
+      for (int64_t k = 0; k < i; ++k) subtract_row(row, lower(i, k), &x(k, 0), x.columns);
+    }
+    if (has_unit_diagonal) continue;
     const double pivot = lower(i, i);
 #pragma omp simd
     for (int64_t j = 0; j < x.columns; ++j) row[j] /= pivot;

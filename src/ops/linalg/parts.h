@@ -67,6 +67,11 @@ void copy(Part from, Part to);
 void fill(Part part, double value);
 void scale(Part part, double factor);
 
+inline void subtract_row(double* row, double factor, const double* other, int64_t count) {
+#pragma omp simd
+  for (int64_t j = 0; j < count; ++j) row[j] -= factor * other[j];
+}
+
 // c -= a b. The rows of `c` run along memory.
 void subtract_product(Part c, Part a, Part b);
 

@@ -144,8 +144,7 @@ Diagonals tridiagonalize(Part a, Part reflectors) {
     rest.drop_row();
     rest.drop_column();
     rest.multiply(v, w);
-    const double half = dot(v, w) / 2;
-    for (int64_t i = 0; i < w.columns; ++i) w.start[i] -= half * v.start[i];
+    subtract_row(w.start, dot(v, w) / 2, v.start, w.columns);
     rest.subtract(v, w);
     rest.subtract(w, v);
   }

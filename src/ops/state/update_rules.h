@@ -19,11 +19,14 @@ using namespace formulas;
 // What Prims have too.
 using std::abs;
 using std::exp;
-using std::pow;
 using std::sqrt;
 template <std::floating_point T>
 T maximum(T x, std::type_identity_t<T> y) {
   return std::isnan(y) ? y : std::max(x, y);
+}
+template <std::floating_point T>
+T pow(T x, T y) {
+  return y == T(0.5) ? std::sqrt(x) : std::pow(x, y);
 }
 template <class X, class Y>
 std::common_type_t<X, Y> where(bool condition, X x, Y y) {

@@ -73,6 +73,40 @@ TEST_CASE("a wide image of few channels is convolved as the plain loops do it") 
   CHECK(numbers_in(fast.run()) == numbers_in(Sketch(inputs, build).run()));
 }
 
+TEST_CASE("groups that share a vector keep to their own channels") {
+  const int64_t group = GENERATE(2, 4, 8), stride = GENERATE(1, 2), width = GENERATE(3, 13, 20);
+  const Window window{{3, 2}, {1, stride}, {2, 1}, {1, 1}, {1, 0}};
+  std::mt19937 random(1);
+  const Tensors inputs{Tensor(f32, {2, 6, width, 48}), Tensor(f32, {3, 2, group, 48})};
+  for (const Tensor& input : inputs) {
+    for (float& element : input.data<float>()) element = float(random() % 7) + 1;
+  }
+  inputs[0].data<float>()[100] = INFINITY;
+  const auto build = [&](const Prims& in) -> Prims { return {conv(in[0], in[1], window) + 1}; };
+  Sketch fast(inputs, build);
+  fast.device->specialize(fast.program);
+  CHECK(numbers_in(fast.run()) == numbers_in(Sketch(inputs, build).run()));
+}
+
+TEST_CASE("a 3x3 depthwise convolution is right at every edge") {
+  const int64_t stride = GENERATE(1, 2), before = GENERATE(0, 1), after = GENERATE(0, 1, 2);
+  const int64_t width = GENERATE(3, 4, 9);
+  const Window window{{3, 3}, {stride, stride}, {1, 1}, {after, before}, {before, after}};
+  std::mt19937 random(1);
+  const Tensors inputs{Tensor(f32, {2, 5, width, 21}), Tensor(f32, {3, 3, 1, 21}),
+                       Tensor(f32, {21})};
+  for (const Tensor& input : inputs) {
+    for (float& element : input.data<float>()) element = float(random() % 7) - 3;
+  }
+  const auto build = [&](const Prims& in) -> Prims {
+    return {maximum((conv(in[0], in[1], window) - in[2]) * in[2] + in[2], -9)};
+  };
+  Sketch fast(inputs, build);
+  fuse_maps(fast.program);
+  fast.device->specialize(fast.program);
+  CHECK(numbers_in(fast.run()) == numbers_in(Sketch(inputs, build).run()));
+}
+
 TEST_CASE("a volume's convolution by planes equals the plain loops'") {
   const Window window{{3, 3, 3}, {GENERATE(1, 2), 1, 1}, {1, 1, 1}, {1, 1, 0}, {1, 1, 0}};
   std::mt19937 random(1);

@@ -9,6 +9,7 @@
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
+#include "devices/cpu/strided.h"
 #include "program/ir/text.h"
 #include "support/elements.h"
 #include "support/programs.h"
@@ -64,12 +65,25 @@ TEST_CASE("every cast gives what a tensor's own does") {
 TEST_CASE("functions are within a few units in the last place, over all magnitudes") {
   using Function = double (*)(double);
   const std::pair<Fn, Function> functions[] = {
-      {Fn::sin, std::sin},   {Fn::cos, std::cos},
-      {Fn::asin, std::asin}, {Fn::acos, std::acos},
-      {Fn::atan, std::atan}, {Fn::expm1, std::expm1},
-      {Fn::sinh, std::sinh}, {Fn::exp, std::exp},
-      {Fn::log, std::log},   {Fn::log1p, std::log1p},
-      {Fn::tanh, std::tanh}, {Fn::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }},
+      {Fn::sin, std::sin},
+      {Fn::cos, std::cos},
+      {Fn::asin, std::asin},
+      {Fn::acos, std::acos},
+      {Fn::atan, std::atan},
+      {Fn::expm1, std::expm1},
+      {Fn::sinh, std::sinh},
+      {Fn::exp, std::exp},
+      {Fn::log, std::log},
+      {Fn::log1p, std::log1p},
+      {Fn::tan, std::tan},
+      {Fn::cosh, std::cosh},
+      {Fn::asinh, std::asinh},
+      {Fn::acosh, std::acosh},
+      {Fn::atanh, std::atanh},
+      {Fn::erf, std::erf},
+      {Fn::lgamma, std::lgamma},
+      {Fn::tanh, std::tanh},
+      {Fn::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }},
   };
   const DType dtype = GENERATE(f32, f64);
   const Tensor x = Tensor::of(wide_sweep()).cast(dtype);
@@ -85,6 +99,34 @@ TEST_CASE("functions are within a few units in the last place, over all magnitud
       if (got[i] == exact[i] || (std::isnan(got[i]) && std::isnan(exact[i]))) continue;
       CAPTURE(int(fn), given[i]);
       REQUIRE(std::abs(got[i] - exact[i]) <= 6 * unit * std::abs(exact[i]) + least);
+    }
+  }
+}
+
+TEST_CASE("powers, angles and remainders are the C library's, at zeros and infinities too") {
+  const Numbers sweep = wide_sweep();
+  Numbers some(sweep.begin(), sweep.begin() + 120);
+  some.insert(some.end(), {2, 3, -2, -3, NAN, 1e30, 1e-30});
+  const auto count = std::ssize(some);
+  const DType dtype = GENERATE(f32, f64);
+  const Fn fn = GENERATE(Fn::pow, Fn::atan2, Fn::rem);
+  const Tensor x = Tensor::of(some).cast(dtype);
+  const Numbers given = numbers_in(x);
+  const Numbers got = numbers_in(computed({x}, [&](const Prims& in) {
+    return map(fn, reshape(in[0], {count, 1}), in[0]);
+  }));
+  for (std::int64_t i = 0; i < count * count; ++i) {
+    const double a = given[i / count], b = given[i % count];
+    const double wide = fn == Fn::pow   ? std::pow(a, b)
+                        : fn == Fn::rem ? std::fmod(a, b)
+                                        : std::atan2(a, b);
+    const double exact = dtype == f32 ? float(wide) : wide;
+    CAPTURE(int(fn), a, b, got[i]);
+    if (std::isnan(exact) || std::isinf(exact)) {
+      REQUIRE((got[i] == exact || (std::isnan(exact) && std::isnan(got[i]))));
+    } else {
+      REQUIRE(std::abs(got[i] - exact) <= (dtype == f32 ? 5e-7 : 1e-15) * std::abs(exact) + 1e-37);
+      REQUIRE(std::signbit(got[i]) == std::signbit(exact));
     }
   }
 }
@@ -125,6 +167,76 @@ TEST_CASE("long rows of any dtype reduce to what their elements do") {
         })) == Numbers{0, 1});
 }
 
+TEST_CASE("any one axis reduces to what its elements do, and a NaN wins") {
+  const std::int64_t size = GENERATE(2, 3, 7, 8, 21, 64, 67, 300), inner = GENERATE(1, 3, 20, 70);
+  const DType dtype = GENERATE(f32, f64, i32);
+  const Fn fn = GENERATE(Fn::add, Fn::min, Fn::max);
+  Numbers all = numbers_in(whole_numbers({19, size, inner}, 1000));
+  if (is_float(dtype)) all[all.size() / 2] = all.back() = NAN;
+  const Numbers got = numbers_in(computed({Tensor::of(all, {19, size, inner}).cast(dtype)},
+                                          [&](const Prims& in) { return reduce(fn, in[0], {1}); }));
+  int wrong = 0;
+  for (std::int64_t i = 0; i < std::ssize(got); ++i) {
+    double sum = 0, least = INFINITY, greatest = -INFINITY;
+    for (std::int64_t k = 0; k < size; ++k) {
+      const double x = all[(i / inner * size + k) * inner + i % inner];
+      sum += x;
+      least = std::min(least, x);
+      greatest = std::max(greatest, x);
+    }
+    wrong += std::isnan(sum) ? !std::isnan(got[i])
+                             : got[i] != (fn == Fn::add   ? sum
+                                          : fn == Fn::min ? least
+                                                          : greatest);
+  }
+  CHECK(wrong == 0);
+}
+
+TEST_CASE("a matrix with any strides is copied, and nothing beside it") {
+  std::mt19937 random(1);
+  const auto any_of = [&](const Dims& values) { return values[random() % values.size()]; };
+  for (int trial = 0; trial < 3000; ++trial) {
+    const std::int64_t rows = any_of({1, 2, 3, 4, 7, 16, 33, 70}),
+                       columns = any_of({1, 2, 3, 4, 5, 16, 41}), bytes = any_of({1, 2, 4, 8});
+    const cpu::Strides in{any_of({0, 1, columns, -columns, 200}), any_of({-1, 0, 1, 2, 3, 4, 70})};
+    const std::int64_t step = any_of({1, 1, 1, 2});
+    const cpu::Strides out{columns * step + any_of({0, 3}), step};
+    const auto lowest = std::min<std::int64_t>(in.row * (rows - 1), 0) +
+                        std::min<std::int64_t>(in.column * (columns - 1), 0);
+    std::vector<std::uint8_t> from(
+        (std::abs(in.row) * (rows - 1) + std::abs(in.column) * (columns - 1) + 1) * bytes);
+    for (std::size_t i = 0; i < from.size(); ++i) from[i] = std::uint8_t(i * 7 + i / 256 + 1);
+    std::vector<std::uint8_t> to((rows * out.row + 8) * bytes), expected = to;
+    for (std::int64_t i = 0; i < rows * columns; ++i) {
+      std::copy_n(&from[(i / columns * in.row + i % columns * in.column - lowest) * bytes], bytes,
+                  &expected[(i / columns * out.row + i % columns * out.column) * bytes]);
+    }
+    cpu::copy_matrix(&from[-lowest * bytes], in, to.data(), out, rows, columns, bytes);
+    REQUIRE((to == expected));
+  }
+}
+
+TEST_CASE("a scatter computes large updates as it goes, and still refuses a bad index") {
+  const std::int64_t inner = GENERATE(1, 50, 1500), count = 300'000 / inner + 1;
+  const Fn combine = GENERATE(Fn::add, Fn::second);
+  const Tensors inputs{whole_numbers({7, inner}, 9).cast(f32), whole_numbers({count}, 3),
+                       whole_numbers({count}, 6)};
+  const auto build = [&](const Prims& in) -> Prims {
+    return {scatter(combine, in[0] * 2, in[2], gather(in[0], in[1] + 3) * 3, Negative::skipped)};
+  };
+  const auto fused = [&] {
+    Sketch sketch(inputs, build);
+    fuse_maps(sketch.program);
+    sketch.device->specialize(sketch.program);
+    CHECK_THAT(text_of(sketch.program),
+               Catch::Contains("gather+map") && Catch::Contains("+scatter"));
+    return sketch.run();
+  };
+  CHECK(identical(fused(), Sketch(inputs, build).run()));
+  inputs[GENERATE(1, 2)].data<std::int64_t>().back() = 7;
+  CHECK_THROWS_WITH(fused(), Catch::Contains("is not in [0, 7)"));
+}
+
 TEST_CASE("a map reads through a large gather's indices, and still refuses a bad one") {
   const std::int64_t inner = GENERATE(1, 3, 1500), count = 40000 / inner + 1;
   const Tensors inputs{whole_numbers({2, 3, 7, inner}, 9).cast(f32), whole_numbers({2, count}, 3)};
@@ -146,8 +258,9 @@ TEST_CASE("a map reads through a large gather's indices, and still refuses a bad
 
 TEST_CASE("a sort is stable, with NaNs last and zeros equal") {
   Numbers keys = wide_sweep();
+  keys.insert(keys.begin() + 7, {NAN, 1, 1 + 0x1p-40, 1});
   keys.insert(keys.end(), {NAN, -NAN, 0, 1, 1});
-  keys.resize(GENERATE_COPY(std::size_t{1}, 2, 9, keys.size()));
+  keys.resize(GENERATE_COPY(std::size_t{1}, 2, 9, 32, 33, 300, keys.size()));
   const Tensor x = Tensor::of(keys).cast(GENERATE(f32, f64, i32, u64));
   const bool descends = GENERATE(false, true);
   const Numbers held = numbers_in(x);
@@ -157,11 +270,30 @@ TEST_CASE("a sort is stable, with NaNs last and zeros equal") {
     if (x.dtype() == u64) return x.data<std::uint64_t>()[i] < x.data<std::uint64_t>()[j];
     return held[i] < held[j] || (std::isnan(held[j]) && !std::isnan(held[i]));
   });
-  for (const std::size_t count : {order.size(), (order.size() + 7) / 8}) {
+  for (const std::size_t count : {order.size(), (order.size() + 7) / 8, (order.size() + 39) / 40}) {
     const Tensor got = computed({x}, [&](const Prims& in) {
       return argsort(in[0], descends ? Order::descending : Order::ascending, std::int64_t(count));
     });
     CHECK(to_ints(got) == subrange(order, 0, count));
+  }
+}
+
+TEST_CASE("products of bf16 are exact, whatever their operands' layout and origin") {
+  const std::int64_t rows = GENERATE(1, 7, 50), depth = GENERATE(16, 33, 700),
+                     columns = GENERATE(17, 200);
+  const Tensors inputs{whole_numbers({2, rows, depth + 1}, 9).cast(bf16),
+                       whole_numbers({2, depth, columns}, 9).cast(bf16),
+                       whole_numbers({columns, depth}, 9).cast(bf16)};
+  for (int form = 0; form < 4; ++form) {
+    const auto build = [&](const Prims& in) {
+      const Prim a = narrow(in[0], 2, form % 2, depth);
+      if (form == 0) return matmul(a, in[1]);
+      if (form == 1) return matmul(a, transpose(in[2], {1, 0}));
+      if (form == 2) return matmul(cast(a + 1, bf16), narrow(in[1], 0, 1, 1)) + 2;
+      return matmul(in[2], cast(in[1] * 2, bf16));
+    };
+    Sketch plain(inputs, [&](const Prims& in) -> Prims { return {build(in)}; });
+    CHECK(numbers_in(computed(inputs, build)) == numbers_in(plain.run()));
   }
 }
 

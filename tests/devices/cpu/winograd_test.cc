@@ -10,7 +10,7 @@
 namespace weft {
 namespace {
 
-constexpr int side = 22, channels = 32;
+constexpr int side = 22;
 
 // The convolution, and its gradients by the images and by the kernel.
 Values with_gradients(const Value& x, const Value& kernel, const Value& dy, DType dtype) {
@@ -23,6 +23,7 @@ Values with_gradients(const Value& x, const Value& kernel, const Value& dy, DTyp
 TEST_CASE("a convolution's error is bounded by each output's own window") {
   const float outlier = GENERATE(0.0F, 1e-6F, 1e4F, 1e20F, -3e35F, INFINITY, NAN);
   const bool is_in_images = GENERATE(true, false);
+  const auto [channels, filters] = GENERATE(table<int, int>({{32, 32}, {21, 75}}));
   Graph g;
   // A block of pixels has the outlier. The other operand is zero around it, as under a mask.
   const Tensor block(boolean, {side, side, 1}), around(boolean, {side, side, 1});
@@ -31,11 +32,15 @@ TEST_CASE("a convolution's error is bounded by each output's own window") {
     block.data<bool>()[i] = distance <= 2;
     around.data<bool>()[i] = distance <= 3;
   }
-  const Dims dims{4, side, side, channels};
-  const Value marked = where(g.constant(block), outlier, random_normal(g, dims));
-  const Value masked = where(g.constant(around), 0, random_normal(g, dims));
-  const Value x = is_in_images ? marked : masked, dy = is_in_images ? masked : marked;
-  const Value kernel = random_normal(g, {3, 3, channels, channels});
+  const auto marked = [&](int width) {
+    return where(g.constant(block), outlier, random_normal(g, {4, side, side, width}));
+  };
+  const auto masked = [&](int width) {
+    return where(g.constant(around), 0, random_normal(g, {4, side, side, width}));
+  };
+  const Value x = is_in_images ? marked(channels) : masked(channels);
+  const Value dy = is_in_images ? masked(filters) : marked(filters);
+  const Value kernel = random_normal(g, {3, 3, channels, filters});
 
   Values fetches = with_gradients(x, kernel, dy, f32);
   for (const Values& more :

@@ -12,20 +12,21 @@
 #include "devices/cpu/conv/winograd.h"
 #include "devices/cpu/simd/depthwise.h"
 #include "devices/cpu/simd/gemm.h"
+#include "devices/cpu/simd/narrow_groups.h"
 
 namespace weft::cpu {
 namespace {
 
 // Whether Winograd's fewer products repay its transforms and its kernel of four times the size.
 bool suits_winograd(const Window& window, const Dims& output, int64_t channels) {
-  const int64_t filters = output[3], lanes = gemm_kernel(f32).lanes;
+  const int64_t lanes = gemm_kernel(f32).lanes, filters = round_up(output[3], lanes);
   if (window.size != Dims{3, 3} || window.strides != Dims{1, 1} || window.dilations != Dims{1, 1} ||
-      channels % lanes != 0 || filters % lanes != 0)
+      std::min(channels, output[3]) < lanes)
     return false;
   // In multiplications. Fetching a weight costs about as much as using it twenty times.
   const auto tiles = double(output[0] * ceil_div(output[1], 4) * ceil_div(output[2], 4));
   const auto pairs = double(channels * filters), positions = double(product(output, 0, 3));
-  return 41 * (tiles + 20) * pairs + 400 * tiles * double(channels + filters) <
+  return 41 * (tiles + 20) * pairs + 400 * tiles * double(round_up(channels, lanes) + filters) <
          9 * (positions + 20) * pairs;
 }
 
@@ -183,6 +184,9 @@ class Convolver {
                      {},
                      window},
                     {images, kernel}, result);
+    } else if (groups_ > 1 && has_narrow_groups(kernel, groups_)) {
+      rewriter_.add({{"grouped conv", flops}, compile_narrow_groups, true},
+                    {windows(images, window, result.dims), rewriter_.dense(kernel)}, result);
     } else if (groups_ > 1) {
       const View parts = in_groups(windows(images, window, result.dims), groups_);
       rewriter_.multiply(

@@ -13,7 +13,7 @@ namespace {
 int64_t spaced(int64_t floats) { return round_up(floats, 32) + 16; }
 
 int64_t packed_point_stride(int64_t channels, int64_t filters) {
-  return spaced(channels * round_up(filters, gemm_kernel(f32).panel_columns));
+  return spaced(channels * round_up(filters, gemm_kernel(f32).packed_width(filters)));
 }
 
 Dims multiples(int64_t step, int64_t count) {
@@ -139,7 +139,7 @@ class Forward {
 
   void multiply(const Frame& frame, const TileRun& in, const TileRun& out, int64_t first,
                 int64_t last) const {
-    const int64_t width = blocks_.gemm.panel_columns;
+    const int64_t width = blocks_.gemm.packed_width(blocks_.filters);
     for (int64_t point = first; point < last; ++point) {
       const float* kernel = frame.at<float>(kernel_) + point * kernel_stride_;
       blocks_.gemm.multiply({
@@ -254,7 +254,7 @@ int64_t winograd_packed_count(int64_t channels, int64_t filters) {
 
 Kernel compile_winograd_packing(const Site& site) {
   const int64_t channels = site.operand(0).dims[2], filters = site.operand(0).dims[3];
-  const int64_t width = gemm_kernel(f32).panel_columns,
+  const int64_t width = gemm_kernel(f32).packed_width(filters),
                 point_stride = packed_point_stride(channels, filters);
   const Address source = site.operand_address(0), target = site.result_address();
   return {[=, from_kernel = winograd_kernels().from_kernel](const Frame& frame) {

@@ -12,14 +12,19 @@ using Action = Map::Action;
 using Extent = Map::Extent;
 using Kind = TileStep::Kind;
 
-// Long enough to hide the interpreter, and short enough for a few registers to fit in 32 KB.
-constexpr int64_t tile_elements = 1024;
+// Long enough to hide the interpreter, and short enough for a few registers to fit in 32 KB. A lone
+// step on memory that lies in order needs none.
+int64_t tile_elements_of(const Map& map, const Site& site) {
+  const bool is_lone = map.steps.size() == 2 && map.steps[1].extent != Extent::column &&
+                       site.instruction.operands.size() == 1 && is_dense(site.operand(0));
+  return is_lone ? 8192 : 1024;
+}
 
 // After how many elements a collapsed view repeats itself, or 0.
 int64_t period_of(const View& view) { return view.strides[0] == 0 ? product(view.dims, 1) : 0; }
 
 // A length near `tile_elements` that is a multiple of `unit`, and of a group too if that is cheap.
-int64_t tile_length(int64_t unit) {
+int64_t tile_length(int64_t unit, int64_t tile_elements) {
   if (const int64_t even = std::lcm(unit, tile_group); even <= 2 * tile_elements) unit = even;
   return std::max<int64_t>(tile_elements / unit, 1) * unit;
 }
@@ -69,6 +74,7 @@ void MapPlan::choose_tiles(const Map& map, const Site& site, int64_t unit) {
   rows = map.is_flat() ? 1 : map.rows;
   columns = map.count() / rows;
   tile_rows = 1;
+  const int64_t tile_elements = tile_elements_of(map, site);
   if (map.is_flat()) {
     // Whole periods of an operand such as a bias, so that it is loaded only once.
     for (const View& operand : site.instruction.operands) {
@@ -77,12 +83,12 @@ void MapPlan::choose_tiles(const Map& map, const Site& site, int64_t unit) {
           std::lcm(unit, period) <= Map::max_short_row)
         unit = std::lcm(unit, period);
     }
-    tile_columns = std::min(tile_length(unit), columns);
+    tile_columns = std::min(tile_length(unit, tile_elements), columns);
   } else if (columns <= Map::max_short_row) {
     tile_columns = columns;
-    tile_rows = std::min(tile_length(columns) / columns, rows);
+    tile_rows = std::min(tile_length(columns, tile_elements) / columns, rows);
   } else {
-    tile_columns = tile_elements;
+    tile_columns = std::min(tile_elements, columns);
   }
   const bool reduces_columns =
       std::ranges::count(map.steps, Extent::column, &Map::Step::extent) > 0;

@@ -8,13 +8,14 @@ namespace weft::cpu {
 int64_t packed_count(const View& matrix) {
   const int64_t columns = matrix.dims.back();
   return multiply_sizes(matrix.count() / columns,
-                        round_up(columns, gemm_kernel(matrix.dtype).panel_columns));
+                        round_up(columns, gemm_kernel(matrix.dtype).packed_width(columns)));
 }
 
 void unpack(const View& b, const std::byte* packed, std::byte* buffer) {
   const std::size_t outer = b.dims.size() - 2;
   const int64_t columns = b.dims.back(), height = b.dims[outer], depth = b.count() / columns;
-  const int64_t bytes = int64_t(size_of(b.dtype)), width = gemm_kernel(b.dtype).panel_columns;
+  const int64_t bytes = int64_t(size_of(b.dtype)),
+                width = gemm_kernel(b.dtype).packed_width(columns);
   const Strides strides{b.strides[outer], b.strides.back()};
   for (int64_t column = 0; column < columns; column += width) {
     for (int64_t k = 0; k < depth; k += height) {
@@ -33,7 +34,7 @@ Kernel compile_packing(const Site& site) {
   const std::size_t outer = b.dims.size() - 2;
   const int64_t columns = b.dims.back(), height = b.dims[outer], depth = b.count() / columns;
   const Strides strides{b.strides[outer], b.strides.back()};
-  const int64_t bytes = int64_t(size_of(b.dtype)), width = gemm.panel_columns;
+  const int64_t bytes = int64_t(size_of(b.dtype)), width = gemm.packed_width(columns);
   const int64_t group = std::max<int64_t>(width, 64);
   const Address source = site.address(b), target = site.result_address();
   return {[=](const Frame& frame) {
@@ -45,7 +46,8 @@ Kernel compile_packing(const Site& site) {
                            frame.at(source) +
                                (offset_of(b, outer, k / height) + column * strides.column) * bytes,
                            strides, height, std::min(group, columns - column),
-                           frame.at(target) + (column * depth + k * width) * bytes, depth * width);
+                           frame.at(target) + (column * depth + k * width) * bytes, width,
+                           depth * width);
                      }
                    }
                  });

@@ -54,7 +54,7 @@ class ProductKernel {
         b_at_(site.address(b_)),
         c_at_(site.result_address()),
         epilogue_(epilogue, site),
-        gemm_(gemm_kernel(a_.dtype)),
+        gemm_(gemm_kernel(product.is_paired ? bf16 : a_.dtype)),
         bytes_(int64_t(size_of(a_.dtype))),
         row_offsets_(offsets_along(a_, product.batch_axes, product.batch_axes + product.row_axes)),
         depth_offsets_(offsets_along(a_, product.batch_axes + product.row_axes, a_.dims.size())),
@@ -84,7 +84,7 @@ class ProductKernel {
     parallel_for(
         std::min(threads_, frame.threads), batch_ * parts() * blocks,
         [&](int64_t first, int64_t last, int thread) {
-          if (parts() * blocks == 1 && depth_ <= max_block_depth && !transposes_a_)
+          if (parts() * blocks == 1 && depth_ <= most_depth_ && !transposes_a_)
             return run_matrices(frame, first, last, frame.scratch_of(thread));
           for (int64_t task = first; task < last && !Interruption::is_pending(); ++task)
             run_block(frame, task / blocks, task % blocks, frame.scratch_of(thread));
@@ -144,7 +144,10 @@ class ProductKernel {
     // Packing does not pay if each element is read once, or if the rows are close together already.
     packs_b_ =
         !product_.is_packed && (b_.strides.back() != 1 || columns_ % gemm_.read_columns != 0 ||
-                                (rows > gemm_tile_rows && b_.strides.end()[-2] > 64));
+                                (rows > 3 * gemm_tile_rows && b_.strides.end()[-2] > 64));
+    // A few rows of B at a time are then read along memory.
+    if (!product_.is_packed && !packs_b_ && b_.strides.end()[-2] > 256)
+      most_depth_ = rows == 1 ? 8 : 64;
     // Rows of A that are far apart would each take a cache line for a few elements.
     transposes_a_ = std::ssize(a_.dims) == product_.batch_axes + 2 && a_.strides.end()[-2] == 1 &&
                     a_.strides.back() >= 128 && columns >= 64 && rows >= 8;
@@ -164,7 +167,8 @@ class ProductKernel {
     const int64_t wanted = ceil_div(pieces_ * threads_, batch_ * parts());
     // A single row takes several panels at a time.
     const int64_t groups =
-        ceil_div(columns_, column_parts_ * packed_columns_at_once * (rows == 1 ? 8 : 1));
+        ceil_div(columns_, column_parts_ * packed_columns_at_once *
+                               (rows == 1 || most_depth_ < max_block_depth ? 8 : 1));
     if (!transposes_a_) column_groups_ = std::min(ceil_div(wanted, bands_), groups);
     // No block takes more than a few milliseconds, so that a deadline is met.
     column_groups_ =
@@ -223,7 +227,7 @@ class ProductKernel {
                            .part(gemm_tile_rows, index / column_groups_, bands_);
     if (rows.size() <= 0 || columns.size() <= 0) return;
     const std::byte *const a = a_of(frame, matrix), *const b = b_of(frame, matrix);
-    const int64_t block_depth = depths.piece(max_block_depth);
+    const int64_t block_depth = depths.piece(most_depth_);
     const int64_t column = columns.first + (product_.interleaves ? matrix * columns_ : 0);
     const int64_t start =
         ((product_.interleaves ? 0 : matrix * rows_) + rows.first) * c_stride_ + column;
@@ -261,7 +265,7 @@ class ProductKernel {
   // Gives the block its part of B, which starts at (k, column), and runs it.
   void multiply_by(GemmBlock& block, const std::byte* b, int64_t k, int64_t column,
                    std::byte* scratch) const {
-    const int64_t width = gemm_.panel_columns;
+    const int64_t width = packed_width_;
     if (product_.is_packed) {
       block.b = b + (column * depth_ + k * width) * bytes_;
       block.b_row_stride = width;
@@ -291,7 +295,7 @@ class ProductKernel {
       part.c = static_cast<std::byte*>(block.c) + done * bytes_;
       part.epilogue = &epilogue;
       gemm_.pack(b + done * strides.column * bytes_, strides, block.depth, part.columns, scratch,
-                 part.b_panel_stride);
+                 width, part.b_panel_stride);
       gemm_.multiply(part);
     }
   }
@@ -304,11 +308,12 @@ class ProductKernel {
   int64_t bytes_;
   Dims row_offsets_, depth_offsets_;
   int64_t batch_, rows_, depth_, columns_, c_stride_;
+  int64_t packed_width_ = gemm_.packed_width(columns_);
   int threads_ = 1;
   int64_t pieces_ = 1;
   // Each matrix is cut into shares, and each share into blocks.
   int64_t row_parts_ = 1, column_parts_ = 1, depth_parts_ = 1;
-  int64_t bands_ = 1, column_groups_ = 1;
+  int64_t bands_ = 1, column_groups_ = 1, most_depth_ = max_block_depth;
   bool packs_b_ = false, transposes_a_ = false;
   Dims copied_row_offsets_, copied_depth_offsets_;
 };

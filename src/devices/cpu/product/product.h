@@ -12,6 +12,8 @@ struct Product {
   bool is_packed = false;
   // Whether the result is [rows..., batch..., columns], as a grouped convolution's is.
   bool interleaves = false;
+  // Whether each f32 of the operands stands for two bf16.
+  bool is_paired = false;
 };
 
 // With more rows than this, packing the second operand beforehand saves doing so several times.

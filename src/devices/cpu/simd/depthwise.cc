@@ -46,27 +46,6 @@ HWY_INLINE void convolve_block(Tag tag, const Patch& p, const Epilogue& epilogue
   for (auto& sum : sums) sum = hn::Zero(tag);
   for (int64_t i = 0; i < p.rows; ++i) {
     const float *x = p.x + i * p.x_row_step + c, *kernel = p.kernel + i * p.kernel_row_step + c;
-    if (outputs > 1 && p.columns == 3 && p.x_output_step == p.x_column_step) {
-      // The usual window, whose neighbours read the same inputs.
-#pragma GCC unroll 2
-      for (int v = 0; v < vectors; ++v) {
-        hn::Vec<Tag> weights[3];
-#pragma GCC unroll 3
-        for (int j = 0; j < 3; ++j)
-          weights[j] = hn::LoadU(tag, kernel + j * p.kernel_column_step + v * lanes);
-#pragma GCC unroll 6
-        for (int in = 0; in < outputs + 2; ++in) {
-          const auto value = hn::LoadU(tag, x + in * p.x_column_step + v * lanes);
-#pragma GCC unroll 3
-          for (int j = 0; j < 3; ++j) {
-            if (in >= j && in - j < outputs)
-              sums[v * outputs + in - j] =
-                  hn::MulAdd(weights[j], value, sums[v * outputs + in - j]);
-          }
-        }
-      }
-      continue;
-    }
     for (int64_t j = p.columns; j > 0; --j, x += p.x_column_step, kernel += p.kernel_column_step) {
 #pragma GCC unroll 8
       for (int s = 0; s < outputs * vectors; ++s) {
@@ -117,6 +96,95 @@ HWY_NOINLINE void convolve_patch(const Patch& shared_patch, const Epilogue& shar
     convolve_block<outputs, 1>(hn::CappedTag<float, 1>(), patch, epilogue, c);
 }
 
+// A whole row of outputs of the usual window, for one vector of channels. The weights stay in
+// registers, and each input is read once. A row of padding is one vector of zeros.
+template <int stride>
+HWY_INLINE void slide_along(const Patch& p, const Slide& width, TapRange rows,
+                            const Epilogue& epilogue, int64_t c) {
+  const hn::ScalableTag<float> tag;
+  using Vector = hn::Vec<decltype(tag)>;
+  HWY_ALIGN static constexpr float zeros[hn::MaxLanes(tag)] = {};
+  Vector weights[3][3];
+  const float* x[3];
+  int64_t steps[3];
+#pragma GCC unroll 3
+  for (int i = 0; i < 3; ++i) {
+    const bool is_inside = i >= rows.first && i < rows.last;
+    x[i] = is_inside ? p.x + (i - rows.first) * p.x_row_step + c : zeros;
+    steps[i] = is_inside ? p.x_column_step : 0;
+#pragma GCC unroll 3
+    for (int j = 0; j < 3; ++j) {
+      weights[i][j] = hn::LoadU(
+          tag, is_inside ? p.kernel + i * p.kernel_row_step + j * p.kernel_column_step + c : zeros);
+    }
+  }
+  const Vector center = hn::LoadU(tag, epilogue.center ? epilogue.center + c : zeros);
+  const Vector scale = epilogue.scale ? hn::LoadU(tag, epilogue.scale + c) : hn::Set(tag, 1);
+  const Vector bias = hn::LoadU(tag, epilogue.bias ? epilogue.bias + c : zeros);
+  const Vector lowest = hn::Set(tag, epilogue.lowest), highest = hn::Set(tag, epilogue.highest);
+  int64_t element = p.element + c;
+  const auto finish = [&](Vector sum) HWY_ATTR {
+    sum = hn::MulAdd(hn::Sub(sum, center), scale, bias);
+    if (epilogue.residual) sum = hn::Add(sum, hn::LoadU(tag, epilogue.residual + element));
+    hn::StoreU(clamped(sum, lowest, highest), tag, p.y + element);
+    element += p.y_step;
+  };
+  Vector column[3];
+  const auto advance = [&]() HWY_ATTR {
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; x[i] += steps[i], ++i) column[i] = hn::LoadU(tag, x[i]);
+  };
+  const auto with_tap = [&](int j, Vector sum) HWY_ATTR {
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; ++i) sum = hn::MulAdd(weights[i][j], column[i], sum);
+    return sum;
+  };
+
+  // The sums so far of this output, and with a stride of one, of the next.
+  Vector sum = hn::Zero(tag), next = sum;
+  if (width.pad == 0) {
+    advance();
+    sum = with_tap(0, sum);
+  }
+  if constexpr (stride == 1) {
+    advance();
+    sum = with_tap(1, sum);
+    next = with_tap(0, next);
+  }
+  const int64_t whole = std::min((width.input + width.pad - 3) / stride + 1, width.output);
+  for (int64_t out = 0; out < whole; ++out) {
+    advance();
+    if constexpr (stride == 2) {
+      sum = with_tap(1, sum);
+      advance();
+    }
+    finish(with_tap(2, sum));
+    sum = with_tap(stride == 1 ? 1 : 0, next);
+    if constexpr (stride == 1) next = with_tap(0, hn::Zero(tag));
+  }
+  if (whole == width.output) return;
+  if constexpr (stride == 2) {
+    advance();
+    sum = with_tap(1, sum);
+  }
+  finish(sum);
+}
+
+bool can_slide(const Geometry& geometry) {
+  const Slide& width = geometry.axes[2];
+  return geometry.axes[1].size == 3 && width.size == 3 && width.dilation == 1 &&
+         width.stride <= 2 && (width.pad == 0 || width.pad == 1) && width.input >= 3 &&
+         width.position(width.output - 1, 1) < width.input &&
+         geometry.channels >= int64_t(hn::Lanes(hn::ScalableTag<float>()));
+}
+
+template <int stride>
+HWY_NOINLINE void slide(Patch patch, Slide width, TapRange rows, Epilogue epilogue) {
+  const int64_t lanes = hn::Lanes(hn::ScalableTag<float>());
+  for (int64_t c = 0; c < patch.channels; c += lanes)
+    slide_along<stride>(patch, width, rows, epilogue, std::min(c, patch.channels - lanes));
+}
+
 // With fewer channels than lanes, as many adjacent pixels as there are lanes count as one, for
 // which this repeats the kernel. Gives that patch.
 Patch widened(Patch patch, const Geometry& geometry, const float* taps, float* repeated) {
@@ -153,11 +221,19 @@ void convolve_rows(const Geometry& geometry, const Phase& phase, const float* x,
               .is_plain = epilogue.is_empty()};
   Patch wide = scratch ? widened(patch, geometry, kernel + phase.taps.offset, scratch) : patch;
   const int64_t pixels = wide.channels / channels;
+  const bool slides = can_slide(geometry);
   for (int64_t line = first; line < last; ++line) {
     const int64_t image = line / height.output, y_row = line % height.output;
     const TapRange rows(height, y_row);
     const int64_t row = image * height.input + height.position(y_row, rows.first);
     const int64_t start = phase.positions.offset + image * y_strides[0] + y_row * y_strides[1];
+    if (slides) {
+      patch.x = x + row * width.input * channels;
+      patch.kernel = kernel + phase.taps.offset;
+      patch.element = start;
+      (width.stride == 1 ? slide<1> : slide<2>)(patch, width, rows, epilogue);
+      continue;
+    }
     patch.rows = rows.last - rows.first;
     for (int64_t out = 0; out < width.output;) {
       const TapRange columns(width, out);

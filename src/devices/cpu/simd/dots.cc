@@ -103,7 +103,7 @@ Kernel compile_dots(const Site& site) {
   Lines many{b, site.address(b), b.dims.back(), b.strides.back(), 1};
   if (few.count > many.count) std::swap(few, many);
   // Each of the few finds a group of the many in the first-level cache.
-  const int64_t group = round_up(std::max<int64_t>(4096 / depth, 1), 4);
+  const int64_t group = round_up(std::max<int64_t>((few.count > 1 ? 1024 : 4096) / depth, 1), 4);
   const int64_t groups = ceil_div(many.count, group), matrices = product(a.dims, 0, batch_axes);
   const double nanoseconds = 0.06 * double(a.count()) * double(b.dims.back());
   return {[=, target = site.result_address(), dots = dot_loop(a.dtype)](const Frame& frame) {

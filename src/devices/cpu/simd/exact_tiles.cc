@@ -127,6 +127,12 @@ void scan_rows(const void* in, void* out, int64_t rows, int64_t columns) {
   }
 }
 
+template <Fn fn, class T, int64_t width>
+HWY_INLINE void combine_lines(const Stored<T>* x, const Stored<T>* y, Stored<T>* out) {
+#pragma omp simd
+  for (int64_t i = 0; i < width; ++i) out[i] = of_two<fn, T>(x[i], y[i]);
+}
+
 // Pairwise too, on as many columns as stay in registers.
 template <Fn fn, class T, int64_t width>
 void combine_strip(const Stored<T>* x, int64_t stride, int64_t rows, Stored<T>* out) {
@@ -139,11 +145,15 @@ void combine_strip(const Stored<T>* x, int64_t stride, int64_t rows, Stored<T>* 
   Stored<T> totals[width];
 #pragma omp simd
   for (int64_t i = 0; i < width; ++i) totals[i] = x[i];
-  while (--rows > 0) {
-    x += stride;
-#pragma omp simd
-    for (int64_t i = 0; i < width; ++i) totals[i] = of_two<fn, T>(totals[i], x[i]);
+  // A narrow strip would wait for each row's result.
+  for (; width * sizeof(T) <= 64 && rows > 4; rows -= 4, x += 4 * stride) {
+    Stored<T> early[width], late[width];
+    combine_lines<fn, T, width>(x + stride, x + 2 * stride, early);
+    combine_lines<fn, T, width>(x + 3 * stride, x + 4 * stride, late);
+    combine_lines<fn, T, width>(early, late, early);
+    combine_lines<fn, T, width>(totals, early, totals);
   }
+  while (--rows > 0) combine_lines<fn, T, width>(totals, x += stride, totals);
 #pragma omp simd
   for (int64_t i = 0; i < width; ++i) out[i] = totals[i];
 }

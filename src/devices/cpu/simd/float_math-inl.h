@@ -41,16 +41,21 @@ HWY_INLINE Floats power_of_two(hn::Vec<IntTag> exponent) {
 }
 
 HWY_INLINE Floats exp(Floats x) {
-  const Floats bounded = hn::Min(hn::Max(x, all(-104)), all(89));
+  const Floats bounded = hn::Min(all(89), hn::Max(all(-104), x));
   const Floats n = hn::Round(hn::Mul(bounded, all(1.44269504f)));
   const Floats r = hn::NegMulAdd(n, all(ln2_low), hn::NegMulAdd(n, all(ln2_high), bounded));
   const Floats series =
       polynomial(r, 1, 1, 1 / 2.f, 1 / 6.f, 1 / 24.f, 1 / 120.f, 1 / 720.f, 1 / 5040.f);
+#if HWY_TARGET <= HWY_AVX3
+  // Here the bounds have let a NaN through.
+  return Floats{_mm512_maskz_scalef_ps(0xFFFF, series.raw, n.raw)};
+#else
   // In two factors, so that overflow and underflow come out of the multiplication.
   const auto whole = hn::ConvertTo(IntTag(), n), half = hn::ShiftRight<1>(whole);
   const Floats result =
       hn::Mul(hn::Mul(series, power_of_two(half)), power_of_two(hn::Sub(whole, half)));
   return hn::IfThenElse(hn::IsNaN(x), x, result);
+#endif
 }
 
 HWY_INLINE Floats log(Floats x) {
@@ -101,12 +106,16 @@ HWY_INLINE Floats erfc(Floats x) {
   return hn::IfThenElse(hn::Eq(x, all(0)), all(1), result);
 }
 
+// A minimax fit, within 2e-8 up to where the function rounds to one.
 HWY_INLINE Floats erf(Floats x) {
-  const Floats series =
-      polynomial(hn::Mul(x, x), 1, -1 / 3.f, 1 / 10.f, -1 / 42.f, 1 / 216.f, -1 / 1320.f);
-  return hn::IfThenElse(hn::Lt(hn::Abs(x), all(0.5f)),
-                        hn::Mul(hn::Mul(x, all(1.12837917f)), series),
-                        hn::CopySign(hn::Sub(all(1), erfc_of_size(x)), x));
+  const Floats size = hn::Abs(x), square = hn::Mul(x, x);
+  const Floats above = polynomial(square, 1.12837915f, 0.190392101f, 0.0527468406f, 0.00376500267f,
+                                  0.000284869262f, 2.05020413e-6f);
+  const Floats below = polynomial(square, 1, 0.502063351f, 0.114103187f, 0.0149679908f,
+                                  0.00116238694f, 3.80922174e-5f);
+  const Floats fit = hn::Div(hn::Mul(size, above), below);
+  return hn::CopySignToAbs(
+      hn::IfThenElse(hn::Or(hn::Gt(size, all(3.92f)), hn::Gt(fit, all(1))), all(1), fit), x);
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE

@@ -27,6 +27,21 @@ constexpr int row_vectors = 8;
 template <int vectors>
 constexpr int most_rows = vectors == 1 ? 10 : gemm_tile_rows;
 
+// The elements of A and B: floats, or pairs of bf16 in the place of each f32.
+struct Pair;
+template <class Element>
+using Sum = std::conditional_t<std::is_same_v<Element, Pair>, float, Element>;
+
+template <class Element, class Vector>
+HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) {
+  if constexpr (std::is_same_v<Element, Pair>) {
+    asm("vdpbf16ps %1, %2, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+  } else {
+    return hn::MulAdd(a, b, sum);
+  }
+}
+
 template <class T>
 constexpr int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
 template <class T>
@@ -54,9 +69,10 @@ struct Lookahead {
   }
 
 // The tile of C that starts at (row, column). If it is ragged, the columns end in its last vector.
-template <class T, int rows, int vectors, bool is_ragged = false>
+template <class Element, int rows, int vectors, bool is_ragged = false>
 HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t column,
                                 Lookahead lookahead) {
+  using T = Sum<Element>;
   const hn::ScalableTag<T> tag;
   using Vector = hn::Vec<decltype(tag)>;
   constexpr int64_t n = lanes<T>;
@@ -98,7 +114,8 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v)
       line[v] = load(b + v / panel_vectors * (panel_stride - panel_columns<T>), v);
-    WEFT_EACH_SUM(sums[r][v] = hn::MulAdd(hn::Set(tag, a[r][*offset]), line[v], sums[r][v]));
+    WEFT_EACH_SUM(sums[r][v] =
+                      add_product<Element>(hn::Set(tag, a[r][*offset]), line[v], sums[r][v]));
   }
 
   if (block.accumulates) {
@@ -189,12 +206,13 @@ void multiply_edge(const GemmBlock& block, int64_t row, int64_t column, int rows
   finish_edge<lanes<T>>(block, epilogue, edge, width, row, column, rows, 0);
 }
 
-template <class T, int vectors = panel_vectors>
+template <class Element, int vectors = panel_vectors>
 void multiply_panel(const GemmBlock& block, int64_t column, const char* next) {
+  using T = Sum<Element>;
   const int64_t count = block.columns - column;
   if constexpr (vectors > 1) {
     if (count <= (vectors - 1) * lanes<T>)
-      return multiply_panel<T, vectors - 1>(block, column, next);
+      return multiply_panel<Element, vectors - 1>(block, column, next);
   }
   // The rows are shared out evenly, since a short tile cannot keep the multipliers busy.
   const int64_t tiles = ceil_div(block.rows, most_rows<vectors>);
@@ -210,9 +228,9 @@ void multiply_panel(const GemmBlock& block, int64_t column, const char* next) {
     }
     const int rows = static_cast<int>(least + (tile < longer));
     if (count >= vectors * lanes<T>) {
-      multiply_rows<T, vectors>(block, row, column, rows, lookahead);
+      multiply_rows<Element, vectors>(block, row, column, rows, lookahead);
     } else if constexpr (has_masks) {
-      multiply_rows<T, vectors, true>(block, row, column, rows, lookahead);
+      multiply_rows<Element, vectors, true>(block, row, column, rows, lookahead);
     } else {
       multiply_edge<T, vectors>(block, row, column, rows, lookahead);
     }
@@ -221,35 +239,36 @@ void multiply_panel(const GemmBlock& block, int64_t column, const char* next) {
   }
 }
 
-template <class T>
+template <class Element>
 void multiply(const GemmBlock& block) {
+  using T = Sum<Element>;
   int64_t column = 0;
   for (; block.rows == 1 && column + row_vectors * lanes<T> <= block.columns;
        column += row_vectors * lanes<T>)
-    multiply_tile<T, 1, row_vectors>(block, 0, column, {});
+    multiply_tile<Element, 1, row_vectors>(block, 0, column, {});
   for (; column < block.columns; column += panel_columns<T>) {
     const void* next = column + panel_columns<T> < block.columns
                            ? static_cast<const T*>(block.b) +
                                  (column / panel_columns<T> + 1) * block.b_panel_stride
                            : block.next_b;
-    multiply_panel<T>(block, column, block.prefetches ? static_cast<const char*>(next) : nullptr);
+    multiply_panel<Element>(block, column,
+                            block.prefetches ? static_cast<const char*>(next) : nullptr);
   }
 }
 
 template <class T>
 void pack(const void* matrix, Strides strides, int64_t depth, int64_t columns, void* panels,
-          int64_t panel_stride) {
+          int64_t width, int64_t panel_stride) {
   const hn::ScalableTag<T> tag;
-  constexpr int64_t width = panel_columns<T>;
   const T* b = static_cast<const T*>(matrix);
   T* packed = static_cast<T*>(panels);
-  const int64_t whole = strides.column == 1 ? columns / width : 0;
+  const int64_t whole = strides.column == 1 && width == panel_columns<T> ? columns / width : 0;
   for (int64_t k = 0; k < depth; ++k) {
     for (int64_t panel = 0; panel < whole; ++panel) {
       const T* from = b + k * strides.row + panel * width;
       __builtin_prefetch(from + 8 * strides.row);
 #pragma GCC unroll 4
-      for (int64_t i = 0; i < width; i += lanes<T>)
+      for (int64_t i = 0; i < panel_columns<T>; i += lanes<T>)
         hn::StoreU(hn::LoadU(tag, from + i), tag, packed + panel * panel_stride + k * width + i);
     }
   }
@@ -262,13 +281,26 @@ void pack(const void* matrix, Strides strides, int64_t depth, int64_t columns, v
   }
 }
 
-template <class T>
+template <class Element>
 GemmKernel kernel_of() {
-  return {multiply<T>, pack<T>, lanes<T>, panel_columns<T>, has_masks ? 1 : lanes<T>};
+  using T = Sum<Element>;
+  return {multiply<Element>, pack<T>, lanes<T>, panel_columns<T>, has_masks ? 1 : lanes<T>};
 }
 
 GemmKernel find_gemm(DType dtype) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if (dtype == bf16) return kernel_of<Pair>();
+#endif
   return dtype == f32 ? kernel_of<float>() : kernel_of<double>();
+}
+
+bool has_fast_pairs() {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // Only AMD's cores issue the instruction as often as a multiply-add.
+  return __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE
@@ -278,6 +310,9 @@ HWY_AFTER_NAMESPACE();
 namespace weft::cpu {
 
 HWY_EXPORT(find_gemm);
+HWY_EXPORT(has_fast_pairs);
+
+bool multiplies_pairs() { return HWY_DYNAMIC_DISPATCH(has_fast_pairs)(); }
 
 GemmKernel gemm_kernel(DType dtype) { return HWY_DYNAMIC_DISPATCH(find_gemm)(dtype); }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "devices/cpu/epilogue.h"
 #include "devices/cpu/strided.h"
 
@@ -31,9 +33,14 @@ struct GemmBlock {
 
 struct GemmKernel {
   void (*multiply)(const GemmBlock& block);
-  // Copies a matrix to panels whose rows are adjacent, and pads the last with zeros.
+  // Copies a matrix to panels whose rows are `width` apart, and pads the last with zeros.
   void (*pack)(const void* b, Strides strides, int64_t depth, int64_t columns, void* packed,
-               int64_t panel_stride);
+               int64_t width, int64_t panel_stride);
+  // For a matrix of this many columns. Gaps would leave part of the cache unused.
+  int64_t packed_width(int64_t columns) const {
+    return std::min(round_up(columns, lanes), panel_columns);
+  }
+
   int64_t lanes, panel_columns;
   // It reads the columns of B in whole groups of this many.
   int64_t read_columns;
@@ -42,7 +49,9 @@ struct GemmKernel {
 // The rows of C that stay in registers.
 inline constexpr int gemm_tile_rows = 6;
 
-// For f32 or f64, on this CPU's widest vectors.
+// For f32 or f64, on this CPU's widest vectors. Where it `multiplies_pairs`, also for bf16: each
+// element of A and B is then two of those, from successive steps of depth, and C is f32.
 GemmKernel gemm_kernel(DType dtype);
+bool multiplies_pairs();
 
 }  // namespace weft::cpu

@@ -22,11 +22,13 @@ inline constexpr bool has_masks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 template <class Tag>
 using HalfOf = hn::CappedTag<hn::TFromD<Tag>, HWY_MAX(hn::MaxLanes(Tag()) / 2, 1)>;
 
-// `fn` is add, min or max. A NaN on either side wins.
+// `fn` is add, mul, min or max. A NaN on either side wins.
 template <Fn fn, class Vector>
 HWY_INLINE Vector combined(Vector x, Vector y) {
   if constexpr (fn == Fn::add) {
     return hn::Add(x, y);
+  } else if constexpr (fn == Fn::mul) {
+    return hn::Mul(x, y);
   } else if constexpr (!hwy::IsFloat<hn::TFromV<Vector>>()) {
     return fn == Fn::min ? hn::Min(x, y) : hn::Max(x, y);
   } else if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) {

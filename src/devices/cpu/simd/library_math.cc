@@ -98,6 +98,12 @@ HWY_INLINE hn::Vec<Tag> approximate(Tag tag, hn::Vec<Tag> x, hn::Vec<Tag> y, hn:
                                  hn::And(hn::Eq(x, zero), hn::Gt(y, zero)));
     holds = hn::Or(holds, is_zero);
     return hn::IfThenZeroElse(is_zero, power);
+  } else if constexpr (fn == Fn::rem) {
+    // Exact for f32s in f64.
+    const auto times = hn::Trunc(hn::Div(x, y));
+    holds = hn::And(hn::Lt(hn::Abs(times), hn::Set(tag, 0x1p24)),
+                    hn::Lt(hn::Abs(y), hn::Set(tag, 1e39)));
+    return hn::CopySign(hn::NegMulAdd(times, y, x), x);
   } else if constexpr (fn == Fn::atan2) {
     const auto angle = approximate<Fn::atan>(tag, hn::Div(x, y), y, holds);
     const auto turn = hn::CopySign(hn::Set(tag, std::numbers::pi_v<T>), x);
@@ -164,8 +170,8 @@ TileLoop find_library_loop(Fn fn, DType dtype) {
   if (hn::MaxLanes(hn::ScalableTag<double>()) == 1) return nullptr;
   if (dtype == f64) return loop_in<double, exp, log, log1p, tanh, sigmoid>(fn);
   if (dtype != f32) return nullptr;
-  // These two lose digits on the way.
-  const TileLoop in_f64 = loop_among<float, double, pow, lgamma>(fn);
+  // These lose digits on the way.
+  const TileLoop in_f64 = loop_among<float, double, pow, rem, lgamma>(fn);
   return in_f64 ? in_f64 : loop_in<float>(fn);
 }
 

@@ -24,7 +24,7 @@ struct Move {
 };
 
 template <class Tag, class T>
-void fill_rows(Tag tag, Move<T> move) {
+HWY_INLINE void fill_rows(Tag tag, const Move<T>& move) {
   constexpr int64_t n = hn::MaxLanes(Tag());
   auto [from, in, to, out, rows, columns] = move;
   if constexpr (n > 1) {
@@ -113,8 +113,8 @@ void interleave(const T* __restrict from, int64_t stride, T* __restrict to, int6
 }
 
 template <class T>
-void rearrange(Move<T> move) {
-  const auto [from, in, to, out, rows, columns] = move;
+void rearrange(const T* from, Strides in, T* to, Strides out, int64_t rows, int64_t columns) {
+  const Move<T> move{from, in, to, out, rows, columns};
   if (out.column == 1) {
     if (in.column == 0) return fill_rows(hn::ScalableTag<T>(), move);
     if (in.row == 1 && out.row == columns && rows >= 16) {
@@ -132,7 +132,7 @@ void rearrange(Move<T> move) {
   }
   // The inner loop should be the long one.
   if (columns < 4 && rows > 4)
-    return rearrange<T>({from, {in.column, in.row}, to, {out.column, out.row}, columns, rows});
+    return rearrange(from, {in.column, in.row}, to, {out.column, out.row}, columns, rows);
   for (int64_t row = 0; row < rows; ++row) {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < columns; ++i)
@@ -140,10 +140,27 @@ void rearrange(Move<T> move) {
   }
 }
 
+void gather(const std::byte* table, int64_t row_bytes, std::span<const int64_t> indices,
+            std::byte* to, int64_t bytes) {
+  const hn::CappedTag<std::uint8_t, 64> tag;
+  constexpr int64_t n = hn::MaxLanes(tag);
+  auto* out = reinterpret_cast<std::uint8_t*>(to);
+  for (const int64_t index : indices) {
+    const auto* const row = reinterpret_cast<const std::uint8_t*>(table) + index * row_bytes;
+    if (n == 1 || bytes > 2048) {
+      std::memcpy(out, row, bytes);
+    } else {
+      for (int64_t i = 0; i < bytes - n; i += n) hn::StoreU(hn::LoadU(tag, row + i), tag, out + i);
+      hn::StoreU(hn::LoadU(tag, row + bytes - n), tag, out + bytes - n);
+    }
+    out += bytes;
+  }
+}
+
 void rearrange_any(const void* from, Strides in, void* to, Strides out, int64_t rows,
                    int64_t columns, std::size_t element_bytes) {
   visit_size(element_bytes, [&]<class T>(T) {
-    rearrange<T>({static_cast<const T*>(from), in, static_cast<T*>(to), out, rows, columns});
+    rearrange(static_cast<const T*>(from), in, static_cast<T*>(to), out, rows, columns);
   });
 }
 
@@ -155,6 +172,12 @@ HWY_AFTER_NAMESPACE();
 namespace weft::cpu {
 
 HWY_EXPORT(rearrange_any);
+HWY_EXPORT(gather);
+
+void gather_long_rows(const std::byte* table, int64_t row_bytes, std::span<const int64_t> indices,
+                      std::byte* to, int64_t bytes) {
+  HWY_DYNAMIC_DISPATCH(gather)(table, row_bytes, indices, to, bytes);
+}
 
 void rearrange_matrix(const void* from, Strides in, void* to, Strides out, int64_t rows,
                       int64_t columns, std::size_t element_bytes) {

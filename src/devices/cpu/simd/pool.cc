@@ -61,24 +61,30 @@ struct Run {
   bool overwrites;
 };
 
-// `count` vectors, which are these steps apart in the input and the output.
-template <Pooling pooling, int count, class Tag, class T>
+// `count` vectors, which are these steps apart in the input and the output. If they are ragged,
+// they end where the output's step does.
+template <Pooling pooling, int count, bool is_ragged = false, class Tag, class T>
 HWY_INLINE void pool_vectors(Tag tag, Run<T> run, int64_t x_step, int64_t y_step) {
+  const auto inside = hn::FirstN(tag, is_ragged ? y_step : 1);
+  const auto load = [&](const T* x) HWY_ATTR {
+    return is_ragged ? hn::MaskedLoad(inside, tag, x) : hn::LoadU(tag, x);
+  };
   constexpr Fn combine = pooling == Pooling::max ? Fn::max : Fn::add;
   hn::Vec<Tag> results[count];
 #pragma GCC unroll 4
-  for (int i = 0; i < count; ++i) results[i] = hn::LoadU(tag, run.x + i * x_step);
+  for (int i = 0; i < count; ++i) results[i] = load(run.x + i * x_step);
   for (int64_t tap = 1; tap < run.taps.count; ++tap) {
     const T* const x = run.x + run.taps.offsets[tap];
 #pragma GCC unroll 4
     for (int i = 0; i < count; ++i)
-      results[i] = combined<combine>(results[i], hn::LoadU(tag, x + i * x_step));
+      results[i] = combined<combine>(results[i], load(x + i * x_step));
   }
 #pragma GCC unroll 4
   for (int i = 0; i < count; ++i) {
     if constexpr (pooling == Pooling::average)
       results[i] = hn::Div(results[i], hn::Set(tag, T(run.taps.count)));
-    hn::StoreU(results[i], tag, run.y + i * y_step);
+    is_ragged ? hn::BlendedStore(results[i], inside, tag, run.y + i * y_step)
+              : hn::StoreU(results[i], tag, run.y + i * y_step);
   }
 }
 
@@ -138,9 +144,17 @@ void pool_run(Tag tag, Run<T> run, int64_t windows, int64_t x_step, int64_t widt
   // A last vector pools some elements again.
   if (!is_gradient && width > n)
     return pool_run<pooling, is_gradient>(tag, run, windows, x_step, width, width - n);
-  if constexpr (n > 1) {
-    pool_run<pooling, is_gradient>(hn::CappedTag<T, (n + 3) / 4>(), run, windows, x_step, width,
-                                   done);
+  if constexpr (has_masks && !is_gradient) {
+    if (2 * width <= n && n > 4)
+      return pool_run<pooling, false>(hn::CappedTag<T, HWY_MAX(n / 2, 4)>(), run, windows, x_step,
+                                      width, 0);
+    int64_t i = 0;
+    for (; i + 4 <= windows; i += 4)
+      pool_vectors<pooling, 4, true>(tag, run.advanced(i * x_step, i * width), x_step, width);
+    for (; i < windows; ++i)
+      pool_vectors<pooling, 1, true>(tag, run.advanced(i * x_step, i * width), x_step, width);
+  } else if constexpr (n > 1) {
+    pool_run<pooling, is_gradient>(HalfOf<Tag>(), run, windows, x_step, width, done);
   }
 }
 

@@ -11,17 +11,35 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-void rotate(std::span<const Rotation> rotations, double* strip, std::int64_t columns) {
+// A row stays in registers from one rotation to the next, which mostly takes it up again.
+template <int count>
+void rotate_vectors(std::span<const Rotation> rotations, double* strip) {
   const hn::CappedTag<double, 8> tag;
-  for (const Rotation& rotation : rotations) {
-    const auto cosine = hn::Set(tag, rotation.cosine), sine = hn::Set(tag, rotation.sine);
-    double *const a = strip + rotation.a * strip_width, *const b = strip + rotation.b * strip_width;
-    for (std::int64_t i = 0; i < columns; i += std::int64_t(hn::Lanes(tag))) {
-      const auto x = hn::LoadU(tag, a + i), y = hn::LoadU(tag, b + i);
-      hn::StoreU(hn::MulAdd(cosine, x, hn::Mul(sine, y)), tag, a + i);
-      hn::StoreU(hn::NegMulAdd(sine, x, hn::Mul(cosine, y)), tag, b + i);
+  constexpr std::int64_t n = hn::MaxLanes(tag);
+  for (auto next = rotations.begin(); next != rotations.end();) {
+    hn::Vec<decltype(tag)> held[count];
+    std::int64_t row = next->a;
+#pragma GCC unroll 8
+    for (int i = 0; i < count; ++i) held[i] = hn::LoadU(tag, strip + row * strip_width + i * n);
+    for (; next != rotations.end() && next->a == row; row = next++->b) {
+      const auto cosine = hn::Set(tag, next->cosine), sine = hn::Set(tag, next->sine);
+      double *const a = strip + row * strip_width, *const b = strip + next->b * strip_width;
+#pragma GCC unroll 8
+      for (int i = 0; i < count; ++i) {
+        const auto other = hn::LoadU(tag, b + i * n);
+        hn::StoreU(hn::MulAdd(cosine, held[i], hn::Mul(sine, other)), tag, a + i * n);
+        held[i] = hn::NegMulAdd(sine, held[i], hn::Mul(cosine, other));
+      }
     }
+#pragma GCC unroll 8
+    for (int i = 0; i < count; ++i) hn::StoreU(held[i], tag, strip + row * strip_width + i * n);
   }
+}
+
+void rotate(std::span<const Rotation> rotations, double* strip, std::int64_t columns) {
+  constexpr std::int64_t n = hn::MaxLanes(hn::CappedTag<double, 8>());
+  for (; columns > 4 * n; columns -= 8 * n, strip += 8 * n) rotate_vectors<8>(rotations, strip);
+  for (; columns > 0; columns -= 2 * n, strip += 2 * n) rotate_vectors<2>(rotations, strip);
 }
 
 }  // namespace

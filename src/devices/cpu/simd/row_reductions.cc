@@ -1,5 +1,5 @@
-// Sums and extremes of rows: each row becomes one vector, and as many of those as there are lanes
-// become one.
+// Sums, products and extremes of rows: each row becomes one vector, and as many of those as there
+// are lanes become one.
 
 #include "devices/cpu/map/tiles.h"
 
@@ -55,12 +55,12 @@ HWY_INLINE hn::Vec<Tag> combine_rows(Tag tag, const T* x, int64_t columns) {
     }
   }
   if (rest > 0) {
-    // A last vector reads some elements again, which only a sum minds.
+    // A last vector reads some elements again, which extremes do not mind.
     const auto is_again = hn::FirstN(tag, n - rest);
 #pragma GCC unroll 16
     for (int i = 0; i < count; ++i) {
       const auto all = combined<fn>(parts[i], hn::LoadU(tag, x + (i + 1) * columns - n));
-      parts[i] = fn == Fn::add ? hn::IfThenElse(is_again, parts[i], all) : all;
+      parts[i] = fn <= Fn::mul ? hn::IfThenElse(is_again, parts[i], all) : all;
     }
   }
   return each_combined<fn, count>(tag, parts);
@@ -88,6 +88,7 @@ void reduce_rows(const void* in, void* out, int64_t rows, int64_t columns) {
 template <class T>
 RowLoop reduction_by(Fn combine) {
   if (combine == Fn::add) return reduce_rows<Fn::add, T>;
+  if (combine == Fn::mul) return reduce_rows<Fn::mul, T>;
   if (combine == Fn::min) return reduce_rows<Fn::min, T>;
   return combine == Fn::max ? RowLoop{reduce_rows<Fn::max, T>} : nullptr;
 }

@@ -126,10 +126,10 @@ void from_images(const float* images, const Tiling& tiling, const TileRun& run) 
   for (int64_t tile = run.count; tile > 0; --tile, points += channels) {
     const Square square = cursor.next();
     if (square.is_whole(Axis::in)) {
-      for (int64_t c = 0; c < channels; c += lanes)
+      for (int64_t c = 0; c < channels; c = next_vector(c, channels))
         transform<Axis>(images + c, square, points + c, stride);
     } else {
-      for (int64_t c = 0; c < channels; c += lanes)
+      for (int64_t c = 0; c < channels; c = next_vector(c, channels))
         transform<Axis, false>(images + c, square, points + c, stride);
     }
   }
@@ -141,7 +141,7 @@ HWY_INLINE void finish_tile(float* images, const Square& square, const float* po
                             const auto& sum_directly) {
   const bool is_plain = epilogue.is_empty();
   const int64_t channels = square.column_stride;
-  for (int64_t c = 0; c < channels; c += lanes) {
+  for (int64_t c = 0; c < channels; c = next_vector(c, channels)) {
     V rows[4][6], direct[16];
     if constexpr (has_faint_windows) sum_directly(c, direct);
     transform_columns<ToOutput, true>(points + c, {0, 6 * point_stride, point_stride}, rows);
@@ -184,13 +184,19 @@ void to_output(float* images, const Tiling& tiling, const TileRun& run,
 
 void from_kernel(const float* taps, int64_t tap_stride, float* points, int64_t point_stride,
                  int64_t count) {
-  for (int64_t i = 0; i < count; i += lanes)
+  int64_t i = 0;
+  for (; i + lanes <= count; i += lanes)
     transform<OfKernel>(taps, {i, 3 * tap_stride, tap_stride}, points + i, point_stride);
+  if (i == count) return;
+  float rest[9 * lanes] = {};
+  for (int tap = 0; tap < 9; ++tap)
+    std::copy_n(taps + tap * tap_stride + i, count - i, rest + tap * lanes);
+  transform<OfKernel>(rest, {0, 3 * lanes, lanes}, points + i, point_stride);
 }
 
 void to_kernel_gradient(float* taps, int64_t tap_stride, const float* points, int64_t point_stride,
                         int64_t count) {
-  for (int64_t i = 0; i < count; i += lanes)
+  for (int64_t i = 0; i < count; i = next_vector(i, count))
     transform<ToKernelGradient>(points, {i, 6 * point_stride, point_stride}, taps + i, tap_stride);
 }
 

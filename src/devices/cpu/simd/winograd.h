@@ -31,7 +31,7 @@ struct TiledImages {
   Tiling tiling;
 };
 
-// Channels come in whole vectors.
+// There are at least as many channels and filters as lanes.
 struct WinogradKernels {
   void (*from_input)(const float* images, const Tiling& tiling, const TileRun& run);
   void (*from_output_gradient)(const float* images, const Tiling& tiling, const TileRun& run);

@@ -21,9 +21,11 @@ using BitsTag = hn::RebindToSigned<Tag>;
 using Bits = hn::Vec<BitsTag>;
 
 HWY_INLINE Bits largest_bits(const float* values, int64_t count, Bits largest) {
-  for (int64_t i = 0; i < count; i += lanes)
-    largest = hn::Max(largest, hn::BitCast(BitsTag(), hn::Abs(hn::LoadU(Tag(), values + i))));
-  return largest;
+  const auto bits_at = [values](int64_t i) HWY_ATTR {
+    return hn::BitCast(BitsTag(), hn::Abs(hn::LoadU(Tag(), values + i)));
+  };
+  for (int64_t i = 0; i < count - lanes; i += lanes) largest = hn::Max(largest, bits_at(i));
+  return count > 0 ? hn::Max(largest, bits_at(count - lanes)) : largest;
 }
 
 // A bit for each of a tile's outputs, row by row.
@@ -97,7 +99,7 @@ HWY_NOINLINE inline void sum_windows(const float* images, const Square& in, unsi
         even[k] = odd[k] = hn::Zero(Tag());
       }
       const float* row = taps + tap * channels * filters;
-      for (int64_t c = 0; c < channels; c += 2, row += 2 * filters) {
+      for (int64_t c = 0; c + 1 < channels; c += 2, row += 2 * filters) {
         const V first = hn::LoadU(Tag(), row), second = hn::LoadU(Tag(), row + filters);
 #pragma GCC unroll 4
         for (int k = 0; k < group; ++k) {
@@ -106,6 +108,8 @@ HWY_NOINLINE inline void sum_windows(const float* images, const Square& in, unsi
         }
       }
       for (int k = 0; k < group; ++k) {
+        if (channels % 2 == 1)
+          even[k] = plus(pixels[k][channels - 1], hn::LoadU(Tag(), row), even[k]);
         even[k] = is_inside[k] ? hn::Add(even[k], odd[k]) : hn::Zero(Tag());
         odd[k] = before[k];
       }
@@ -132,7 +136,7 @@ inline void add_products(const float* const* xs, const float* const* dys, int co
                          int64_t channels, int64_t filters, float* tap) {
   constexpr int rows = 4;
   for (int64_t c = 0; c < channels; c += rows) {
-    for (int64_t f = 0; f < filters; f += lanes) {
+    for (int64_t f = 0, done = 0; f < filters; done = f + lanes, f = next_vector(f, filters)) {
       // With fewer than four channels left, the last is summed again.
       const auto row = [&](int k) { return std::min(c + k, channels - 1); };
       V sums[rows];
@@ -142,7 +146,11 @@ inline void add_products(const float* const* xs, const float* const* dys, int co
 #pragma GCC unroll 4
         for (int k = 0; k < rows; ++k) sums[k] = plus(xs[pair][row(k)], dy, sums[k]);
       }
-      for (int k = 0; k < rows; ++k) hn::StoreU(sums[k], Tag(), tap + row(k) * filters + f);
+      for (int k = 0; k < rows; ++k) {
+        float* const to = tap + row(k) * filters + f;
+        hn::StoreU(hn::IfThenElse(hn::FirstN(Tag(), done - f), hn::LoadU(Tag(), to), sums[k]),
+                   Tag(), to);
+      }
     }
   }
 }

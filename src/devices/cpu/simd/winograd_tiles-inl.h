@@ -10,6 +10,8 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
+
 #include "devices/cpu/simd/winograd.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -23,6 +25,11 @@ constexpr int64_t lanes = hn::MaxLanes(Tag());
 HWY_INLINE V times(float factor, V x) { return hn::Mul(hn::Set(Tag(), factor), x); }
 // factor * x + y
 HWY_INLINE V plus(float factor, V x, V y) { return hn::MulAdd(hn::Set(Tag(), factor), x, y); }
+
+// The start of the vector after that at `start`, or `count` if there is none. The last may overlap.
+HWY_INLINE int64_t next_vector(int64_t start, int64_t count) {
+  return start + lanes >= count ? count : std::min(start + lanes, count - lanes);
+}
 
 // A square of vectors in memory, of which only the rows and columns in range exist.
 struct Square {
