@@ -1,4 +1,4 @@
-"""Builds a workload with Keras, exports it as a SavedModel, and runs it with TensorFlow or XLA."""
+"""Builds a workload with Keras, exports it as a SavedModel, and runs it with TensorFlow, XLA or LiteRT."""
 
 import os
 from collections.abc import Callable
@@ -103,10 +103,29 @@ def export(work: Workload, x: np.ndarray, folder: Path) -> None:
     np.savez(folder / "answers.npz", node=node, y=[module.step(x)["y"].numpy() for _ in range(6)])
 
 
+def litert_runner(work: Workload, x: np.ndarray, threads: int) -> Callable:
+    from ai_edge_litert.interpreter import Interpreter
+
+    given = keras.Input(batch_shape=work.shape)
+    model = keras.Model(given, apply(work.layers, given, False))
+    converted = tf.lite.TFLiteConverter.from_keras_model(model).convert()
+    interpreter = Interpreter(model_content=converted, num_threads=threads)
+    interpreter.allocate_tensors()
+    index = interpreter.get_input_details()[0]["index"]
+
+    def call() -> None:
+        interpreter.set_tensor(index, x)
+        interpreter.invoke()
+
+    return call
+
+
 def runner(peer: str, work: Workload, x: np.ndarray, folder: Path, threads: int) -> Callable:
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     if not (folder / "answers.npz").exists():
         export(work, x, folder)
+    if peer == "litert":
+        return litert_runner(work, x, threads)
     if peer == "xla":
         compiled, value = tf.function(function(work)[0], jit_compile=True), tf.constant(x)
         concrete = compiled.get_concrete_function(value)

@@ -1,4 +1,4 @@
-"""Builds a workload with PyTorch and runs it eagerly, compiled, or exported to ONNX Runtime."""
+"""Builds a workload with PyTorch and runs it eagerly, compiled, or in ONNX Runtime or OpenVINO."""
 
 import os
 from collections.abc import Callable
@@ -70,13 +70,26 @@ def build(layers: Layers, x: torch.Tensor) -> nn.Sequential:
     return model
 
 
-def onnx_runner(model: nn.Module, x: torch.Tensor, folder: Path, threads: int) -> Callable:
+def onnx_runner(
+    peer: str, model: nn.Module, x: torch.Tensor, folder: Path, threads: int
+) -> Callable:
+    path, feeds = str(folder / "model.onnx"), {"x": x.contiguous().numpy()}
+    torch.onnx.export(model, (x,), path, input_names=["x"], opset_version=20, dynamo=False)
+    if peer == "openvino":
+        import openvino
+
+        settings = {
+            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_NUM_THREADS": threads,
+            "PERFORMANCE_HINT": "LATENCY",
+        }
+        request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
+        return lambda: request.infer(feeds, share_inputs=True, share_outputs=True)
     import onnxruntime
 
-    path, options = str(folder / "model.onnx"), onnxruntime.SessionOptions()
-    torch.onnx.export(model, (x,), path, input_names=["x"], opset_version=20, dynamo=False)
+    options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session, feeds = onnxruntime.InferenceSession(path, options), {"x": x.contiguous().numpy()}
+    session = onnxruntime.InferenceSession(path, options)
     return lambda: session.run(None, feeds)
 
 
@@ -86,8 +99,8 @@ def runner(peer: str, work: Workload, value: np.ndarray, folder: Path, threads: 
     x = torch.from_numpy(value)
     x = x.permute(0, 3, 1, 2) if x.dim() == 4 else x
     model = build(work.layers, x).to(memory_format=torch.channels_last).train(work.train)
-    if peer == "onnxruntime":
-        return onnx_runner(model, x, folder, threads)
+    if peer in ("onnxruntime", "openvino"):
+        return onnx_runner(peer, model, x, folder, threads)
     torch.set_grad_enabled(work.train)
     forward = torch.compile(model) if peer == "inductor" else model
     if not work.train:
