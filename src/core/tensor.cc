@@ -75,8 +75,13 @@ namespace {
 
 template <class T>
 std::shared_ptr<void> construct_array(std::size_t count) {
-  MemoryCharge charge(count * sizeof(T));
-  return std::move(charge).tied_to(std::shared_ptr<T[]>(new T[count]));
+  std::shared_ptr<void> memory = allocate_bytes(count * sizeof(T));
+  T* const elements = static_cast<T*>(memory.get());
+  std::uninitialized_default_construct_n(elements, count);
+  return {elements, [memory = std::move(memory), count](T* first) mutable {
+            std::destroy_n(first, count);
+            memory.reset();
+          }};
 }
 
 }  // namespace

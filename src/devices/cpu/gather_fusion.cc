@@ -2,6 +2,7 @@
 
 #include "devices/cpu/map/plan.h"
 #include "devices/cpu/operation.h"
+#include "devices/cpu/simd/mixing.h"
 #include "program/ir/trace.h"
 #include "program/passes/hoisting.h"
 #include "program/passes/passes.h"
@@ -61,8 +62,13 @@ void fuse_gathers(Program& program) {
       instruction.operands.push_back(sources[1]);
     }
     if (indices.size() == instruction.operands.size()) continue;
-    const auto compile = [map = *map, indices](const Site& site, const EpiloguePlan&) {
-      return compile_map(MapPlan(map, site, indices));
+    const auto compile = [source = GatheringMap{*map, indices}](const Site& site,
+                                                                const EpiloguePlan&) {
+      const bool has_one_result =
+          source.map.stored == std::vector{int(source.map.steps.size()) - 1};
+      const std::optional<RowMix> mix = has_one_result ? as_row_mix(source, site) : std::nullopt;
+      return mix ? compile_row_mix(*mix, site)
+                 : compile_map(MapPlan(source.map, site, source.indices));
     };
     Operation fused{{"gather+map", work.flops}, compile};
     fused.form = GatheringMap{*map, indices};

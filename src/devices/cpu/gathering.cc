@@ -64,16 +64,21 @@ double Gathering::nanoseconds() const {
   return double(rows()) * (1 + 0.03 * double(inner_ * element_bytes_));
 }
 
+Gathering::Run Gathering::run_from(const Frame& frame, int64_t row) const {
+  const int64_t slab = row / count_, start = row % count_;
+  return {frame.at(table_) + slab * size_ * inner_ * element_bytes_,
+          frame.at<int64_t>(indices_) + slab / outer_ * count_ + start, count_ - start,
+          slab + 1 == batch_ * outer_};
+}
+
 void Gathering::read(const Frame& frame, int64_t first, int64_t count, std::byte* to) const {
   const int64_t row_bytes = inner_ * element_bytes_;
   while (count > 0) {
-    const int64_t row = first / inner_, column = first % inner_;
-    const int64_t slab = row / count_, start = row % count_;
-    const int64_t columns = std::min(inner_ - column, count);
-    const int64_t rows = columns < inner_ ? 1 : std::min(count / inner_, count_ - start);
-    const std::byte* from = frame.at(table_) + slab * size_ * row_bytes + column * element_bytes_;
-    const int64_t* indices = frame.at<int64_t>(indices_) + slab / outer_ * count_ + start;
-    gather_rows(from, size_, row_bytes, {indices, std::size_t(rows)}, to, columns * element_bytes_);
+    const Run run = run_from(frame, first / inner_);
+    const int64_t column = first % inner_, columns = std::min(inner_ - column, count);
+    const int64_t rows = columns < inner_ ? 1 : std::min(count / inner_, run.rows);
+    gather_rows(run.table + column * element_bytes_, size_, row_bytes,
+                {run.indices, std::size_t(rows)}, to, columns * element_bytes_);
     first += rows * columns;
     count -= rows * columns;
     to += rows * columns * element_bytes_;

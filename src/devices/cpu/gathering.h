@@ -12,7 +12,16 @@ class Gathering {
  public:
   Gathering(const Site& site, const View& table, const View& indices);
 
+  // Rows that come from one slab of the table.
+  struct Run {
+    const std::byte* table;
+    const int64_t* indices;
+    int64_t rows;
+    bool is_last;
+  };
+
   void check(const Frame& frame) const;
+  Run run_from(const Frame& frame, int64_t row) const;
   // Elements [first, first + count).
   void read(const Frame& frame, int64_t first, int64_t count, std::byte* to) const;
 

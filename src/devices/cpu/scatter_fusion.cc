@@ -1,6 +1,7 @@
 #include "devices/cpu/map/plan.h"
 #include "devices/cpu/operation.h"
 #include "devices/cpu/scattering.h"
+#include "devices/cpu/simd/mixing.h"
 #include "program/ir/trace.h"
 #include "program/passes/hoisting.h"
 #include "program/passes/passes.h"
@@ -15,7 +16,13 @@ constexpr std::size_t min_bytes = 1 << 20;
 std::optional<GatheringMap> as_source(const Instruction& instruction) {
   const Operation* const operation = operation_of(instruction);
   const auto* const gathering = operation ? std::get_if<GatheringMap>(&operation->form) : nullptr;
-  const auto* const map = std::get_if<Map>(&instruction.primitive);
+  const auto* map = std::get_if<Map>(&instruction.primitive);
+  Map copy;
+  if (std::holds_alternative<Copy>(instruction.primitive) && instruction.operands.size() == 1 &&
+      is_dense(instruction.results[0])) {
+    copy = {1, instruction.operands[0].count(), {{.dtype = instruction.operands[0].dtype}}, {0}};
+    map = &copy;
+  }
   if (!gathering && !map) return std::nullopt;
   GatheringMap source =
       map ? GatheringMap{*map, std::vector(instruction.operands.size(), -1)} : *gathering;
@@ -31,6 +38,13 @@ std::optional<GatheringMap> as_source(const Instruction& instruction) {
 
 Kernel compile_fused(const GatheringMap& source, const Scatter& scatter, const Site& site) {
   const Scattering scattering(scatter, site);
+  if (const std::optional<RowMix> mix = as_row_mix(source, site);
+      mix && scatter.combine == Fn::add && mix->taps.size() == 1 &&
+      mix->is_inside == RowMix::none && mix->taps[0].is_skipped == RowMix::none) {
+    const View& table = site.operand(mix->taps[0].table);
+    if (table.dtype == f32 && table.dims[3] == scattering.inner())
+      return compile_scattered_row_mix(*mix, scatter, site);
+  }
   const MapPlan plan(source.map, site, source.indices, scattering.inner());
   const auto run = [=](const Frame& frame) {
     for (const Gathering& gathering : plan.gatherings) gathering.check(frame);
@@ -71,7 +85,8 @@ void fuse_scatters(Program& program) {
     const View updates = instruction.operands[2];
     const Instruction* const writer = writers[updates.buffer];
     if (!writer || reads[updates.buffer] > 1 || is_steady[updates.buffer] ||
-        !program.is_whole(updates) || writer->results[0].dtype != updates.dtype)
+        !program.is_whole(updates) || !program.is_whole(writer->results[0]) ||
+        writer->results[0].dtype != updates.dtype)
       continue;
     const std::optional<GatheringMap> source = as_source(*writer);
     // It can blame only one node for a bad index.

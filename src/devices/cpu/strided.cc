@@ -44,6 +44,13 @@ void copy_matrix(const void* from, Strides in, void* to, Strides out, int64_t ro
             out.row * bytes, rows, columns * bytes);
 }
 
+std::optional<View> one_for_each_run(const View& view, int64_t inner) {
+  View runs = collapsed(view);
+  if (runs.strides.back() != 0 || runs.dims.back() % inner != 0) return std::nullopt;
+  runs.dims.back() /= inner;
+  return collapsed(runs);
+}
+
 void read_elements(const View& view, std::size_t element_bytes, const std::byte* start,
                    int64_t first, int64_t count, std::byte* to) {
   const std::size_t rank = view.dims.size();

@@ -67,4 +67,7 @@ inline int64_t offset_of(const View& view, std::size_t axes, int64_t position) {
 void read_elements(const View& view, std::size_t element_bytes, const std::byte* start,
                    int64_t first, int64_t count, std::byte* to);
 
+// One element for each run of `inner`, if the view repeats it along that.
+std::optional<View> one_for_each_run(const View& view, int64_t inner);
+
 }  // namespace weft::cpu

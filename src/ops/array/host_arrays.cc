@@ -5,6 +5,7 @@
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
+#include "core/threads.h"
 #include "devices/cpu/map/tiles.h"
 #include "devices/cpu/strided.h"
 
@@ -39,7 +40,7 @@ Tensor as_rows(const Tensor& x, int count) {
   return x.reshaped(joined({{product(dims, 0, count)}, subrange(dims, count)}));
 }
 
-Tensor take_slices(const Tensor& x, const Dims& positions, int axis) {
+Tensor take_slices(const Tensor& x, const Dims& positions, int axis, int threads) {
   Dims dims = x.shape().dims();
   const int64_t size = dims[axis];
   dims[axis] = std::ssize(positions);
@@ -59,8 +60,19 @@ Tensor take_slices(const Tensor& x, const Dims& positions, int axis) {
   if (x.dtype() == DType::string) {
     const std::string* const source = x.data<std::string>().data();
     std::string* const target = result.data<std::string>().data();
-    for_each_slice(
-        [=](int64_t from, int64_t to) { std::copy_n(source + from, inner, target + to); });
+    const int64_t count = std::ssize(positions);
+    share_out(threads, 8 * double(result.count()), outer * count, [&](int64_t first, int64_t last) {
+      std::string* to = target + first * inner;
+      for (int64_t block = first / count, i = first % count; first < last; ++first) {
+        const std::string* const from = source + (block * size + positions[i]) * inner;
+        // Each copy branches on a length, which should not have to be waited for.
+        __builtin_prefetch(source + (block * size + positions[std::min(i + 8, count - 1)]) * inner);
+        for (int64_t k = 0; k < inner; ++k) to++->append(from[k]);
+        if (++i < count) continue;
+        ++block;
+        i = 0;
+      }
+    });
   } else if (is_plain(x.dtype())) {
     const std::size_t width = size_of(x.dtype());
     const std::byte* const source = x.bytes().data();

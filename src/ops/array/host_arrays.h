@@ -22,7 +22,7 @@ Tensor as_dtype(const Tensor& x, DType dtype);
 Tensor as_rows(const Tensor& x, int count);
 
 // The slices of `x` at `positions` along `axis`. The caller has checked that they are in range.
-Tensor take_slices(const Tensor& x, const Dims& positions, int axis = 0);
+Tensor take_slices(const Tensor& x, const Dims& positions, int axis = 0, int threads = 1);
 
 // Copies row i of `rows` to row `positions[i]` of `target`, in order. It skips negative positions.
 void put_rows(const Tensor& target, const Dims& positions, const Tensor& rows);

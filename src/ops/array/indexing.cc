@@ -51,7 +51,8 @@ Tensors gather_on_host(HostCall& op) {
   for (const int64_t index : indices) {
     if (index < 0 || index >= dims[axis]) throw index_out_of_range(index, dims[axis]);
   }
-  if (batch_dims == 0) return {take_slices(op.in(0), indices, axis).reshaped(op.out_shape())};
+  if (batch_dims == 0)
+    return {take_slices(op.in(0), indices, axis, op.threads()).reshaped(op.out_shape())};
   const int64_t count = product(op.shape(1).dims(), batch_dims);
   const int64_t outer = product(dims, batch_dims, axis);
   Dims rows;

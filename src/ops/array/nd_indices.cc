@@ -43,7 +43,7 @@ Prim flat_indices(Prim indices, const Dims& bounds, BadIndices bad) {
   Prim flat = full(program, i64, shape, 0);
   Prim is_valid = full(program, boolean, shape, true);
   for (int axis = 0; axis < std::ssize(bounds); ++axis) {
-    const Prim coordinate = cast(reshape(narrow(indices, -1, axis, 1), shape), i64);
+    const Prim coordinate = dense(cast(reshape(narrow(indices, -1, axis, 1), shape), i64));
     const Prim is_inside = (coordinate >= 0) & (coordinate < bounds[axis]);
     if (bad == BadIndices::fail) {
       check(is_inside, cat("index {} is out of range for axis ", axis, " of size ", bounds[axis]),

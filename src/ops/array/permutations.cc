@@ -116,13 +116,30 @@ Prims lower_roll(Lowering& op) {
   if (x.count() == 0) return {x};
   const Dims axes = op.ints(2);
   const Prim shifts = reshape(cast(op.in(1), i64), {std::ssize(axes)});
+  Prims sources(x.rank());
+  int first = x.rank(), end = 0;
   for (int64_t i = 0; i < std::ssize(axes); ++i) {
     const int axis = normalize_axis(axes[i], x.rank());
     const int64_t size = x.shape()[axis];
-    const Prim source = iota(op.program(), i64, {size}) + size - narrow(shifts, 0, i, 1) % size;
-    x = gather(x, source % size, axis);
+    if (!sources[axis]) sources[axis] = iota(op.program(), i64, {size});
+    sources[axis] = (sources[axis] + size - narrow(shifts, 0, i, 1) % size) % size;
+    first = std::min(first, axis);
+    end = std::max(end, axis + 1);
   }
-  return {x};
+  if (first >= end || product(x.dims(), end) < 8) {
+    for (int axis = first; axis < end; ++axis)
+      x = sources[axis] ? gather(x, sources[axis], axis) : x;
+    return {x};
+  }
+  // Long rows move only once.
+  Prim rows = sources[first];
+  for (int axis = first + 1; axis < end; ++axis) {
+    const int64_t size = x.shape()[axis];
+    rows = expand_dims(rows, -1) * size +
+           (sources[axis] ? sources[axis] : iota(op.program(), i64, {size}));
+  }
+  const Shape table{product(x.dims(), 0, first), rows.count(), product(x.dims(), end)};
+  return {reshape(gather(reshape(x, table), rows, 1), x.shape())};
 }
 
 constexpr OpDef table[] = {

@@ -57,6 +57,23 @@ constexpr OpDef on_host(std::string_view schema, Gradient gradient) {
   };
 }
 
+// A recurrence carries a positive argument to where the asymptotic series holds.
+Prim digamma(Prim x) {
+  constexpr double series[] = {1.0 / 12,  -1.0 / 120,     1.0 / 252, -1.0 / 240,
+                               1.0 / 132, -691.0 / 32760, 1.0 / 12};
+  const int steps = x.dtype() == f64 ? 10 : 6, terms = x.dtype() == f64 ? 7 : 3;
+  const Prim start = where(x < 0, 1 - x, x), far = start + steps, inverse = 1 / far;
+  const Prim square = inverse * inverse;
+  Prim rest = square * series[terms - 1];
+  for (int k = terms - 2; k >= 0; --k) rest = (rest + series[k]) * square;
+  rest = rest + 0.5 * inverse;
+  for (int k = steps - 1; k >= 0; --k) rest = rest + 1 / (start + k);
+  const Prim offset = x - map(Fn::round, x);
+  const Prim reflection = std::numbers::pi / map(Fn::tan, std::numbers::pi * offset);
+  const Prim value = log(far) - rest - where((x < 0) & (abs(offset) < 0.5), reflection, 0);
+  return where((x <= 0) & equal(x, floor(x)), NAN, value);
+}
+
 Value lgamma(const Value& x) { return call("Lgamma", {x}); }
 
 Values erf_gradient(const Backward& op) {
@@ -140,7 +157,12 @@ constexpr OpDef table[] = {
         .gradient = ndtri_gradient,
         .lower = [](Lowering& op) -> Prims { return {normal_quantile(widened(op.in(0)))}; },
     },
-    on_host<special::digamma>("Digamma(x: T) -> (y: T); T: float_types", digamma_gradient),
+    {
+        .schema = "Digamma(x: T) -> (y: T); T: float_types",
+        .shape = same_as_input,
+        .gradient = digamma_gradient,
+        .lower = [](Lowering& op) -> Prims { return {digamma(widened(op.in(0)))}; },
+    },
     on_host<special::polygamma>("Polygamma(a: T, x: T) -> (z: T); T: float_types",
                                 polygamma_gradient),
     on_host<special::zeta>("Zeta(x: T, q: T) -> (z: T); T: float_types", zeta_gradient),

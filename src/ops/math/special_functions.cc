@@ -5,8 +5,6 @@
 
 namespace weft::math::special {
 
-double digamma(double x) { return Eigen::numext::digamma(x); }
-
 double zeta(double x, double q) {
   // At a pole of odd order, the two sides disagree.
   if (x > 1 && q <= 0 && q == std::floor(q)) return std::fmod(x, 2) == 0 ? INFINITY : NAN;
@@ -18,7 +16,7 @@ double zeta(double x, double q) {
 }
 
 double polygamma(double order, double x) {
-  if (order == 0) return digamma(x);
+  if (order == 0) return Eigen::numext::digamma(x);
   if (order < 0 || order != std::floor(order)) return NAN;
   return std::pow(-1, order + 1) * std::tgamma(order + 1) * zeta(order + 1, x);
 }

@@ -4,7 +4,6 @@
 
 namespace weft::math::special {
 
-double digamma(double x);
 double polygamma(double order, double x);
 // Hurwitz's.
 double zeta(double x, double q);

@@ -30,7 +30,8 @@ Prims lower_to_dense(Lowering& op) {
   const Prim flat = flat_indices(reshape(op.in(0), {count, shape.rank()}), shape.dims());
   if (op.attr<bool>("validate_indices") && count > 1) {
     check(narrow(flat, 0, 0, count - 1) < narrow(flat, 0, 1, count - 1),
-          "entry {} is repeated or out of order", iota(op.program(), i64, {count - 1}) + 1);
+          "entry {} is repeated or out of order",
+          narrow(iota(op.program(), i64, {count}), 0, 1, count - 1));
   }
   const Prim defaults = broadcast_to(op.in(3), {shape.count()});
   return {reshape(scatter(Fn::second, defaults, flat, op.in(2)), shape)};

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 
 #include "ops/op_kit.h"
 #include "ops/strings/elements.h"
@@ -6,7 +7,8 @@
 namespace weft {
 namespace {
 
-using Tokens = std::vector<std::string_view>;
+// It grows without copies or fresh pages.
+using Tokens = std::deque<std::string_view>;
 constexpr std::size_t npos = std::string_view::npos;
 
 class ByteSet {
@@ -55,7 +57,8 @@ void split_at(std::string_view text, std::string_view separator, int64_t limit, 
       tokens.push_back(text.substr(0, white_space.span(text, false)));
       text = without_leading_space(text.substr(tokens.back().size()));
     } else {
-      const std::size_t end = text.find(separator);
+      const std::size_t end =
+          separator.size() == 1 ? text.find(separator[0]) : text.find(separator);
       if (end == npos) break;
       tokens.push_back(text.substr(0, end));
       text.remove_prefix(end + separator.size());
@@ -92,13 +95,14 @@ Tensors split_rows(HostCall& op) {
   const Tensor values(DType::string, {std::ssize(tokens)});
   int64_t* next = indices.data<int64_t>().data();
   const std::span<std::string> texts = strings_of(values);
+  auto text = tokens.begin();
   int64_t widest = 0;
   for (int64_t row = 0, token = 0; row < std::ssize(ends); ++row) {
     widest = std::max(widest, ends[row] - token);
     for (int64_t column = 0; token < ends[row]; ++token, ++column) {
       *next++ = row;
       *next++ = column;
-      texts[token].append(tokens[token]);
+      texts[token].append(*text++);
     }
   }
   return {indices, values, Tensor::of(Dims{std::ssize(ends), widest})};

@@ -10,6 +10,8 @@ Prim dense_as(Prim x, const Shape& shape) { return x.builder().dense(reshape(x, 
 
 }  // namespace
 
+Prim dense(Prim x) { return x.builder().dense(x); }
+
 Prim gather(Prim x, Prim indices, int axis, int batch_dims) {
   axis = normalize_axis(axis, x.rank());
   const Dims& dims = x.dims();

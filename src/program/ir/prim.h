@@ -127,6 +127,8 @@ Prim windows(Prim x, const Window& window, Term fill);
 
 // Copies.
 
+// The same, side by side in memory, for a strided view that is read often.
+Prim dense(Prim x);
 Prim concat(const Prims& parts, int axis);
 Prim pad(Prim x, const Dims& before, const Dims& after, Term fill);
 // `base` with the elements that `slice(base, begin, update.dims(), steps)` views replaced.

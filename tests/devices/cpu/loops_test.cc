@@ -256,6 +256,57 @@ TEST_CASE("a map reads through a large gather's indices, and still refuses a bad
   CHECK_THROWS_WITH(fused(), Catch::Contains("7"));
 }
 
+TEST_CASE("values that are constant along long runs reach each element") {
+  const std::int64_t rows = GENERATE(1, 5, 37), run = GENERATE(128, 135, 1000, 2070, 5000);
+  const Tensors inputs{whole_numbers({rows, run}, 9).cast(f32),
+                       whole_numbers({rows, 1}, 9).cast(f32)};
+  const Numbers x = numbers_in(inputs[0]), y = numbers_in(inputs[1]);
+  Numbers scaled, chosen, centered;
+  for (std::int64_t i = 0; i < rows * run; ++i) {
+    const double own = y[i / run];
+    const auto row = std::span(x).subspan(i / run * run, run);
+    scaled.push_back((std::abs(x[i]) * own + x[i]) * own);
+    chosen.push_back(x[i] < own ? own : 2);
+    centered.push_back(x[i] - (i % run == 0 ? std::accumulate(row.begin(), row.end(), 0.0)
+                                            : x[i - 1] - centered.back()));
+  }
+  const auto numbers = [&](auto build) { return numbers_in(computed(inputs, build)); };
+  CHECK(numbers([](const Prims& in) { return (abs(in[0]) * in[1] + in[0]) * in[1]; }) == scaled);
+  CHECK(numbers([](const Prims& in) { return where(in[0] < in[1], in[1], 2); }) == chosen);
+  CHECK(numbers([](const Prims& in) { return in[0] - reduce(Fn::add, in[0], {1}, true); }) ==
+        centered);
+}
+
+TEST_CASE("weighted sums and blends of gathered rows equal those of copies") {
+  const std::int64_t inner = GENERATE(3, 5, 64, 85), outer = GENERATE(1, 3),
+                     count = 300000 / inner / outer;
+  const DType dtype = GENERATE(f32, u8);
+  const Tensors inputs{whole_numbers({outer, 9, inner}, 99).cast(dtype),
+                       whole_numbers({6, count}, 4), whole_numbers({6, count}, 2).cast(f32)};
+  for (int form = 0; form < 6; ++form) {
+    const auto build = [&](const Prims& in) {
+      const auto indices = [&](int k) { return reshape(narrow(in[1], 0, k, 1), {count}) + 4; };
+      const auto tap = [&](int k) { return cast(gather(in[0], indices(k), 1), f32); };
+      const auto weight = [&](int k) { return reshape(narrow(in[2], 0, k, 1), {count, 1}); };
+      const auto blend = [&](Prim a, Prim b, int k) { return a + (b - a) * weight(k); };
+      if (form == 0) return blend(tap(0), tap(1), 0);
+      if (form == 1)
+        return where(weight(3) < 1, blend(blend(tap(0), tap(1), 0), blend(tap(2), tap(3), 1), 2),
+                     7);
+      if (form == 2) {
+        const Prim base = full(in[0].builder(), f32, {9, inner}, 1);
+        return scatter(Fn::add, base, indices(1),
+                       reshape(narrow(weight(0) * tap(0), 0, 0, 1), {count, inner}));
+      }
+      Prim sum = tap(0) * weight(0);
+      for (int k = 1; k < form; ++k) sum = sum + where(weight(5) < k - 2, 0, tap(k) * weight(k));
+      return sum;
+    };
+    Sketch plain(inputs, [&](const Prims& in) -> Prims { return {build(in)}; });
+    CHECK(identical(computed(inputs, build), plain.run()));
+  }
+}
+
 TEST_CASE("a sort is stable, with NaNs last and zeros equal") {
   Numbers keys = wide_sweep();
   keys.insert(keys.begin() + 7, {NAN, 1, 1 + 0x1p-40, 1});

@@ -154,7 +154,7 @@ const OpCases special_functions([] {
           .op = "Digamma",
           .reference =
               each([](double x) { return slope_at([](double t) { return std::lgamma(t); }, x); }),
-          .samples = {{{uniform({23}, 0.4, 20)}}, {{values({-1.5, -0.375})}}},
+          .samples = {{{uniform({23}, 0.4, 20)}}, {{values({-1.5, -0.375, -20.25, 1000})}}},
       },
       special("Polygamma", each([](double n, double x) {
                 return std::pow(-1, n + 1) * std::tgamma(n + 1) * zeta(n + 1, x);

@@ -102,6 +102,11 @@ class Interpreter {
     const int64_t count = count_of(step);
     const View& source = step.source;
     int64_t offset = first_of(step);
+    if (step.is_by_run) {
+      read_elements(source, step.element_bytes, start, offset / plan_.run * tile_group,
+                    count / plan_.run * tile_group, own);
+      return own;
+    }
     if (!step.is_source_dense) {
       const int64_t run = source.strides.back() == 1 ? source.dims.back() : 0;
       if (count > run || offset % run + count > run) {
@@ -121,17 +126,44 @@ class Interpreter {
     std::byte* const out = result && count % tile_group == 0 ? result : registers_ + step.place;
     const auto& [x, y, z, w] = step.arguments;
     if (step.kind == Kind::apply) {
-      step.loop(
-          {{values_[x], values_[y], values_[z], values_[w]}, out, count, step.uniform_arguments});
+      const Tile tile{{values_[x], values_[y], values_[z], values_[w]},
+                      out,
+                      count,
+                      unsigned(step.uniform_arguments | step.arguments_by_run)};
+      step.arguments_by_run != 0 && count > plan_.run ? apply_by_runs(step, tile) : step.loop(tile);
     } else if (step.kind == Kind::convert) {
       step.convert(values_[x], out, count);
     } else if (step.row_loop) {
       step.row_loop(values_[x], out, rows_, columns_);
     } else {
-      copy_matrix(values_[x], {1, 0}, out, {columns_, 1}, rows_, columns_, step.element_bytes);
+      const int64_t width = step.is_by_run ? tile_group : columns_;
+      copy_matrix(values_[x], {1, 0}, out, {width, 1}, rows_, width, step.element_bytes);
     }
     if (result && out != result) std::memcpy(result, out, count * step.element_bytes);
     return out;
+  }
+
+  // Every element here has four bytes.
+  void apply_by_runs(const TileStep& step, const Tile& whole) const {
+    const int64_t run = plan_.run, even = run - run % tile_group;
+    const auto apply = [&](int64_t number, int64_t first, int64_t count, float* out) {
+      Tile part{{}, out, count, whole.uniform};
+      for (int k = 0; k < 4; ++k) {
+        const int64_t offset = step.arguments_by_run >> k & 1 ? number * tile_group
+                               : whole.uniform >> k & 1       ? 0
+                                                              : first;
+        part.in[k] = static_cast<const float*>(whole.in[k]) + offset;
+      }
+      step.loop(part);
+    };
+    for (int64_t number = 0, first = 0; first < whole.count; ++number, first += run) {
+      float* const out = static_cast<float*>(whole.out) + first;
+      // A last group overlaps the others, whose results may replace its arguments.
+      float last[tile_group];
+      if (even < run) apply(number, first + run - tile_group, tile_group, last);
+      apply(number, first, even, out);
+      if (even < run) std::memcpy(out + run - tile_group, last, sizeof last);
+    }
   }
 
   void accumulate(const TileStep& step, bool starts_block) const {

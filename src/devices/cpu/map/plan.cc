@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/tensors.h"
+#include "devices/cpu/strided.h"
 
 namespace weft::cpu {
 namespace {
@@ -22,6 +23,27 @@ int64_t tile_elements_of(const Map& map, const Site& site) {
 
 // After how many elements a collapsed view repeats itself, or 0.
 int64_t period_of(const View& view) { return view.strides[0] == 0 ? product(view.dims, 1) : 0; }
+
+// A shorter one does not repay a call of its own.
+constexpr int64_t min_run = 128;
+
+// The longest that fits a tile and divides the runs along which a collapsed view is constant, or 0.
+int64_t run_of(const View& view) {
+  if (view.dims.size() == 1 || view.strides.back() != 0) return 0;
+  const int64_t whole = view.dims.back();
+  for (int64_t run = std::min<int64_t>(whole, 1024); run >= min_run; --run) {
+    if (whole % run == 0) return run;
+  }
+  return 0;
+}
+
+// Whether it reads only the start of an argument that is uniform.
+bool heeds_uniform(const Map::Step& step, const TileStep& planned) {
+  if (planned.kind != Kind::apply || planned.loop == planned.exact_loop) return false;
+  if (step.fn == Fn::select) return planned.argument_count == 4;
+  return step.dtype == f32 &&
+         ((step.fn >= Fn::add && step.fn <= Fn::div) || step.fn == Fn::min || step.fn == Fn::max);
+}
 
 // A length near `tile_elements` that is a multiple of `unit`, and of a group too if that is cheap.
 int64_t tile_length(int64_t unit, int64_t tile_elements) {
@@ -55,6 +77,7 @@ MapPlan::MapPlan(const Map& map, const Site& site, std::span<const int> indices,
                    double(steps.back().is_per_row ? rows : map.count());
   }
   join_steps(map, steps);
+  if (run > 0) plan_runs(map);
   std::vector<int> last_use(steps.size());
   for (int number = 0; number < std::ssize(steps); ++number) {
     TileStep& step = steps[number];
@@ -83,6 +106,10 @@ void MapPlan::choose_tiles(const Map& map, const Site& site, int64_t unit) {
           std::lcm(unit, period) <= Map::max_short_row)
         unit = std::lcm(unit, period);
     }
+    for (const View& operand : site.instruction.operands) {
+      const int64_t own = run > 0 ? 0 : run_of(collapsed(operand));
+      if (own > 0 && std::lcm(unit, own) <= Map::max_short_row) unit = std::lcm(unit, run = own);
+    }
     tile_columns = std::min(tile_length(unit, tile_elements), columns);
   } else if (columns <= Map::max_short_row) {
     tile_columns = columns;
@@ -90,6 +117,7 @@ void MapPlan::choose_tiles(const Map& map, const Site& site, int64_t unit) {
   } else {
     tile_columns = std::min(tile_elements, columns);
   }
+  if (!map.is_flat() && columns >= min_run) run = tile_columns;
   const bool reduces_columns =
       std::ranges::count(map.steps, Extent::column, &Map::Step::extent) > 0;
   chunks = ceil_div(columns, tile_columns);
@@ -156,6 +184,28 @@ TileStep MapPlan::plan_step(const Map& map, const Map::Step& step) {
   return planned;
 }
 
+void MapPlan::plan_runs(const Map& map) {
+  for (TileStep& step : steps) {
+    step.is_by_run =
+        step.kind == Kind::spread || (step.kind == Kind::load && !step.is_per_row &&
+                                      columns % run == 0 && one_for_each_run(step.source, run));
+  }
+  for (const int stored : map.stored) steps[stored].is_by_run = false;
+  steps.back().is_by_run = false;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    for (int k = 0; k < steps[i].argument_count; ++k)
+      steps[steps[i].arguments[k]].is_by_run &= heeds_uniform(map.steps[i], steps[i]);
+  }
+  for (TileStep& step : steps) {
+    for (int k = 0; k < step.argument_count; ++k)
+      step.arguments_by_run |= steps[step.arguments[k]].is_by_run << k;
+    if (!step.is_by_run || step.kind != Kind::load) continue;
+    step.source = *one_for_each_run(step.source, run);
+    step.source.dims.push_back(tile_group);
+    step.source.strides.push_back(0);
+  }
+}
+
 void MapPlan::plan_stores(const Map& map, const Site& site, std::vector<int>& last_use) {
   for (int result = 0; result < std::ssize(map.stored); ++result) {
     const int number = map.stored[result];
@@ -195,7 +245,8 @@ void MapPlan::allocate_registers(const std::vector<int>& last_use) {
     };
     const auto arguments = std::span(step.arguments).first(step.argument_count);
     for (const int argument : arguments) {
-      if (step.kind == Kind::apply && steps[argument].element_bytes == step.element_bytes)
+      if (step.kind == Kind::apply && steps[argument].element_bytes == step.element_bytes &&
+          !steps[argument].is_by_run)
         release(argument);
     }
     if (idle.empty() || lasts(step)) {

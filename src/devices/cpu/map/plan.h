@@ -28,7 +28,9 @@ struct TileStep {
   bool is_per_row;
   // Whether it writes its result at `address` as it goes.
   bool stores = false;
-  std::uint8_t uniform_arguments = 0;
+  // Whether its register has one group for each run, which is all that its users read.
+  bool is_by_run = false;
+  std::uint8_t uniform_arguments = 0, arguments_by_run = 0;
   int argument_count = 0;
   std::array<int, 4> arguments{};
   std::size_t element_bytes;
@@ -66,6 +68,8 @@ struct MapPlan {
   int64_t rows, columns;
   int64_t tile_rows, tile_columns;
   int64_t block_rows, blocks, chunks;
+  // Tiles hold whole runs of this many elements, along which some values are constant. Or 0.
+  int64_t run = 0;
   std::vector<TileStep> steps;
   std::vector<Gathering> gatherings;
   std::vector<LateStore> stores_after_tile;
@@ -79,6 +83,7 @@ struct MapPlan {
   TileStep plan_load(const Map::Step& step, const Site& site) const;
   TileStep plan_gather(const Map::Step& step, const Site& site, int indices);
   TileStep plan_step(const Map& map, const Map::Step& step);
+  void plan_runs(const Map& map);
   void plan_stores(const Map& map, const Site& site, std::vector<int>& last_use);
   void allocate_registers(const std::vector<int>& last_use);
 };

@@ -25,7 +25,7 @@ constexpr int64_t max_burst_bytes = 4096;
 constexpr int row_vectors = 8;
 // So does a single column of vectors, and each row takes one of the few registers for addresses.
 template <int vectors>
-constexpr int most_rows = vectors == 1 ? 10 : gemm_tile_rows;
+constexpr int most_rows = vectors == 1 ? 9 : gemm_tile_rows;
 
 // The elements of A and B: floats, or pairs of bf16 in the place of each f32.
 struct Pair;
