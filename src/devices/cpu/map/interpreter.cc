@@ -145,7 +145,7 @@ class Interpreter {
 
   // Every element here has four bytes.
   void apply_by_runs(const TileStep& step, const Tile& whole) const {
-    const int64_t run = plan_.run, even = run - run % tile_group;
+    const int64_t run = plan_.run;
     const auto apply = [&](int64_t number, int64_t first, int64_t count, float* out) {
       Tile part{{}, out, count, whole.uniform};
       for (int k = 0; k < 4; ++k) {
@@ -157,12 +157,16 @@ class Interpreter {
       step.loop(part);
     };
     for (int64_t number = 0, first = 0; first < whole.count; ++number, first += run) {
-      float* const out = static_cast<float*>(whole.out) + first;
-      // A last group overlaps the others, whose results may replace its arguments.
-      float last[tile_group];
-      if (even < run) apply(number, first + run - tile_group, tile_group, last);
-      apply(number, first, even, out);
-      if (even < run) std::memcpy(out + run - tile_group, last, sizeof last);
+      float* const out = static_cast<float*>(whole.out);
+      const int64_t end = first + run, start = round_up(first, tile_group),
+                    stop = end - end % tile_group;
+      // The groups at ragged ends overlap the aligned ones, whose results may replace arguments.
+      float head[tile_group], tail[tile_group];
+      if (first < start) apply(number, first, tile_group, head);
+      if (stop < end) apply(number, end - tile_group, tile_group, tail);
+      apply(number, start, stop - start, out + start);
+      if (first < start) std::memcpy(out + first, head, sizeof head);
+      if (stop < end) std::memcpy(out + end - tile_group, tail, sizeof tail);
     }
   }
 
