@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "devices/cpu/kernel.h"
@@ -25,7 +26,7 @@ struct Keys {
     if constexpr (std::is_floating_point_v<T>) {
       const Key bits = std::bit_cast<Key>(x), size = x == 0 ? 0 : bits & ~sign;
       const Key negative = Key{0} - (bits >> (8 * sizeof(Key) - 1));
-      return ((sign + ((size ^ negative) - negative)) | (Key{0} - Key(x != x))) ^ flip;
+      return ((sign + ((size ^ negative) - negative)) | (Key{0} - Key(std::isnan(x)))) ^ flip;
     } else {
       return (Key(x) + (std::is_signed_v<T> ? sign : 0)) ^ flip;
     }

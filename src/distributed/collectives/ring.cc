@@ -20,21 +20,20 @@ class Ring final : public Algorithms {
 
   // Each part is summed once as it goes round, and then handed round, so all ranks get equal bits.
   void all_reduce(const Tensor& x, const Tensor& sum, std::uint32_t tag) override {
-    for (int step = 0; step < ranks_.size() - 1; ++step) {
-      mesh_.send(ranks_.after(1), tag, part(step == 0 ? x : sum, -1 - step));
-      const std::span own = part(x, -2 - step);
-      const Tensor arrived = receive(tag, own.size());
-      adder_for(x.dtype())(part(sum, -2 - step).data(), own.data(), arrived.bytes().data(),
-                           own.size() / size_of(x.dtype()));
+    for (int64_t piece = 0; piece < pieces_of(x); ++piece) {
+      for (int step = 0; step < ranks_.size() - 1; ++step) {
+        mesh_.send(ranks_.after(1), tag, part(step == 0 ? x : sum, -1 - step, piece));
+        const std::span own = part(x, -2 - step, piece);
+        const Tensor arrived = receive(tag, own.size());
+        adder_for(x.dtype())(part(sum, -2 - step, piece).data(), own.data(), arrived.bytes().data(),
+                             own.size() / size_of(x.dtype()));
+      }
+      hand_round(sum, piece, tag);
     }
-    all_gather(sum, tag);
   }
 
   void all_gather(const Tensor& all, std::uint32_t tag) override {
-    for (int step = 0; step < ranks_.size() - 1; ++step) {
-      mesh_.send(ranks_.after(1), tag, part(all, -step));
-      receive_into(part(all, -1 - step), tag);
-    }
+    for (int64_t piece = 0; piece < pieces_of(all); ++piece) hand_round(all, piece, tag);
   }
 
   // Down a binary tree, under a tag of its own since the sender is not the ring's.
@@ -47,13 +46,28 @@ class Ring final : public Algorithms {
   }
 
  private:
-  // The share of the rank that is `distance` further round.
-  std::span<std::byte> part(const Tensor& x, int distance) const {
-    const auto start = [&](int rank) {
-      return x.count() * rank / ranks_.size() * size_of(x.dtype());
-    };
+  // A piece stays in the cache through the transport's copies, and its memory is used again.
+  int64_t pieces_of(const Tensor& x) const {
+    constexpr int64_t piece_bytes = 2 << 20;
+    return std::ssize(x.bytes()) / ranks_.size() / piece_bytes + 1;
+  }
+
+  // A piece of the share of the rank that is `distance` further round.
+  std::span<std::byte> part(const Tensor& x, int distance, int64_t piece) const {
     const int rank = ranks_.after(distance);
-    return x.bytes().subspan(start(rank), start(rank + 1) - start(rank));
+    const int64_t first = x.count() * rank / ranks_.size(),
+                  count = x.count() * (rank + 1) / ranks_.size() - first;
+    const auto start = [&](int64_t number) {
+      return (first + count * number / pieces_of(x)) * size_of(x.dtype());
+    };
+    return x.bytes().subspan(start(piece), start(piece + 1) - start(piece));
+  }
+
+  void hand_round(const Tensor& all, int64_t piece, std::uint32_t tag) {
+    for (int step = 0; step < ranks_.size() - 1; ++step) {
+      mesh_.send(ranks_.after(1), tag, part(all, -step, piece));
+      receive_into(part(all, -1 - step, piece), tag);
+    }
   }
 
   Tensor receive(std::uint32_t tag, std::size_t size) {

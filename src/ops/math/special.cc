@@ -1,5 +1,6 @@
 // The error, gamma, beta, zeta and Bessel functions.
 
+#include <cmath>
 #include <numbers>
 #include <type_traits>
 

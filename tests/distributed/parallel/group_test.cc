@@ -39,6 +39,24 @@ TEST_CASE("collectives give their values and gradients, by each route") {
   }
 }
 
+TEST_CASE("a large tensor goes round the ring whole") {
+  constexpr int count = 2'000'003;
+  const auto results = on_ranks(3, {}, [](Group& group) {
+    Graph g;
+    const Tensor own(i32, {count});
+    for (int i = 0; i < count; ++i) own.data<std::int32_t>()[i] = i + group.rank() * count;
+    const Value x = g.constant(own);
+    return fetch({group.all_reduce(x), group.all_gather(x)});
+  });
+  for (const Tensors& values : results) {
+    const std::span sums = values[0].data<std::int32_t>(), all = values[1].data<std::int32_t>();
+    int wrong = 0;
+    for (int i = 0; i < count; ++i) wrong += sums[i] != 3 * (i + count);
+    for (int i = 0; i < 3 * count; ++i) wrong += all[i] != i;
+    CHECK(wrong == 0);
+  }
+}
+
 TEST_CASE("ranks that disagree on a shape are told so, and can go on") {
   const auto results = on_ranks(2, {}, [](Group& group) {
     Graph g;
