@@ -1,8 +1,8 @@
 #include "core/dtypes.h"
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <bit>
-#include <iterator>
 #include <limits>
 
 #include "core/object.h"
@@ -10,9 +10,9 @@
 namespace weft {
 namespace {
 
-constexpr std::string_view names[] = {"f16",  "bf16",   "f32",      "f64",     "i8",     "i16",
-                                      "i32",  "i64",    "u8",       "u16",     "u32",    "u64",
-                                      "bool", "string", "resource", "variant", "unknown"};
+static_assert(std::ranges::all_of(dtype_traits, [](const DTypeTraits& row) {
+  return &traits_of(row.dtype) == &row;
+}));
 
 template <class T>
 constexpr bool is_narrow = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
@@ -45,11 +45,11 @@ void convert_all(const void* from, void* to, std::int64_t count) {
 
 }  // namespace
 
-std::string_view name_of(DType type) { return names[static_cast<int>(type)]; }
+std::string_view name_of(DType type) { return traits_of(type).name; }
 
 std::optional<DType> dtype_named(std::string_view name) {
-  for (std::size_t i = 0; i < std::size(names); ++i) {
-    if (names[i] == name) return static_cast<DType>(i);
+  for (const DTypeTraits& row : dtype_traits) {
+    if (row.name == name) return row.dtype;
   }
   return std::nullopt;
 }
@@ -57,7 +57,8 @@ std::optional<DType> dtype_named(std::string_view name) {
 std::size_t size_of(DType type) {
   if (type == DType::string) return sizeof(std::string);
   if (is_handle(type)) return sizeof(std::shared_ptr<Object>);
-  return visit_plain(type, [](auto element) { return sizeof element; });
+  require(is_bytes(type), "expected numbers or bools, got ", type);
+  return traits_of(type).bytes;
 }
 
 Float16::Float16(float value) : bits(Eigen::numext::bit_cast<std::uint16_t>(Eigen::half(value))) {}

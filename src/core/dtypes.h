@@ -9,7 +9,11 @@ namespace weft {
 
 constexpr bool is_narrow_float(DType type) { return type == f16 || type == bf16; }
 // Numbers and bools: the types whose elements are just their bytes.
-constexpr bool is_plain(DType type) { return type <= boolean; }
+constexpr bool is_bytes(DType type) { return traits_of(type).bytes != 0; }
+// Real numbers and bools: the types that primitives compute on.
+constexpr bool is_plain(DType type) { return is_bytes(type) && !is_complex(type); }
+// The type of a complex number's parts, and any other type itself.
+constexpr DType real_type_of(DType type) { return type == c64 ? f32 : type == c128 ? f64 : type; }
 constexpr bool is_handle(DType type) { return type == DType::resource || type == DType::variant; }
 
 // The inverse of name_of.
