@@ -98,7 +98,8 @@ set_source_files_properties(formats/libsvm/text.cc formats/csv/rows.cc formats/c
   COMPILE_OPTIONS $<${optimized}:-O2> SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(program -O2)
 weft_layer(graph -O1)
-weft_layer(import -O1)
+weft_layer(import/tensorflow -O1)
+weft_layer(import/onnx -O1 import/onnx/call.h)
 weft_layer(ops -O1 ops/op_kit.h)
 # These loop over a tensor's elements themselves.
 set_source_files_properties(ops/array/host_arrays.cc ops/array/searches.cc ops/io/feature_column.cc

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,6 +9,11 @@
 
 #include "weft/session.h"
 #include "weft/signature.h"
+
+// Declared here so that it is not exported.
+namespace weft {
+struct OnnxOrigin;
+}
 
 #pragma GCC visibility push(default)
 namespace weft {
@@ -23,14 +29,19 @@ struct ModelOptions {
   std::optional<Graph> graph;
   // For each of the file's own steps that opening it runs, such as the one that fills its tables.
   RunOptions loading;
+  // The float initialisers of an ONNX file that become variables, and not constants. In a name, `*`
+  // stands for any text, so {"*"} is all of them but lone numbers and the like of a batch norm's
+  // statistics. A name that matches none is an error.
+  std::vector<std::string> trainable;
 };
 
 // A session, and the signatures by which it is called. Copies share the session. Its graph may go
 // on growing, and its variables may be trained.
 class Model {
  public:
-  // Opens a SavedModel's folder, a MetaGraph (.meta) or a GraphDef (.pb, .pbtxt), restores its
-  // variables and fills its tables. It never runs the variables' own initialisers.
+  // Opens an ONNX file (.onnx), a SavedModel's folder, a MetaGraph (.meta) or a GraphDef (.pb,
+  // .pbtxt), restores its variables and fills its tables. It never runs the variables' own
+  // initialisers.
   explicit Model(const std::filesystem::path& path, const ModelOptions& options = {});
   // The signatures' values must be of the session's graph.
   Model(Session session, Signatures signatures);
@@ -56,12 +67,15 @@ class Model {
   // Writes a SavedModel of the signatures, with their variables, tables and assets as they are now;
   // or, if `path` ends in .pb or .pbtxt, a GraphDef with the same, whose assets go to
   // `path`.assets. Unless the model is frozen, only weft finds the values there.
+  // If `path` ends in .onnx, writes the ONNX file that was opened, with its variables' values now.
   // What was at `path` is replaced atomically, but a folder only if it is empty or a SavedModel.
   void save(const std::filesystem::path& path) const;
 
  private:
+  friend struct OnnxOrigin;
   Session session_;
   Signatures signatures_;
+  std::shared_ptr<const OnnxOrigin> onnx_;
 };
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "weft/value.h"
 
@@ -17,6 +18,8 @@ struct Signature {
 
   std::map<std::string, Value> inputs;
   std::map<std::string, Value> outputs;
+  // The outputs' names, if the file gives them an order.
+  std::vector<std::string> output_order;
 };
 
 using Signatures = std::map<std::string, Signature>;

@@ -41,7 +41,7 @@ class Command {
 
   void model() {
     option("MODEL", arguments_.model,
-           "A SavedModel's folder, a MetaGraph (.meta) or a GraphDef (.pb, .pbtxt)")
+           "An ONNX file, a SavedModel's folder, a MetaGraph (.meta) or a GraphDef (.pb, .pbtxt)")
         ->type_name("")
         ->required();
   }
@@ -248,7 +248,9 @@ void add_show(CLI::App& program, Arguments& arguments) {
 void add_convert(CLI::App& program, Arguments& arguments) {
   Command command(program, arguments, "convert", "Write a model in another form", convert);
   command.model();
-  command.option("--out PATH", arguments.out, "A GraphDef (.pb, .pbtxt), or a SavedModel's folder")
+  command
+      .option("--out PATH", arguments.out,
+              "A GraphDef (.pb, .pbtxt), a SavedModel's folder or, of an ONNX model, a .onnx file")
       ->required();
   command.flag("--freeze", arguments.freeze, "Turn the variables into constants");
   command.option("--input NAME", arguments.inputs,

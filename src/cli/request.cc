@@ -110,7 +110,9 @@ Effects Request::targets() const { return nodes_named(model_.graph(), arguments_
 std::vector<Named> Request::outputs() const {
   std::vector<Named> all;
   for (const std::string& name : arguments_.outputs) all.push_back(output(name));
-  if (all.empty() && arguments_.targets.empty() && signature_) {
+  if (!all.empty() || !arguments_.targets.empty() || !signature_) return all;
+  for (const std::string& name : signature_->output_order) all.push_back(output(name));
+  if (all.empty()) {
     for (const auto& [name, value] : signature_->outputs) all.push_back({name, value});
     // So that output_2 comes before output_10.
     std::ranges::sort(all, [](const Named& a, const Named& b) {

@@ -11,6 +11,7 @@
 #include "model/graph_file.h"
 #include "model/hints.h"
 #include "model/model_file.h"
+#include "model/onnx_origin.h"
 #include "model/other_files.h"
 #include "model/saved_gradients.h"
 #include "model/signature_defs.h"
@@ -164,6 +165,14 @@ void initialize(const ModelFile& file, const Model& model, const RunOptions& opt
 }
 
 Model load(const fs::path& path, const ModelOptions& options) {
+  if (onnx::is_onnx_file(path)) {
+    const Model model = OnnxOrigin::open(path, options);
+    if (!options.checkpoint.empty())
+      restore_by_names(model.session(), checkpoint_prefix(options.checkpoint));
+    return model;
+  }
+  require(options.trainable.empty(), "ModelOptions::trainable is for ONNX files, and ",
+          quote(path.native()), " has variables of its own");
   ModelFile file = read_model_file(path, options.tags);
   const Graph graph = options.graph ? *options.graph : Graph();
   GraphState& state = GraphAccess::state(graph);

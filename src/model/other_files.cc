@@ -60,9 +60,8 @@ void refuse_other_file(const fs::path& path, std::string_view bytes) {
   }
   if (bytes.size() > 8 && bytes.substr(4, 4) == "TFL3")
     refuse(path, "is a TensorFlow Lite model; load the SavedModel that it was converted from");
-  if (extension == ".onnx") refuse(path, "is an ONNX model; weft loads TensorFlow's formats");
   if (extension == ".pt" || extension == ".pth" || bytes.starts_with("\x80\2"))
-    refuse(path, "is a PyTorch file or a pickle; weft loads TensorFlow's formats");
+    refuse(path, "is a PyTorch file or a pickle; export the model with torch.onnx.export");
   if (is_zip || bytes.starts_with("\x1f\x8b") || extension == ".tar")
     refuse(path, "is an archive; unpack it, and load the model that is inside");
 }
@@ -77,7 +76,7 @@ void refuse_folder(const fs::path& folder) {
     const fs::path& path = entry->path();
     std::error_code ignored;
     if (path.extension() == ".meta" || path.extension() == ".pb" || path.extension() == ".pbtxt" ||
-        fs::exists(path / "saved_model.pb", ignored)) {
+        path.extension() == ".onnx" || fs::exists(path / "saved_model.pb", ignored)) {
       models.insert(path);
     }
   }

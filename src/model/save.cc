@@ -15,6 +15,7 @@
 #include "model/hints.h"
 #include "model/model_file.h"
 #include "model/namesakes.h"
+#include "model/onnx_origin.h"
 #include "model/saved_gradients.h"
 #include "model/saved_resources.h"
 #include "model/signature_defs.h"
@@ -221,6 +222,7 @@ class SavedModelWriter {
 }  // namespace
 
 void Model::save(const fs::path& path) const {
+  if (path.extension() == ".onnx") return OnnxOrigin::save(*this, path);
   if (path.extension() == ".pb" || path.extension() == ".pbtxt")
     return save_graph_file(*this, path);
   require(!signatures_.empty(), "a SavedModel needs a signature; give one to Model's constructor");

@@ -3,6 +3,7 @@
 // The inside of the public Graph: how Values map to nodes, and how nodes and functions are added.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -65,6 +66,8 @@ struct GraphState : std::enable_shared_from_this<GraphState> {
   Registry registry;
   Function main;
   NameTable names;
+  // A loaded file's own names for tensors of `main`, which need not be fit for nodes.
+  std::map<std::string, Output, std::less<>> aliases;
   // Keeps alive every function that Values may point into.
   std::vector<std::shared_ptr<Function>> functions;
   std::vector<VariableRecord> variables;

@@ -92,6 +92,8 @@ Graph::Guard Graph::attribute_to(Location where) {
 }
 
 Value Graph::value(std::string_view name) const {
+  if (const auto alias = state_->aliases.find(name); alias != state_->aliases.end())
+    return GraphAccess::value(alias->second);
   unsigned index = 0;
   if (const std::size_t colon = name.rfind(':'); colon != std::string_view::npos) {
     const char* end = name.data() + name.size();
