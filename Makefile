@@ -18,12 +18,13 @@ configure:
 	@tools/fetch-sources
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DWEFT_TESTS=OFF $(CMAKE_FLAGS)
 
-# The tests that need TensorFlow run if `make python` has installed it.
+# The tests that need TensorFlow or the onnx package run if `make python` has installed them.
 test: configure
 	@tools/install-packages test
 	cmake -B $(BUILD) -DWEFT_TESTS=ON
 	cmake --build $(BUILD) -j $(JOBS) --target all tests
 	$(if $(wildcard $(VENV)/tensorflow),WEFT_PYTHON=$(abspath $(VENV))/bin/python) \
+	  $(if $(wildcard $(VENV)/onnx/onnx),WEFT_ONNX_PYTHON=$(abspath $(VENV))/onnx/bin/python) \
 	  ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 1800
 
 $(BUILD)/address/build.ninja $(BUILD)/thread/build.ninja:
@@ -50,7 +51,7 @@ $(BUILD)/sysroot:
 	mkdir -p $(BUILD) && tools/aarch64-sysroot $@
 
 # Not the tests that start other programs, which qemu does not follow, nor the long sweeps.
-AARCH64_TESTS = compatibility core devices_cpu formats graph import program train train_data transforms \
+AARCH64_TESTS = compatibility core devices_cpu formats graph import import_onnx program train train_data transforms \
   $(patsubst tests/ops/%/,ops_%,$(filter-out %/coverage/ %/driver/,$(wildcard tests/ops/*/)))
 aarch64: $(BUILD)/sysroot
 	cmake -S . -B $(BUILD)/aarch64 -G Ninja --toolchain cmake/aarch64.cmake \
@@ -81,7 +82,9 @@ fpga-report: configure
 gpu-bundle: configure $(VENV)/tensorflow
 	$(VENV)/bin/python tools/gpu_bundle/build.py $(BUILD) $(if $(CASES),--cases $(CASES))
 
+# The onnx package needs a newer protobuf than TensorFlow allows, so it has an environment of its own.
 python: $(VENV)/tensorflow
+	$(MAKE) VENV=$(VENV)/onnx $(VENV)/onnx/onnx
 
 # Each file here records that tools/requirements/NAME.txt has been installed.
 $(VENV)/%: tools/requirements/%.txt

@@ -85,6 +85,15 @@ target_compile_definitions(test_compatibility PRIVATE
 target_compile_definitions(test_tensorflow PRIVATE WEFT_SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}/tensorflow")
 set_tests_properties(tensorflow PROPERTIES SKIP_REGULAR_EXPRESSION "WEFT_PYTHON is not set")
 
+# These need the onnx package and ONNX Runtime, in the Python that WEFT_ONNX_PYTHON names.
+foreach(name standard beside_runtime)
+  add_test(NAME onnx_${name}
+    COMMAND sh -c "test -n \"$WEFT_ONNX_PYTHON\" || exit 77; exec \"$WEFT_ONNX_PYTHON\" -B -m unittest test_${name}"
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/import/onnx)
+  set_tests_properties(onnx_${name} PROPERTIES SKIP_RETURN_CODE 77
+    ENVIRONMENT WEFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endforeach()
+
 if(TARGET fine_tune)
   add_dependencies(test_model fine_tune)
   set_property(SOURCE model/fine_tune_test.cc PROPERTY

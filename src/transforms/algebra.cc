@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/dtypes.h"
+#include "graph/ir/hints.h"
 
 namespace weft {
 namespace {
@@ -31,6 +32,11 @@ std::optional<Output> equivalent_input(const Node& node) {
       (in[0].type().shape.is_static() || in[0].type().shape == node.outputs[0].shape))
     return in[0];
   if (node.is("Cast") && in[0].type().dtype == node.outputs[0].dtype) return in[0];
+  if (const Node* rounding = node.is("Cast") ? in[0].node : nullptr;
+      rounding && rounding->is("Cast") && !rounding->defect && rounding->control_inputs.empty() &&
+      find_attr(rounding->attrs, storage_cast_hint) &&
+      rounding->inputs[0].type().dtype == node.outputs[0].dtype)
+    return rounding->inputs[0];
   if (node.is("AddN") && in.size() == 1) return in[0];
   // x + 0.0 is not x for x = -0.0.
   if (is_any(node, {"Add", "AddV2", "Mul"})) {

@@ -55,6 +55,16 @@ void run_gradients(const Graph& graph, Node* root, const SessionOptions& options
   }
 }
 
+void run_signatures(const Model& model) {
+  for (const auto& [name, signature] : model.signatures()) {
+    RunSpec spec;
+    for (const auto& [key, value] : signature.inputs)
+      spec.feeds.emplace_back(value, sample_for(value.dtype(), value.shape()));
+    for (const auto& [key, value] : signature.outputs) spec.fetches.push_back(value);
+    model.session().run(spec, briefly);
+  }
+}
+
 Rows rows_in(std::span<const std::string> parts) {
   Rows rows;
   for (std::size_t i = 0; i + 1 < parts.size(); i += 2) rows[parts[i]] = parts[i + 1];
@@ -105,15 +115,16 @@ void run_saved_model(const Parts& parts) {
   put_bundle("model/variables/variables", std::span(parts).subspan(1));
   const Model model(file.parent_path(),
                     {.session = {.threads = 1, .memory_limit = memory_limit}, .loading = briefly});
-  for (const auto& [name, signature] : model.signatures()) {
-    RunSpec spec;
-    for (const auto& [key, value] : signature.inputs)
-      spec.feeds.emplace_back(value, sample_for(value.dtype(), value.shape()));
-    for (const auto& [key, value] : signature.outputs) spec.fetches.push_back(value);
-    model.session().run(spec, briefly);
-  }
+  run_signatures(model);
   attempt([&] { model.frozen(); });
   model.save(scratch("copy"));
+}
+
+void run_onnx(const Parts& parts) {
+  const Model model(scratch_file("onnx/model.onnx", parts[0]),
+                    {.session = {.threads = 1, .memory_limit = memory_limit}});
+  run_signatures(model);
+  model.save(scratch("onnx/copy.onnx"));
 }
 
 void run_bundle(const Parts& parts) { read_checkpoint(put_bundle("bundle", parts)); }

@@ -14,6 +14,7 @@
 #include "graph/build/builder.h"
 #include "ops/driver/catalog.h"
 #include "ops/driver/trial.h"
+#include "support/onnx_text.h"
 #include "weft/graph_io.h"
 #include "weft/sources.h"
 #include "weft/svm.h"
@@ -122,6 +123,16 @@ Seeds saved_models() {
                     bundle_at(scratch("seed/variables/variables")));
   }
   return seeds;
+}
+
+Seeds onnx_models() {
+  using namespace test::onnx;
+  const std::string images =
+      input("x", {dynamic, 1, 4, 4}) + initializer("w", {2, 1, 1, 2}, "floats: [1, 2, 3, 4]") +
+      node("Conv", {"x", "w"}, {"c"}, attribute("pads", "integers: [0, 1, 0, 0]")) +
+      node("MaxPool", {"c"}, {"p"}, attribute("kernel_shape", "integers: [2, 2]")) +
+      node("Shape", {"p"}, {"s"}) + node("Resize", {"c", "", "", "s"}, {"y"}) + output("y");
+  return {{model(dense_layer())}, {model(power_loop())}, {model(images)}};
 }
 
 std::vector<TensorToSave> tensors_to_save() {
@@ -269,6 +280,7 @@ std::vector<Parts> seeds_of(std::string_view target) {
   static const std::map<std::string_view, Seeds (*)()> makers = {
       {"graph", graphs},
       {"saved_model", saved_models},
+      {"onnx", onnx_models},
       {"bundle", bundles},
       {"slice_file", [] { return Seeds{rows_of_table(slice_file())}; }},
       {"table", [] { return Seeds{{read_file(slice_file())}}; }},

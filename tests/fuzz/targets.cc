@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "proto/weft/checkpoint.pb.h"
 #include "proto/weft/cluster.pb.h"
+#include "proto/weft/onnx.pb.h"
 #include "proto/weft/saved_model.pb.h"
 #include "support/scratch_folder.h"
 
@@ -41,6 +42,7 @@ Prototype in_saved_model(std::size_t part) {
 constexpr Target all[] = {
     {"graph", run_graph, always<proto::GraphDef>},
     {"saved_model", run_saved_model, in_saved_model},
+    {"onnx", run_onnx, always<proto::onnx::Model>},
     {"bundle", run_bundle, in_bundle},
     {"slice_file", run_slice_file, every_other<proto::SavedTensorSlices, 1>},
     {"table", run_table},

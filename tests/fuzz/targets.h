@@ -48,6 +48,8 @@ Tensor sample_for(DType dtype, const Shape& shape);
 void run_graph(const Parts& parts);
 // The SavedModel, and then its variables as for `run_bundle`.
 void run_saved_model(const Parts& parts);
+// The ONNX file.
+void run_onnx(const Parts& parts);
 // The data, and then a key and a value for each row of the index. Checksums are put right.
 void run_bundle(const Parts& parts);
 // A key and a value for each row.

@@ -12,4 +12,8 @@ inline constexpr const char* converted_loop_hint = "_converted_loop";
 // TemporaryVariable, which is no part of a model.
 inline constexpr const char* variable_name_hint = "_variable_name";
 
+// Marks a Cast that rounds a result only because it is stored narrow. Those who widen it again may
+// take it unrounded.
+inline constexpr const char* storage_cast_hint = "_storage_cast";
+
 }  // namespace weft

@@ -137,29 +137,28 @@ Value element(const Value& x, int64_t axis, const Size& index) {
 }
 
 Value padded(const Value& x, const Sizes& before, const Sizes& after, const Value& fill) {
-  Value kept = x;
+  const auto cuts = [](const Size& size) { return size.is_known() && size.known() < 0; };
   Sizes pairs;
   Dims shape;
   for (int axis = 0; axis < std::ssize(before); ++axis) {
-    const auto cuts = [](const Size& size) { return size.is_known() && size.known() < 0; };
-    if (cuts(before[axis]) || cuts(after[axis])) {
-      kept = sliced(kept, axis, cuts(before[axis]) ? 0 - before[axis] : 0,
-                    cuts(after[axis]) ? after[axis] : INT64_MAX);
-    }
     for (const Size& size : {before[axis], after[axis]}) pairs.push_back(cuts(size) ? 0 : size);
-    const bool is_known =
-        pairs.back().is_known() && pairs.end()[-2].is_known() && x.shape().has_rank();
-    shape.push_back(is_known ? add_sizes(kept.shape()[axis],
-                                         add_sizes(pairs.back().known(), pairs.end()[-2].known()))
-                             : dynamic);
+    const int64_t own = x.shape().has_rank() ? x.shape()[axis] : dynamic;
+    shape.push_back(add_sizes(own, add_sizes(pairs.back().known(), pairs.end()[-2].known())));
   }
-  if (std::ranges::all_of(pairs, [](const Size& size) { return size.is(0); })) return kept;
-  const auto literals = known_sizes(pairs);
-  const Value widths = literals
-                           ? constant(x.graph(), Tensor::of(*literals, {std::ssize(before), 2}))
-                           : reshaped(packed(x.graph(), pairs), {std::ssize(before), 2});
-  const Value result = call("PadV2", {kept, widths, fill});
-  refine_shape(result, shape);
+  Value result = x;
+  if (known_sizes(pairs) != Dims(pairs.size(), 0)) {
+    const auto literals = known_sizes(pairs);
+    const Value widths = literals
+                             ? constant(x.graph(), Tensor::of(*literals, {std::ssize(before), 2}))
+                             : reshaped(packed(x.graph(), pairs), {std::ssize(before), 2});
+    result = call("PadV2", {x, widths, fill});
+    refine_shape(result, shape);
+  }
+  for (int axis = 0; axis < std::ssize(before); ++axis) {
+    if (!cuts(before[axis]) && !cuts(after[axis])) continue;
+    result = sliced(result, axis, cuts(before[axis]) ? 0 - before[axis] : 0,
+                    cuts(after[axis]) ? after[axis] : INT64_MAX);
+  }
   return result;
 }
 

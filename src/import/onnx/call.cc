@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
+#include "graph/ir/hints.h"
 
 namespace weft::onnx {
 namespace {
@@ -142,7 +143,8 @@ Values convert(const Converter& converter, Call& op) {
   }
   Values outputs = converter.convert(op);
   for (Value& output : outputs) {
-    if (output && output.dtype() == f32 && is_narrow_float(first)) output = cast(output, first);
+    if (output && output.dtype() == f32 && is_narrow_float(first))
+      output = call("Cast", {output}, {{"DstT", first}, {storage_cast_hint, true}});
   }
   return outputs;
 }

@@ -94,7 +94,8 @@ struct Converter {
   std::string_view op;
   // Outputs that the node does not want may be empty, or left off the end.
   Values (*convert)(Call& op);
-  // f16 and bf16 inputs come as f32, and f32 outputs go back to the first one's dtype.
+  // f16 and bf16 inputs come as f32, and f32 outputs go back to the first one's dtype. As in
+  // ONNX Runtime, values that pass between such ops are not rounded.
   bool is_wide = false;
 };
 

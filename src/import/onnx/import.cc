@@ -8,6 +8,7 @@
 
 #include "core/stored_value.h"
 #include "graph/build/builder.h"
+#include "graph/ir/hints.h"
 #include "import/onnx/scope.h"
 
 namespace weft::onnx {
@@ -66,6 +67,7 @@ Variable add_variable(GraphState& graph, const std::string& name, const Tensor& 
       GraphAccess::node(named_node(graph, name + "/variable", "VarHandleOp", {},
                                    {{"dtype", value.dtype()}, {"shape", value.shape()}}));
   set_attr(handle->attrs, "shared_name", handle->name);
+  set_attr(handle->attrs, variable_name_hint, name);
   return GraphAccess::variable(
       graph.variables.emplace_back(VariableRecord{.name = name, .handle = handle}));
 }

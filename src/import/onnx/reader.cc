@@ -76,6 +76,8 @@ class Reader {
 
   void parse(const std::shared_ptr<const InputFile>& own) {
     const MappedFile content = map_file(path_);
+    require(!content.bytes.starts_with("version https://git-lfs"),
+            "is Git LFS's pointer to a model; get the model with \"git lfs pull\"");
     if (content.bytes.size() > INT_MAX)
       fail(Code::resource_exhausted, "is over 2 GiB; ONNX keeps such weights as external data");
     wire::Graph& graph = *file_.model.mutable_graph();

@@ -55,8 +55,16 @@ Values gather_nd(Call& op) {
 
 Value scattered(const Call& op, const Value& coordinates) {
   const Value &x = op.in(0), &updates = op.in(2);
-  const std::string how = op.choice("reduction", {"none", "add", "mul", "max", "min"});
+  const std::string how = op.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
   const Value batch = expand_dims(coordinates, 0), rows = expand_dims(updates, 0);
+  if (how == "mean") {
+    const auto total = [&](const Value& first, const Value& rest) {
+      const DType wide = is_float(x.dtype()) ? f64 : is_unsigned(x.dtype()) ? u64 : i64;
+      return call("TensorScatterAdd", {as(first, wide), batch, as(rest, wide)});
+    };
+    const Values parts{total(x, rows), total(ones_like(x), ones_like(rows))};
+    return as(call(is_float(x.dtype()) ? "RealDiv" : "FloorDiv", parts), x.dtype());
+  }
   if (how != "mul") {
     const char* name = how == "none"  ? "Update"
                        : how == "add" ? "Add"

@@ -108,6 +108,10 @@ Values average_pool(Call& op) {
   if (counts_padding ? !op.flag("ceil_mode")
                      : std::ranges::all_of(chain({windows.before, windows.after}), is_none))
     return {channels_first(mean)};
+  if (counts_padding && std::ranges::max(windows.dilations) > 1)
+    fail(Code::unimplemented,
+         "has dilations, ceil_mode and count_include_pad, for which the standard's "
+         "reference and ONNX Runtime divide by different counts");
   // The same mean of ones is the share of each window that counts.
   for (int axis = 0; counts_padding && axis < windows.rank(); ++axis) {
     const Size counted = lesser_of(pool.asked_after[axis], windows.after[axis]);
@@ -142,14 +146,9 @@ Values unpool(Call& op) {
   for (int axis = 0; axis < windows.rank(); ++axis)
     shape.push_back((dim(x, axis + 2) - 1) * windows.strides[axis] + windows.size[axis] -
                     windows.before[axis] - windows.after[axis]);
+  if (op.has(2)) shape = op.sizes(op.in(2));
   const Value zeros = filled({product_of(shape)}, like(x, 0));
-  const Value y =
-      reshaped(call("TensorScatterUpdate", {zeros, expand_dims(op.in(1), -1), x}), shape);
-  if (!op.has(2)) return {y};
-  Sizes more = op.sizes(op.in(2));
-  require(more.size() == shape.size(), "output_shape must have ", shape.size(), " entries");
-  for (std::size_t axis = 0; axis < more.size(); ++axis) more[axis] = more[axis] - shape[axis];
-  return {padded(y, Sizes(more.size(), 0), more, like(x, 0))};
+  return {reshaped(call("TensorScatterUpdate", {zeros, expand_dims(op.in(1), -1), x}), shape)};
 }
 
 constexpr Converter table[] = {

@@ -30,10 +30,8 @@ Value scaled(const Value& x, double factor) {
 }
 
 Values gemm(Call& op) {
-  const Shape matrix{dynamic, dynamic};
-  const Value y =
-      scaled(matmul(held_to(op.in(0), matrix), held_to(op.in(1), matrix), transposes(op)),
-             op.real("alpha", 1));
+  const Value b = held_to(op.in(1), {dynamic, dynamic});
+  const Value y = scaled(product(op.in(0), b, transposes(op)), op.real("alpha", 1));
   const double beta = op.real("beta", 1);
   return {op.has(2) && beta != 0 ? y + scaled(op.in(2), beta) : y};
 }

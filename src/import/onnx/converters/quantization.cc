@@ -108,7 +108,7 @@ Value spread_over_blocks(const Value& x, int64_t axis, const Size& block, const 
 
 Values quantized_to_fit(const Value& x) {
   const Value least = minimum(min(x), 0), width = maximum(max(x), 0) - least;
-  const Value scale = where(width > 0, width, 1) / 255;
+  const Value scale = where(width > 0, width / 255, 1);
   const Value zero = cast(call("Rint", {clamped(0 - least / scale, 0, 255)}), u8);
   return {quantized(x, scale, zero, element_type(u8)), scale, zero};
 }

@@ -8,6 +8,13 @@
 namespace weft::onnx {
 namespace {
 
+// What a layer with quantised weights multiplies by them is quantised too.
+Value operand(const Call& op, const Value& x) {
+  if (!op.has(8)) return x;
+  const Values parts = quantized_to_fit(x);
+  return dequantized(parts[0], parts[1], parts[2]);
+}
+
 // One direction's weights.
 struct Cell {
   // The gate of that number among those that lie side by side.
@@ -54,7 +61,7 @@ Values gated_step(const Cell& cell, const Values& state, const Value& x) {
 }
 
 Values memory_step(const Cell& cell, const Values& state, const Value& x) {
-  const Value gates = x + matmul(state[0], cell.recurrence);
+  const Value gates = x + matmul(operand(cell.op, state[0]), cell.recurrence);
   const auto opening = [&](int number, const Value& memory) {
     const Value total = cell.gate(gates, number);
     return cell.activated(
@@ -100,7 +107,7 @@ Values run_direction(const Call& op, const Kind& kind, const Value& x, int direc
             transpose(own(2), {1, 0}),
             like(x, 0)};
   if (op.has(7)) cell.peepholes = own(7);
-  Value products = matmul(x, own(1), {.transpose_b = true});
+  Value products = matmul(operand(op, x), own(1), {.transpose_b = true});
   if (op.has(3)) {
     const Value both = reshape(own(3), {2, -1});
     Value second = element(both, 0, 1);
@@ -153,7 +160,6 @@ Values layer(Call& op) {
   return outputs;
 }
 
-// Only the weights are rounded. Its inputs are not, which is nearer to the float model.
 Values quantized_lstm(Call& op) {
   for (const int input : {1, 2}) {
     const auto spread = [&](int parameter) {

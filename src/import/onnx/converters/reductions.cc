@@ -88,10 +88,10 @@ constexpr Converter table[] = {
     {"ReduceLogSum", in_floats<log_of_sum>, true},
     {"ReduceLogSumExp", in_floats<log_sum_exp>, true},
     {"ReduceMax", [](Call& op) { return extreme(op, "Max", "Any"); }},
-    {"ReduceMean", [](Call& op) -> Values { return {Reduction(op)("Mean", op.in(0))}; }},
+    {"ReduceMean", [](Call& op) -> Values { return {Reduction(op)("Mean", op.in(0))}; }, true},
     {"ReduceMin", [](Call& op) { return extreme(op, "Min", "All"); }},
     {"ReduceProd", [](Call& op) -> Values { return {Reduction(op)("Prod", op.in(0))}; }},
-    {"ReduceSum", [](Call& op) -> Values { return {Reduction(op)("Sum", op.in(0))}; }},
+    {"ReduceSum", [](Call& op) -> Values { return {Reduction(op)("Sum", op.in(0))}; }, true},
     {"ReduceSumSquare", [](Call& op) -> Values { return {Reduction(op)("Sum", square(op.in(0)))}; },
      true},
 };

@@ -92,20 +92,28 @@ Values pad_axes(Call& op) {
   Sizes before = for_each_axis(op, x, op.optional(3), {pads.begin(), middle}, 0);
   Sizes after = for_each_axis(op, x, op.optional(3), {middle, pads.end()}, 0);
   const std::string mode = op.choice("mode", {"constant", "reflect", "edge", "wrap"});
+  const Value fill = op.has(2) ? scalar_of(op.in(2)) : like(x, op.real("value", 0));
   for (int axis = 0; axis < rank_of(x); ++axis) {
     if (before[axis].is(0) && after[axis].is(0)) continue;
-    if (mode != "constant") {
-      x = gather(x, repeated_positions(op.graph, mode, before[axis], dim(x, axis), after[axis]),
-                 axis);
-    } else if (!before[axis].is_known() || !after[axis].is_known()) {
-      x = sliced(x, axis, greater_of(0 - before[axis], 0),
-                 dim(x, axis) + lesser_of(after[axis], 0));
-      before[axis] = greater_of(before[axis], 0);
-      after[axis] = greater_of(after[axis], 0);
+    if (mode == "constant" && before[axis].is_known() && after[axis].is_known()) continue;
+    // Negative pads cut elements off: before any are repeated, but after a constant is added.
+    const Size cut_before = greater_of(0 - before[axis], 0),
+               cut_after = greater_of(0 - after[axis], 0);
+    const Size ahead = before[axis] + cut_before, behind = after[axis] + cut_after;
+    const auto cut = [&](const Value& y) {
+      return cut_before.is(0) && cut_after.is(0)
+                 ? y
+                 : sliced(y, axis, cut_before, dim(y, axis) - cut_after);
+    };
+    if (mode == "constant") {
+      x = cut(padded(x, axis, ahead, behind, fill));
+    } else {
+      x = cut(x);
+      x = gather(x, repeated_positions(op.graph, mode, ahead, dim(x, axis), behind), axis);
     }
+    before[axis] = after[axis] = 0;
   }
-  if (mode != "constant") return {x};
-  return {padded(x, before, after, op.has(2) ? scalar_of(op.in(2)) : like(x, op.real("value", 0)))};
+  return {padded(x, before, after, fill)};
 }
 
 Values center_crop_pad(Call& op) {

@@ -1,0 +1,170 @@
+// ONNX graphs as a whole: names, functions, defects, limits and training.
+
+#include <catch2/catch.hpp>
+
+#include "support/elements.h"
+#include "support/onnx_text.h"
+#include "support/scratch_folder.h"
+#include "weft/weft.h"
+
+namespace weft::test::onnx {
+namespace {
+
+using Catch::Contains;
+
+struct Opener {
+  Model open(const std::string& graph, const ModelOptions& options = {},
+             std::string_view rest = "") const {
+    return Model(folder.write("m.onnx", model(graph, rest)), options);
+  }
+
+  ScratchFolder folder;
+  Tensor ones = Tensor::of<float>({1, 1}, {1, 2});
+};
+
+std::string function(std::string_view name, std::string_view body) {
+  return cat("functions { name: '", name,
+             "' domain: 'own' opsets { version: 18 } inputs: 'a' outputs: 'b' ", body, " }");
+}
+
+std::string call(std::string_view name, std::string_view from, std::string_view to,
+                 std::string_view rest = "") {
+  return node(name, {from}, {to}, cat("domain: 'own' ", rest));
+}
+
+TEST_CASE_METHOD(Opener,
+                 "inputs and outputs go by the file's names, and symbolic sizes are dynamic") {
+  const Model model = open(dense_layer() + output("sum"));
+  CHECK(model.signature().input("x").shape() == Shape{dynamic, 2});
+  CHECK(model.signature().output_order == Texts{"y", "sum"});
+  CHECK(numbers_in(model({{"x", ones}}).at("y")) == Numbers{5, 0});
+  CHECK(model({{"x", Tensor(f32, {3, 2})}}).at("y").shape() == Shape{3, 2});
+}
+
+TEST_CASE_METHOD(Opener, "any tensor can be fetched or fed by its name in the file") {
+  const Model model = open(dense_layer());
+  const Value product = model.graph().value("/layer/MatMul:0"), x = model.signature().input("x");
+  CHECK(numbers_in(model.session().prepare({.feeds = {x}, .fetches = {product}})({ones})[0]) ==
+        Numbers{4, 6});
+  CHECK(numbers_in(model.session().prepare(
+            {.feeds = {product}, .fetches = {model.signature().output("y")}})({ones})[0]) ==
+        Numbers{2, 0});
+}
+
+TEST_CASE_METHOD(Opener, "an initialiser that is also an input is its default") {
+  const Model model = open(dense_layer() + input("layer.bias", {2}));
+  CHECK(numbers_in(model({{"x", ones}}).at("y")) == Numbers{5, 0});
+  CHECK(numbers_in(model({{"x", ones}, {"layer.bias", Tensor(f32, {2})}}).at("y")) ==
+        Numbers{4, 6});
+}
+
+TEST_CASE_METHOD(Opener, "nodes may come in any order, but must form a graph") {
+  const std::string ends = input("x", {1, 2}) + output("y");
+  CHECK(numbers_in(
+            open(ends + node("Neg", {"t"}, {"y"}) + node("Add", {"x", "x"}, {"t"}))({{"x", ones}})
+                .at("y")) == Numbers{-2, -2});
+  CHECK_THROWS_WITH(open(ends + node("Neg", {"t"}, {"y"}) + node("Neg", {"y"}, {"t"})),
+                    Contains("cycle"));
+  CHECK_THROWS_WITH(open(ends + node("Neg", {"t"}, {"y"})),
+                    Contains("m.onnx") && Contains("tensor \"t\""));
+  CHECK_THROWS_WITH(open(ends + node("Neg", {"x"}, {"y"}) + node("Abs", {"x"}, {"y"})),
+                    Contains("two nodes write"));
+}
+
+TEST_CASE_METHOD(Opener,
+                 "unknown ops fail only the steps that need them, and one error lists them all") {
+  const Model model =
+      open(dense_layer() + node("First", {"y"}, {"a"}, "name: 'one'") + node("Neg", {"a"}, {"b"}) +
+           node("Second", {"b"}, {"c"}, "domain: 'com.example'") + "values " + typed("c", {1, 2}) +
+           node("Neg", {"c"}, {"z"}) + output("z"));
+  CHECK(numbers_in(model.prepare({"x"}, {"y"})({ones})[0]) == Numbers{5, 0});
+  CHECK_THROWS_WITH(model.prepare({"x"}, {"z"}), Contains("UNIMPLEMENTED") && Contains("2 ops") &&
+                                                     Contains("\"onnx::First\" at \"one\"") &&
+                                                     Contains("com.example::Second"));
+  const Step rest = model.session().prepare(
+      {.feeds = {model.graph().value("c")}, .fetches = {model.signature().output("z")}});
+  CHECK(numbers_in(rest({ones})[0]) == Numbers{-1, -1});
+}
+
+TEST_CASE_METHOD(Opener, "an error names the file's node, and no line of weft") {
+  const Model model = open(
+      input("x", {dynamic, dynamic}) + node("MatMul", {"x", "x"}, {"y"}, "name: '/block/proj'") +
+      node("Concat", {"x", "x"}, {"z"}, "name: 'join'") + output("y") + output("z"));
+  CHECK_THROWS_WITH(model.prepare({"x"}, {"y"})({ones}),
+                    Contains("block/proj") && !Contains(".cc"));
+  CHECK_THROWS_WITH(model.prepare({"x"}, {"z"}),
+                    Contains("onnx::Concat \"join\": needs the attribute axis"));
+  CHECK_THROWS_WITH(
+      Model(folder.write("new.onnx", onnx::model(dense_layer(), "", 99)))({{"x", ones}}),
+      Contains("opset 99"));
+}
+
+TEST_CASE_METHOD(Opener, "a function takes its caller's attributes, or its own defaults") {
+  const std::string leak = function(
+      "Leak", "defaults { name: 'slope' real: 0.5 }" + node("Neg", {"a"}, {"t"}) +
+                  node("LeakyRelu", {"t"}, {"b"}, attribute("alpha", "reference: 'slope'")));
+  const Model model =
+      open(input("x", {1, 2}) + call("Leak", "x", "y") +
+               call("Leak", "x", "z", attribute("slope", "real: 4")) + output("y") + output("z"),
+           {}, leak);
+  const NamedTensors results = model({{"x", ones}});
+  CHECK(numbers_in(results.at("y")) == Numbers{-0.5, -0.5});
+  CHECK(numbers_in(results.at("z")) == Numbers{-4, -4});
+}
+
+TEST_CASE_METHOD(Opener, "functions that never end, or expand past the limit, are refused") {
+  const std::string graph = input("x", {2}) + call("F0", "x", "y") + output("y");
+  CHECK_THROWS_WITH(open(graph, {}, function("F0", call("F0", "a", "b"))),
+                    Contains("call themselves"));
+  std::string doubling = function("F40", node("Neg", {"a"}, {"b"}));
+  for (int i = 0; i < 40; ++i)
+    doubling +=
+        function(cat('F', i), call(cat('F', i + 1), "a", "t") + call(cat('F', i + 1), "t", "b"));
+  CHECK_THROWS_WITH(open(graph, {}, doubling),
+                    Contains("RESOURCE_EXHAUSTED") && Contains("1000000 nodes"));
+}
+
+TEST_CASE_METHOD(Opener, "a loop runs any number of times, and has a gradient") {
+  const Model model = open(power_loop());
+  const Tensor x = Tensor::of<float>({2, 3});
+  const auto run = [&](std::int64_t n) { return model({{"x", x}, {"n", Tensor::scalar(n)}}); };
+  CHECK(numbers_in(run(2).at("all")) == Numbers{4, 9, 8, 27});
+  CHECK(numbers_in(run(0).at("y")) == Numbers{2, 3});
+  CHECK(run(0).at("all").count() == 0);
+  const Signature& own = model.signature();
+  const Step slope =
+      model.session().prepare({.feeds = {own.input("x"), own.input("n")},
+                               .fetches = gradients(own.output("y"), {own.input("x")})});
+  CHECK(numbers_in(slope({x, Tensor::scalar<std::int64_t>(2)})[0]) == Numbers{12, 27});
+}
+
+TEST_CASE_METHOD(Opener, "chosen initialisers are trained, and saved in either format") {
+  const Model model = open(dense_layer(), {.trainable = {"*.weight"}});
+  const Variables variables = model.graph().variables();
+  REQUIRE(variables.size() == 1);
+  CHECK(variables[0].name() == "layer.weight");
+  const Effect update = SGD({.learning_rate = 0.5}).minimize(sum(model.signature().output("y")));
+  model.session().prepare({.feeds = {model.signature().input("x")}, .effects = {update}})({ones});
+  for (const char* name : {"tuned.onnx", "tuned"}) {
+    model.save(folder / name);
+    CHECK(numbers_in(Model(folder / name)({{"x", ones}}).at("y")) == Numbers{4, 0});
+  }
+  CHECK(numbers_in(model.frozen()({{"x", ones}}).at("y")) == Numbers{4, 0});
+  CHECK_THROWS_WITH(Model(folder / "tuned").save(folder / "other.onnx"),
+                    Contains("opened from an ONNX file"));
+}
+
+TEST_CASE_METHOD(Opener, "a pattern leaves out what is not learned, and a wrong name is an error") {
+  std::string graph = input("x", {1, 2}) + initializer("half", {}, "floats: 0.5") + output("y");
+  for (const char* name : {"scale", "shift", "mean", "variance"})
+    graph += initializer(name, {2}, "floats: [1, 1]");
+  graph += node("BatchNormalization", {"x", "scale", "shift", "mean", "variance"}, {"t"}) +
+           node("Mul", {"t", "half"}, {"y"});
+  CHECK(open(graph, {.trainable = {"*"}}).graph().variables().size() == 2);
+  CHECK(open(graph, {.trainable = {"half", "mean"}}).graph().variables().size() == 2);
+  CHECK_THROWS_WITH(open(graph, {.trainable = {"scael"}}),
+                    Contains("NOT_FOUND") && Contains("did you mean \"scale\""));
+}
+
+}  // namespace
+}  // namespace weft::test::onnx
