@@ -107,6 +107,8 @@ set_source_files_properties(ops/array/host_arrays.cc ops/array/searches.cc ops/i
   ops/linalg/spectra.cc ops/math/segments.cc ops/sparse/segments.cc ops/state/lookup_table.cc ops/state/optimizers.cc
   ops/strings/split.cc PROPERTIES
   COMPILE_OPTIONS $<${optimized}:-O2> SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(ops/linalg/complex_matrices.cc ops/spectral/line_transform.cc
+  ops/spectral/transforms.cc PROPERTIES COMPILE_OPTIONS $<${optimized}:-O2> SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(transforms -O1)
 weft_layer(devices/cpu -O2)
 # AVX-512, AVX2 and a portable fallback.

@@ -21,6 +21,12 @@ template <class To, class From>
 To convert_one(From value) {
   if constexpr (std::is_same_v<To, From>) {
     return value;
+  } else if constexpr (is_complex(dtype_of<From>) && is_complex(dtype_of<To>)) {
+    return To(value);
+  } else if constexpr (is_complex(dtype_of<From>)) {
+    return convert_one<To>(value.real());
+  } else if constexpr (is_complex(dtype_of<To>)) {
+    return convert_one<typename To::value_type>(value);
   } else if constexpr (is_narrow<From>) {
     return convert_one<To>(static_cast<float>(value));
   } else if constexpr (is_narrow<To>) {
@@ -41,6 +47,12 @@ void convert_all(const void* from, void* to, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i) {
     static_cast<To*>(to)[i] = convert_one<To>(static_cast<const From*>(from)[i]);
   }
+}
+
+template <class Visitor>
+Converter visit_bytes(DType type, Visitor visitor) {
+  if (type == c64) return visitor(std::complex<float>());
+  return type == c128 ? visitor(std::complex<double>()) : visit_plain(type, visitor);
 }
 
 }  // namespace
@@ -69,8 +81,8 @@ BFloat16::BFloat16(float value)
 BFloat16::operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 
 Converter converter(DType from, DType to) {
-  return visit_plain(from, [to]<class From>(From) {
-    return visit_plain(to, []<class To>(To) -> Converter { return convert_all<From, To>; });
+  return visit_bytes(from, [to]<class From>(From) {
+    return visit_bytes(to, []<class To>(To) -> Converter { return convert_all<From, To>; });
   });
 }
 

@@ -12,7 +12,21 @@ namespace {
 constexpr int64_t max_printed_whole = 1000;
 constexpr int64_t printed_at_each_end = 3;
 
+template <class T>
+std::string number_text(T value) {
+  char digits[32];
+  return {digits, std::to_chars(digits, std::end(digits), value).ptr};
+}
+
+template <class T>
+std::string complex_text(std::complex<T> value) {
+  const std::string imaginary = number_text(value.imag());
+  return cat(number_text(value.real()), imaginary.starts_with('-') ? "" : "+", imaginary, 'i');
+}
+
 std::string element_text(const Tensor& tensor, int64_t index) {
+  if (tensor.dtype() == c64) return complex_text(tensor.data<std::complex<float>>()[index]);
+  if (tensor.dtype() == c128) return complex_text(tensor.data<std::complex<double>>()[index]);
   if (tensor.dtype() == DType::string) return quote(tensor.data<std::string>()[index]);
   if (is_handle(tensor.dtype())) {
     const std::shared_ptr<Object>& object = objects_of(tensor)[index];
@@ -20,11 +34,10 @@ std::string element_text(const Tensor& tensor, int64_t index) {
   }
   return visit_plain(tensor.dtype(), [&]<class T>(T) -> std::string {
     const T value = tensor.data<T>()[index];
-    char digits[32];
     if constexpr (std::is_same_v<T, bool>) {
       return value ? "true" : "false";
     } else if constexpr (std::is_arithmetic_v<T>) {
-      return {digits, std::to_chars(digits, std::end(digits), value).ptr};
+      return number_text(value);
     } else {
       return cat(double{static_cast<float>(value)});
     }

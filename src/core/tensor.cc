@@ -140,7 +140,7 @@ Tensor uninitialized_lasting(std::size_t bytes) {
 }
 
 Tensor::Tensor(DType dtype, Shape shape) : Tensor(uninitialized(dtype, std::move(shape))) {
-  if (is_plain(dtype)) std::memset(bytes().data(), 0, bytes().size());
+  if (is_bytes(dtype)) std::memset(bytes().data(), 0, bytes().size());
 }
 
 Tensor Tensor::wrap(DType dtype, std::span<std::byte> bytes, Shape shape,

@@ -153,7 +153,7 @@ bool Decoder::finish_part() {
     expect_buffer(Part::strings, header.string_bytes());
   } else {
     const DType dtype = supported_dtype(header.dtype());
-    require(is_plain(dtype), "a message cannot carry a ", dtype);
+    require(is_bytes(dtype), "a message cannot carry a ", dtype);
     missing_ = tensors.emplace_back(uninitialized(dtype, shape_in(header))).bytes();
   }
   return false;

@@ -11,6 +11,8 @@ std::string serialize_example(const NamedTensors& features) {
   for (const auto& [name, tensor] : features) {
     require(tensor && !is_handle(tensor.dtype()), "the feature ", quote(name),
             " holds no numbers or strings");
+    require(!is_complex(tensor.dtype()), "the feature ", quote(name),
+            " is complex, which an Example cannot hold");
     auto& entry = *example.mutable_features()->add_feature();
     entry.set_key(name);
     proto::Feature& feature = *entry.mutable_value();

@@ -33,6 +33,7 @@ struct Header {
 };
 
 char kind_of(DType dtype) {
+  if (is_complex(dtype)) return 'c';
   return dtype == boolean ? 'b' : is_float(dtype) ? 'f' : is_unsigned(dtype) ? 'u' : 'i';
 }
 
@@ -91,11 +92,13 @@ Header parse_header(const std::string& text) {
 
 DType dtype_for(const Header& header) {
   if ((header.kind == 'S' || header.kind == 'U') && header.width > 0) return DType::string;
-  for (const DType dtype : {f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean}) {
+  for (const DType dtype :
+       {f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, c64, c128, boolean}) {
     if (kind_of(dtype) == header.kind && size_of(dtype) == std::size_t(header.width)) return dtype;
   }
   fail(Code::unimplemented, "has NumPy's dtype \"", header.kind, header.width,
-       "\"; weft reads bools, integers, floats of up to 64 bits and strings");
+       "\"; weft reads bools, integers, real and complex floats of up to 64 bits a part, and "
+       "strings");
 }
 
 std::string utf8_from_utf32(std::string_view bytes, bool is_big_endian) {
@@ -201,7 +204,8 @@ Tensor parse_elements(const Header& header, std::string_view bytes) {
   const DType dtype = dtype_for(header);
   const Tensor tensor = dtype == DType::string ? read_strings(header, header.dims, bytes)
                                                : tensor_from_bytes(dtype, header.dims, bytes);
-  if (header.is_big_endian && is_plain(dtype)) swap_byte_order(tensor.bytes(), size_of(dtype));
+  if (header.is_big_endian && is_bytes(dtype))
+    swap_byte_order(tensor.bytes(), size_of(real_type_of(dtype)));
   return header.is_fortran ? from_fortran_order(tensor) : tensor;
 }
 

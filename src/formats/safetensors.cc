@@ -20,9 +20,13 @@ constexpr int64_t length_bytes = 8;
 constexpr int64_t max_header_bytes = 100'000'000;
 constexpr char metadata_key[] = "__metadata__";
 
-// In the order of DType.
-constexpr std::string_view dtype_names[] = {"F16", "BF16", "F32", "F64", "I8",  "I16", "I32",
-                                            "I64", "U8",   "U16", "U32", "U64", "BOOL"};
+using NamedDType = std::pair<DType, std::string_view>;
+
+// The format has no c128.
+constexpr NamedDType dtype_names[] = {{f16, "F16"}, {bf16, "BF16"},   {f32, "F32"}, {f64, "F64"},
+                                      {i8, "I8"},   {i16, "I16"},     {i32, "I32"}, {i64, "I64"},
+                                      {u8, "U8"},   {u16, "U16"},     {u32, "U32"}, {u64, "U64"},
+                                      {c64, "C64"}, {boolean, "BOOL"}};
 
 struct Entry {
   std::string dtype;
@@ -50,11 +54,11 @@ Entry parse_entry(const json& entry) {
 
 Tensor read_entry(const InputFile& file, int64_t start, const std::string& key,
                   const Entry& entry) {
-  const auto* name = std::ranges::find(dtype_names, entry.dtype);
+  const auto* name = std::ranges::find(dtype_names, entry.dtype, &NamedDType::second);
   if (name == std::end(dtype_names))
     fail(Code::unimplemented, quote(key), " has the dtype ", quote(entry.dtype),
          ", and weft does not");
-  const auto dtype = static_cast<DType>(name - dtype_names);
+  const DType dtype = name->first;
   const Shape shape(entry.dims);
   const int64_t size = multiply_sizes(shape.count(), static_cast<int64_t>(size_of(dtype)));
   if (entry.offsets.size() != 2 || entry.offsets[1] - entry.offsets[0] != size) {
@@ -103,10 +107,11 @@ void write_safetensors(const std::filesystem::path& path,
   int64_t offset = 0;
   for (const auto& [key, tensor] : sorted) {
     require(key != metadata_key, "safetensors reserves the name ", quote(key));
-    require(is_plain(tensor.dtype()), quote(key), " is of dtype ", tensor.dtype(),
+    const auto* name = std::ranges::find(dtype_names, tensor.dtype(), &NamedDType::first);
+    require(name != std::end(dtype_names), quote(key), " is of dtype ", tensor.dtype(),
             ", which safetensors cannot hold; use .npz or a checkpoint");
     const int64_t end = offset + std::ssize(tensor.bytes());
-    header[key] = {{"dtype", std::string(dtype_names[static_cast<int>(tensor.dtype())])},
+    header[key] = {{"dtype", std::string(name->second)},
                    {"shape", tensor.shape().dims()},
                    {"data_offsets", Dims{offset, end}}};
     offset = end;

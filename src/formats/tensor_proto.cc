@@ -13,13 +13,30 @@
 namespace weft {
 namespace {
 
-// In the order of DType.
-constexpr proto::DataType data_types[] = {
-    proto::DT_HALF,    proto::DT_BFLOAT16, proto::DT_FLOAT, proto::DT_DOUBLE, proto::DT_INT8,
-    proto::DT_INT16,   proto::DT_INT32,    proto::DT_INT64, proto::DT_UINT8,  proto::DT_UINT16,
-    proto::DT_UINT32,  proto::DT_UINT64,   proto::DT_BOOL,  proto::DT_STRING, proto::DT_RESOURCE,
-    proto::DT_VARIANT, proto::DT_INVALID};
-static_assert(std::size(data_types) == static_cast<std::size_t>(DType::unknown) + 1);
+using DataTypeRow = std::pair<DType, proto::DataType>;
+
+constexpr DataTypeRow data_types[] = {
+    {f16, proto::DT_HALF},
+    {bf16, proto::DT_BFLOAT16},
+    {f32, proto::DT_FLOAT},
+    {f64, proto::DT_DOUBLE},
+    {i8, proto::DT_INT8},
+    {i16, proto::DT_INT16},
+    {i32, proto::DT_INT32},
+    {i64, proto::DT_INT64},
+    {u8, proto::DT_UINT8},
+    {u16, proto::DT_UINT16},
+    {u32, proto::DT_UINT32},
+    {u64, proto::DT_UINT64},
+    {c64, proto::DT_COMPLEX64},
+    {c128, proto::DT_COMPLEX128},
+    {boolean, proto::DT_BOOL},
+    {DType::string, proto::DT_STRING},
+    {DType::resource, proto::DT_RESOURCE},
+    {DType::variant, proto::DT_VARIANT},
+    {DType::unknown, proto::DT_INVALID},
+};
+static_assert(std::size(data_types) == std::size(dtype_traits));
 
 constexpr int reference_offset = proto::DT_FLOAT_REF - proto::DT_FLOAT;
 
@@ -37,12 +54,23 @@ struct ValueList {
   DType dtype;
 };
 
+// Real and imaginary parts take turns.
+ValueList complex_list(ValueList parts, DType dtype) {
+  require(parts.count % 2 == 0, "a tensor of ", dtype, " has ", parts.count,
+          " parts, which do not make pairs");
+  parts.count /= 2;
+  parts.dtype = dtype;
+  return parts;
+}
+
 ValueList value_list(const proto::TensorProto& tensor) {
   switch (from_proto(tensor.dtype())) {
     case f16:
     case bf16: return tensor.half_val();
     case f32: return tensor.float_val();
     case f64: return tensor.double_val();
+    case c64: return complex_list(tensor.scomplex_val(), c64);
+    case c128: return complex_list(tensor.dcomplex_val(), c128);
     case i64: return tensor.int64_val();
     case u32: return tensor.uint32_val();
     case u64: return tensor.uint64_val();
@@ -52,7 +80,7 @@ ValueList value_list(const proto::TensorProto& tensor) {
 }
 
 Tensor from_content(DType dtype, const Shape& shape, std::string& content) {
-  require(is_plain(dtype), "a tensor of ", dtype, " cannot be stored as raw bytes");
+  require(is_bytes(dtype), "a tensor of ", dtype, " cannot be stored as raw bytes");
   require(content.size() == shape.count() * size_of(dtype), "a tensor of ", dtype, shape, " needs ",
           shape.count() * size_of(dtype), " bytes, but has ", content.size());
   if (content.size() < min_adopted_bytes || dtype == boolean) {
@@ -101,8 +129,8 @@ Tensor from_list(DType dtype, const Shape& shape, proto::TensorProto& tensor, in
 
 DType from_proto(proto::DataType type) {
   const int number = type > reference_offset ? type - reference_offset : type;
-  const auto* found = std::ranges::find(data_types, number);
-  return found == std::end(data_types) ? DType::unknown : static_cast<DType>(found - data_types);
+  const auto* found = std::ranges::find(data_types, number, &DataTypeRow::second);
+  return found == std::end(data_types) ? DType::unknown : found->first;
 }
 
 DType supported_dtype(proto::DataType type) {
@@ -113,7 +141,9 @@ DType supported_dtype(proto::DataType type) {
        proto::DataType_IsValid(type) ? std::string(proto::DataType_Name(type)) : cat(int{type}));
 }
 
-proto::DataType to_proto(DType type) { return data_types[static_cast<int>(type)]; }
+proto::DataType to_proto(DType type) {
+  return std::ranges::find(data_types, type, &DataTypeRow::first)->second;
+}
 
 Shape from_proto(const proto::TensorShapeProto& shape) {
   if (shape.unknown_rank()) return Shape::unknown();
@@ -130,7 +160,7 @@ void to_proto(const Shape& shape, proto::TensorShapeProto& out) {
 
 int64_t stored_count(const proto::TensorProto& tensor) {
   const DType dtype = from_proto(tensor.dtype());
-  if (!is_plain(dtype)) return tensor.string_val_size();
+  if (!is_bytes(dtype)) return tensor.string_val_size();
   if (tensor.tensor_content().empty()) return value_list(tensor).count;
   return static_cast<int64_t>(tensor.tensor_content().size() / size_of(dtype));
 }

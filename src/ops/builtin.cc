@@ -16,6 +16,7 @@ void add_math_ops(Registry& registry);
 void add_nn_ops(Registry& registry);
 void add_random_ops(Registry& registry);
 void add_sparse_ops(Registry& registry);
+void add_spectral_ops(Registry& registry);
 void add_state_ops(Registry& registry);
 void add_strings_ops(Registry& registry);
 
@@ -34,6 +35,7 @@ struct BuiltinRegistry : Registry {
     add_nn_ops(*this);
     add_random_ops(*this);
     add_sparse_ops(*this);
+    add_spectral_ops(*this);
     add_state_ops(*this);
     add_strings_ops(*this);
   }

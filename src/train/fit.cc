@@ -19,7 +19,9 @@ using Clock = std::chrono::steady_clock;
 Values values_of(const Metrics& metrics) {
   Values values;
   for (const auto& [name, value] : metrics) {
-    train::expect(value.shape().compatible_with({}) && value.dtype() <= boolean,
+    const DType dtype = value.dtype();
+    const bool is_real_number = is_float(dtype) || is_integer(dtype) || dtype == boolean;
+    train::expect(value.shape().compatible_with({}) && is_real_number,
                   "the metric \"" + name + "\" must be one number, got " +
                       train::type_text(value.dtype(), value.shape()),
                   {});

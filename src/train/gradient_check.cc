@@ -3,6 +3,7 @@
 #include <random>
 
 #include "weft/gradients.h"
+#include "weft/ops/complex.h"
 #include "weft/ops/math.h"
 #include "weft/session.h"
 
@@ -48,24 +49,47 @@ double central_difference(const Step& evaluate, Tensors point, int input, std::i
   return rise / run;
 }
 
+// Complex numbers are checked as real ones, with a last axis for the two parts.
+
+Tensor as_reals(const Tensor& tensor) {
+  if (!is_complex(tensor.dtype())) return tensor;
+  Dims dims = tensor.shape().dims();
+  dims.push_back(2);
+  return Tensor::wrap(tensor.dtype() == c64 ? f32 : f64, tensor.bytes(), dims);
+}
+
+Value as_reals(const Value& y) {
+  return is_complex(y.dtype()) ? stack({real_part(y), imaginary_part(y)}, -1) : y;
+}
+
+Value from_reals(const Value& x, DType dtype) {
+  if (!is_complex(dtype)) return x;
+  const Values parts = split(x, 2, -1);
+  return squeeze(make_complex(parts[0], parts[1]), -1);
+}
+
 }  // namespace
 
 GradientCheck check_gradients(const std::function<Value(const Values&)>& function,
-                              const Tensors& point, const GradientCheckOptions& options,
+                              const Tensors& given, const GradientCheckOptions& options,
                               Location where) {
   Graph graph;
   Values inputs;
+  Values arguments;
   Values floats;
-  for (const Tensor& tensor : point) {
+  Tensors point;
+  for (const Tensor& original : given) {
+    const Tensor& tensor = point.emplace_back(as_reals(original));
     const std::string name = "input_" + std::to_string(inputs.size());
     inputs.push_back(graph.input(name, tensor.dtype(), tensor.shape(), where));
+    arguments.push_back(from_reals(inputs.back(), original.dtype()));
     if (is_float(tensor.dtype())) floats.push_back(inputs.back());
   }
   if (floats.empty() || !function) {
     throw Error(Code::invalid_argument, "a gradient check needs a function and a float input", {},
                 where);
   }
-  const Value y = function(inputs);
+  const Value y = as_reals(function(arguments));
   Session session(graph);
   const Step evaluate = session.prepare({.feeds = inputs, .fetches = {y}});
   const Tensor weights = random_weights(evaluate(point)[0]);

@@ -1,6 +1,7 @@
 #include "weft/gradients.h"
 
 #include "core/text.h"
+#include "graph/autodiff/differentiable.h"
 #include "graph/autodiff/differentiate.h"
 #include "graph/autodiff/paths.h"
 #include "graph/build/function_copy.h"
@@ -20,7 +21,7 @@ void require_differentiable(const Value& value, const Graph& graph, Location whe
   const Output output = GraphAccess::output(value);
   if (output.node->defect) throw blame(*output.node, *output.node->defect);
   const DType dtype = gradient_type(output.type()).dtype;
-  if (!is_float(dtype) && dtype != DType::variant) {
+  if (!is_differentiable(dtype) && dtype != DType::variant) {
     refuse(cat("only floats have gradients, and ", quote(value.name()), " is ",
                dtype == DType::unknown ? value.dtype() : dtype),
            where);

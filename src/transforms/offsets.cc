@@ -70,7 +70,7 @@ void bind_offsets(Node& node, const Registry& registry,
                   absl::FunctionRef<Output(const Tensor&)> constant) {
   const bool is_block = node.is("Slice");
   if (!is_block && !node.is("StridedSlice") && !node.is("TensorStridedSliceUpdate")) return;
-  if (!is_plain(node.outputs[0].dtype) || (!is_block && !constant_value(node.inputs[3]))) return;
+  if (!is_bytes(node.outputs[0].dtype) || (!is_block && !constant_value(node.inputs[3]))) return;
   const std::optional<Entries> begin = entries_of(node.inputs[1]), end = entries_of(node.inputs[2]);
   if (!begin || !end || begin->data.size() != end->data.size() || begin->data.size() > max_entries)
     return;

@@ -113,7 +113,7 @@ Value add_collective(const std::shared_ptr<Membership>& membership, Collective::
   refuse_unless(root >= 0 && root < size, "the root must be from 0 to ", size - 1, ", got ", root);
   const DType dtype = x.dtype();
   const bool sums = kind == Collective::all_reduce || kind == Collective::reduce;
-  refuse_unless(sums ? is_float(dtype) || dtype == i32 || dtype == i64 : is_plain(dtype),
+  refuse_unless(sums ? is_float(dtype) || dtype == i32 || dtype == i64 : is_bytes(dtype),
                 "this collective cannot take ", dtype);
   const bool widens = sums && (dtype == f16 || dtype == bf16);
   const Value result = call(op_names[kind], {widens ? cast(x, f32, where) : x},

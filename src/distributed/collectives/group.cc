@@ -42,13 +42,13 @@ Value Group::broadcast(const Value& x, int root, Location where) const {
 }
 
 Tensor Group::broadcast(const Tensor& x) const {
-  require(is_plain(x.dtype()), "cannot broadcast ", x.dtype());
+  require(is_bytes(x.dtype()), "cannot broadcast ", x.dtype());
   return membership_->run({Collective::broadcast}, x);
 }
 
 void Group::broadcast_variables(Session session) const {
   for (const auto& [name, value] : get_variables(session)) {
-    if (is_plain(value.dtype())) set_variable(session, name, broadcast(value));
+    if (is_bytes(value.dtype())) set_variable(session, name, broadcast(value));
   }
 }
 

@@ -68,7 +68,7 @@ void broadcast_at_start(const Group& group, Graph graph, const Variables& traine
     const bool has_value = record.initializer
                                ? !record.initializer->is("NoOp")
                                : std::ranges::count(trained, record.name, &Variable::name) > 0;
-    if (has_value && is_plain(variable.dtype()))
+    if (has_value && is_bytes(variable.dtype()))
       assignments.push_back(variable.assign(group.broadcast(variable.read())));
   }
   graph.variable("broadcast", Tensor::scalar(false));

@@ -22,7 +22,7 @@ struct Family {
 
 std::int64_t bytes_of(const VariableRecord& record) {
   const Variable variable = GraphAccess::variable(record);
-  const bool has_size = variable.shape().is_static() && is_plain(variable.dtype());
+  const bool has_size = variable.shape().is_static() && is_bytes(variable.dtype());
   return has_size ? variable.shape().count() * std::int64_t(size_of(variable.dtype())) : 1;
 }
 

@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "core/dims.h"
+#include "core/dtypes.h"
 #include "formats/bytes.h"
 #include "formats/checkpoint/bundle_index.h"
 #include "formats/files.h"
@@ -66,7 +67,7 @@ class Bundle {
                      "its size does not fit its shape");
       tensor = file.read(entry.offset(), dtype, shape);
       checksum.add(as_text(tensor.bytes()));
-      if (index_.is_big_endian) swap_byte_order(tensor.bytes(), width);
+      if (index_.is_big_endian) swap_byte_order(tensor.bytes(), size_of(real_type_of(dtype)));
     }
     require_intact(checksum.masked() == entry.crc32c(), "its checksum does not match");
     return tensor;

@@ -15,6 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool is_readable(DType dtype) { return is_bytes(dtype) || dtype == DType::string; }
+
 // Only the last part of the pattern may have wildcards.
 std::set<fs::path> matching_files(const std::string& pattern, const FileGuard& guard) {
   std::error_code error;
@@ -83,7 +85,7 @@ Tensor CheckpointReader::read(const std::string& key, const std::optional<SliceS
   }
   const StoredTensor& stored = found->second;
   try {
-    if (stored.dtype > DType::string) fail(Code::unimplemented, "weft cannot read its dtype");
+    if (!is_readable(stored.dtype)) fail(Code::unimplemented, "weft cannot read its dtype");
     require(!spec || spec->whole == stored.shape, "it has the shape ", stored.shape, ", not ",
             spec ? spec->whole : Shape());
     return assemble(
@@ -95,7 +97,7 @@ Tensor CheckpointReader::read(const std::string& key, const std::optional<SliceS
 
 void CheckpointReader::verify() const {
   for (const auto& [key, stored] : tensors_) {
-    if (stored.dtype > DType::string) continue;
+    if (!is_readable(stored.dtype)) continue;
     try {
       for (const auto& part : stored.parts) part.verify ? part.verify() : void(part.read());
     } catch (const Error& error) {

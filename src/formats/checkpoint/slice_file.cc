@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "core/dtypes.h"
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/checkpoint/table_file.h"
 #include "formats/files.h"
@@ -40,11 +41,17 @@ void fill(const Tensor& tensor, List* list) {
   list->Add(converted.data<T>().begin(), converted.data<T>().end());
 }
 
+Tensor parts_of(const Tensor& numbers) {
+  return Tensor::wrap(real_type_of(numbers.dtype()), numbers.bytes(), {2 * numbers.count()});
+}
+
 // TensorFlow reads only the list that belongs to the dtype, never `tensor_content`.
 void write_values(const Tensor& tensor, proto::TensorProto& out) {
   switch (tensor.dtype()) {
     case f32: return fill<float>(tensor, out.mutable_float_val());
     case f64: return fill<double>(tensor, out.mutable_double_val());
+    case c64: return fill<float>(parts_of(tensor), out.mutable_scomplex_val());
+    case c128: return fill<double>(parts_of(tensor), out.mutable_dcomplex_val());
     case i64: return fill<std::int64_t>(tensor, out.mutable_int64_val());
     case u32: return fill<std::uint32_t>(tensor, out.mutable_uint32_val());
     case u64: return fill<std::uint64_t>(tensor, out.mutable_uint64_val());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "graph/autodiff/differentiable.h"
 #include "graph/autodiff/paths.h"
 #include "graph/build/backward.h"
 #include "graph/build/builder.h"
@@ -66,7 +67,7 @@ Tensors run_host_function(HostCall& op) {
 Values run_gradient(const Backward& op) {
   Values dy(op.output_count());
   for (int i = 0; i < op.output_count(); ++i) {
-    if (is_float(op.out_dtype(i))) dy[i] = op.dy(i);
+    if (is_differentiable(op.out_dtype(i))) dy[i] = op.dy(i);
   }
   return call_user("gradient", definition_of(op.node()).gradient, op.node(), op.ins(), op.outs(),
                    dy);
@@ -95,7 +96,7 @@ Value with_gradient(const Node& node, const Values& inputs, const Values& output
     const Values ys = parameters_like(builder, outputs);
     Values dy(ys.size());
     for (int i = 0; i < std::ssize(ys); ++i) {
-      if (is_float(ys[i].dtype())) dy[i] = i == index ? seed : zero_gradient(ys[i]);
+      if (is_differentiable(ys[i].dtype())) dy[i] = i == index ? seed : zero_gradient(ys[i]);
     }
     Values gradients = call_user("gradient", definition_of(node).gradient, node, xs, ys, dy);
     require(gradients.size() <= xs.size(), "has ", xs.size(), " inputs, but its gradient gave ",
@@ -121,7 +122,7 @@ FunctionRef composed_function(const Node& node, GraphState& graph) {
   check_outputs("composition", outputs, node.outputs);
   Values results = outputs;
   for (int i = 0; definition.gradient && i < std::ssize(outputs); ++i) {
-    if (is_float(outputs[i].dtype())) results[i] = with_gradient(node, inputs, outputs, i);
+    if (is_differentiable(outputs[i].dtype())) results[i] = with_gradient(node, inputs, outputs, i);
   }
   return finish_closed(builder, results, "composition");
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/dtypes.h"
+#include "graph/autodiff/differentiable.h"
 #include "graph/autodiff/saved_gradient.h"
 #include "graph/op/function_signature.h"
 #include "graph/op/registry.h"
@@ -19,7 +20,7 @@ constexpr int whole_node = -1;
 bool carries_gradient(Output output) {
   if (output.index == whole_node) return true;
   const DType dtype = output.type().dtype;
-  return is_float(dtype) || is_handle(dtype) || dtype == DType::unknown;
+  return is_differentiable(dtype) || is_handle(dtype) || dtype == DType::unknown;
 }
 
 }  // namespace

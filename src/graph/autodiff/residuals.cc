@@ -48,7 +48,7 @@ Tensor known_from_shape(const Node& node) {
   if (!input.shape.is_static() || input.shape.count() > INT32_MAX) return {};
   if (node.is("Shape")) return Tensor::of(input.shape.dims()).cast(dtype);
   if (node.is("Size")) return Tensor::scalar(input.shape.count()).cast(dtype);
-  const bool is_small = is_plain(dtype) && input.shape.count() <= max_constant_zeros;
+  const bool is_small = is_bytes(dtype) && input.shape.count() <= max_constant_zeros;
   return node.is("ZerosLike") && is_small ? Tensor(dtype, input.shape) : Tensor();
 }
 

@@ -47,9 +47,9 @@ Graph Effect::graph() const { return GraphAccess::graph(*GraphAccess::node(*this
 
 Value Operand::resolve(Graph graph, DType dtype) const {
   if (!literal_) return value_;
-  const Tensor literal = is_plain(dtype) ? literal_.cast(dtype) : Tensor();
+  const Tensor literal = is_bytes(dtype) ? literal_.cast(dtype) : Tensor();
   const auto real = [](const Tensor& scalar) { return scalar.cast(f64).item<double>(); };
-  if (!literal || (!is_float(dtype) && real(literal) != real(literal_))) {
+  if (!literal || (!is_float(real_type_of(dtype)) && real(literal) != real(literal_))) {
     throw Error(Code::invalid_argument, cat("the literal ", real(literal_), " is not a ", dtype),
                 {}, where_);
   }

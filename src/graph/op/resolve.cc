@@ -93,7 +93,7 @@ void match_inputs(Node& node) {
 
 void check_dtype(const AttrSchema& schema, DType dtype) {
   if (dtype == DType::unknown) {
-    fail(Code::unimplemented, schema.name, " is a complex, quantized or other unsupported type");
+    fail(Code::unimplemented, schema.name, " is a quantized or other unsupported type");
   }
   require(schema.allowed_dtypes >> static_cast<int>(dtype) & 1, schema.name, " must be ",
           schema.allowed_text, ", got ", dtype);

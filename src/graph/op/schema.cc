@@ -11,14 +11,26 @@
 namespace weft {
 namespace {
 
-constexpr std::uint32_t dtypes_from(DType first, DType last) {
-  return (2U << static_cast<int>(last)) - (1U << static_cast<int>(first));
+constexpr std::uint32_t bit_of(DType dtype) { return 1U << static_cast<int>(dtype); }
+
+constexpr std::uint32_t dtypes_where(bool (*holds)(DType)) {
+  std::uint32_t bits = 0;
+  for (const DTypeTraits& row : dtype_traits) bits |= holds(row.dtype) ? bit_of(row.dtype) : 0;
+  return bits;
 }
 
+constexpr std::uint32_t real_numbers = dtypes_where(is_float) | dtypes_where(is_integer);
+constexpr std::uint32_t any_dtype =
+    dtypes_where([](DType dtype) { return dtype != DType::unknown; });
+
 constexpr std::pair<std::string_view, std::uint32_t> dtype_groups[] = {
-    {"float_types", dtypes_from(f16, f64)},  {"integer_types", dtypes_from(i8, u64)},
-    {"signed_types", dtypes_from(f16, i64)}, {"number_types", dtypes_from(f16, u64)},
-    {"index", dtypes_from(i32, i64)},        {"any", dtypes_from(f16, DType::variant)},
+    {"float_types", dtypes_where(is_float)},
+    {"integer_types", dtypes_where(is_integer)},
+    {"complex_types", dtypes_where(is_complex)},
+    {"signed_types", real_numbers & ~dtypes_where(is_unsigned)},
+    {"number_types", real_numbers},
+    {"index", bit_of(i32) | bit_of(i64)},
+    {"any", any_dtype},
 };
 
 class Parser {
@@ -162,14 +174,14 @@ class Parser {
     for (int kind = 0; words.size() == 1 && kind <= int(AttrKind::functions); ++kind) {
       if (name_of(AttrKind(kind)) != words[0]) continue;
       result.kind = AttrKind(kind);
-      result.allowed_dtypes = dtypes_from(f16, DType::variant);
+      result.allowed_dtypes = any_dtype;
       result.allowed_text = "any";
       return;
     }
     result.kind = AttrKind::dtype;
     for (const std::string& name : words) {
       std::uint32_t allowed = 0;
-      if (const auto type = dtype_named(name)) allowed = dtypes_from(*type, *type);
+      if (const auto type = dtype_named(name)) allowed = bit_of(*type);
       for (const auto& [group, members] : dtype_groups) allowed |= group == name ? members : 0;
       if (allowed == 0) refuse("a kind of attribute in place of " + name);
       result.allowed_dtypes |= allowed;

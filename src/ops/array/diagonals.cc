@@ -131,7 +131,7 @@ Prims lower_band_part(Lowering& op) {
 
 constexpr OpDef table[] = {
     {
-        .schema = "Diag(diagonal: T) -> (output: T); T: float_types|index",
+        .schema = "Diag(diagonal: T) -> (output: T); T: float_types|complex_types|index",
         .shape = [](Inference& op) -> Shapes {
           op.require_min_rank(0, 1);
           return {joined({op.shape(0).dims(), op.shape(0).dims()})};
@@ -140,7 +140,7 @@ constexpr OpDef table[] = {
         .lower = lower_diag,
     },
     {
-        .schema = "DiagPart(input: T) -> (diagonal: T); T: float_types|index",
+        .schema = "DiagPart(input: T) -> (diagonal: T); T: float_types|complex_types|index",
         .shape = diag_part_shape,
         .gradient = [](const Backward& op) -> Values { return {call("Diag", {op.dy()})}; },
         .lower = lower_diag_part,

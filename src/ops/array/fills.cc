@@ -55,7 +55,7 @@ constexpr OpDef table[] = {
         .reads_only_shapes = true,
     },
     {
-        .schema = "OnesLike(x: T) -> (y: T); T: number_types|bool",
+        .schema = "OnesLike(x: T) -> (y: T); T: number_types|complex_types|bool",
         .shape = same_as_input,
         .gradient = no_gradient,
         .lower = [](Lowering& op) -> Prims { return {op.full(1)}; },

@@ -30,6 +30,7 @@ Tensor index_tensor(const Dims& values, DType dtype, const Shape& shape) {
 
 Tensor as_dtype(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
+  if (is_complex(x.dtype()) || is_complex(dtype)) return x.cast(dtype);
   Tensor result = uninitialized(dtype, x.shape());
   cpu::vector_converter(x.dtype(), dtype)(x.bytes().data(), result.bytes().data(), x.count());
   return result;
@@ -73,7 +74,7 @@ Tensor take_slices(const Tensor& x, const Dims& positions, int axis, int threads
         i = 0;
       }
     });
-  } else if (is_plain(x.dtype())) {
+  } else if (is_bytes(x.dtype())) {
     const std::size_t width = size_of(x.dtype());
     const std::byte* const source = x.bytes().data();
     std::byte* const target = result.bytes().data();

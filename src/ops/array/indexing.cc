@@ -179,7 +179,8 @@ constexpr OpDef table[] = {
     },
     {
         .schema = "ScatterNd(indices: Tindices, updates: T, shape: const Tindices) -> (output: T); "
-                  "T: number_types|bool; Tindices: i16|index; bad_indices_policy: string = ''",
+                  "T: number_types|complex_types|bool; Tindices: i16|index; "
+                  "bad_indices_policy: string = ''",
         .shape = scatter_nd_shape,
         .partial_shape = scatter_nd_shape,
         .gradient = [](const Backward& op) -> Values {
@@ -191,10 +192,12 @@ constexpr OpDef table[] = {
     },
     scattering<Fn::second>(WEFT_TENSOR_SCATTER("TensorScatterUpdate", "any", "i16|u16|index"),
                            update_gradient),
-    scattering<Fn::add>(WEFT_TENSOR_SCATTER("TensorScatterAdd", "number_types|bool", "index"),
-                        add_gradient),
-    scattering<Fn::sub>(WEFT_TENSOR_SCATTER("TensorScatterSub", "number_types", "index"),
-                        sub_gradient),
+    scattering<Fn::add>(
+        WEFT_TENSOR_SCATTER("TensorScatterAdd", "number_types|complex_types|bool", "index"),
+        add_gradient),
+    scattering<Fn::sub>(
+        WEFT_TENSOR_SCATTER("TensorScatterSub", "number_types|complex_types", "index"),
+        sub_gradient),
     scattering<Fn::min>(WEFT_TENSOR_SCATTER("TensorScatterMin", "number_types", "index"),
                         extreme_gradient),
     scattering<Fn::max>(WEFT_TENSOR_SCATTER("TensorScatterMax", "number_types", "index"),

@@ -164,8 +164,9 @@ constexpr OpDef table[] = {
         .lower = lower_mirror_pad,
     },
     {
-        .schema = "MirrorPadGrad(input: T, paddings: const Tpaddings) -> (output: T); "
-                  "T: number_types; Tpaddings: index = i32; mode: 'REFLECT'|'SYMMETRIC'",
+        .schema =
+            "MirrorPadGrad(input: T, paddings: const Tpaddings) -> (output: T); "
+            "T: number_types|complex_types; Tpaddings: index = i32; mode: 'REFLECT'|'SYMMETRIC'",
         .shape = [](Inference& op) -> Shapes {
           Shapes shapes = resized_shape<without_margins>(op);
           require_mirror_fits(op, shapes[0]);

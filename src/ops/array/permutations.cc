@@ -2,6 +2,7 @@
 
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
+#include "ops/math/conjugates.h"
 #include "ops/op_kit.h"
 
 namespace weft {
@@ -25,6 +26,7 @@ void require_entry_for_each_axis(const Inference& op, int input) {
           " must have an entry for each of ", op.rank(0), " axes, got ", length_of(op, input));
 }
 
+template <bool conjugates>
 constexpr OpDef transposing(std::string_view schema) {
   return {
       .schema = schema,
@@ -40,9 +42,12 @@ constexpr OpDef transposing(std::string_view schema) {
       .gradient = [](const Backward& op) -> Values {
         const Value order = indices_as(op.in(1), i32);
         const Value from_zero = where(order < 0, order + count_of(order), order);
-        return {transpose(op.dy(), call("InvertPermutation", {from_zero}))};
+        return {transpose(conjugates ? conjugate(op.dy()) : op.dy(),
+                          call("InvertPermutation", {from_zero}))};
       },
-      .lower = [](Lowering& op) -> Prims { return {transpose(op.in(0), distinct_axes(op, 1))}; },
+      .lower = [](Lowering& op) -> Prims {
+        return {transpose(conjugates ? conjugate(op.in(0)) : op.in(0), distinct_axes(op, 1))};
+      },
   };
 }
 
@@ -143,8 +148,8 @@ Prims lower_roll(Lowering& op) {
 }
 
 constexpr OpDef table[] = {
-    transposing("Transpose(x: T, perm: const Tperm) -> (y: T); T: any; Tperm: index = i32"),
-    transposing(
+    transposing<false>("Transpose(x: T, perm: const Tperm) -> (y: T); T: any; Tperm: index = i32"),
+    transposing<true>(
         "ConjugateTranspose(x: T, perm: const Tperm) -> (y: T); T: any; Tperm: index = i32"),
     reversing<flagged_axes>("Reverse(tensor: T, dims: const bool) -> (output: T); T: any"),
     reversing<distinct_axes>(

@@ -145,13 +145,13 @@ void copy_strided(Placement from, Placement to, const Shape& shape) {
          (sizes[outer] == 1 || (from.strides[outer] == run && to.strides[outer] == run))) {
     run *= sizes[outer--];
   }
-  const bool is_bytes = is_plain(to.tensor.dtype());
+  const bool moves_bytes = is_bytes(to.tensor.dtype());
   const std::size_t width = size_of(to.tensor.dtype());
   const std::byte* source = from.tensor.bytes().data();
   std::byte* target = to.tensor.bytes().data();
   Dims index(outer + 1);
   for (int64_t left = shape.count(); left > 0; left -= run) {
-    if (is_bytes) {
+    if (moves_bytes) {
       std::memmove(target + to.offset * width, source + from.offset * width, run * width);
     } else {
       copy_elements(from.tensor, from.offset, to.tensor, to.offset, run);

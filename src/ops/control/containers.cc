@@ -106,6 +106,7 @@ Tensor add_elements(const Tensor& a, const Tensor& b) {
           type_text(b));
   if (a.dtype() == DType::variant) return add_variants(a, b);
   if (is_integer(a.dtype())) return add_as<int64_t>(a, b);
+  if (is_complex(a.dtype())) return add_as<std::complex<double>>(a, b);
   // An optional may hold bools, strings and handles beside the floats that are being summed.
   if (!is_float(a.dtype())) return a;
   return a.dtype() == f64 ? add_as<double>(a, b) : add_as<float>(a, b);

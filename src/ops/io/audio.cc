@@ -10,14 +10,15 @@
 #include "formats/wav.h"
 #include "ops/nn/layout.h"
 #include "ops/op_kit.h"
+#include "ops/spectral/transforms.h"
 
 namespace weft {
 namespace {
 
 using std::numbers::pi;
-using Complex = std::complex<double>;
 
 constexpr int64_t max_window_size = 1 << 24;
+constexpr int64_t samples_at_once = 1 << 16;
 constexpr int64_t max_mel_bands = 1 << 11;
 
 Shapes sound_shape(Inference& op) {
@@ -44,34 +45,6 @@ Tensors decode_sound(HostCall& op) {
   return {audio, Tensor::scalar(sound.sample_rate)};
 }
 
-// The discrete Fourier transform of a length that is a power of two.
-class Fourier {
- public:
-  explicit Fourier(std::size_t length) : roots_(length / 2), scratch_(length) {
-    for (std::size_t i = 0; i < roots_.size(); ++i) {
-      roots_[i] = std::polar(1.0, -2 * pi * double(i) / double(length));
-    }
-  }
-
-  // Stockham's form, which needs no reordering.
-  void transform(std::vector<Complex>& x) {
-    const std::size_t half = roots_.size();
-    for (std::size_t run = 1; run <= half; run *= 2) {
-      for (std::size_t first = 0; first < half; first += run) {
-        for (std::size_t i = first; i < first + run; ++i) {
-          scratch_[first + i] = x[i] + x[i + half];
-          scratch_[first + i + run] = (x[i] - x[i + half]) * roots_[first];
-        }
-      }
-      x.swap(scratch_);
-    }
-  }
-
- private:
-  std::vector<Complex> roots_;
-  std::vector<Complex> scratch_;
-};
-
 Shapes spectrogram_shape(Inference& op) {
   const int64_t window = op.attr<int64_t>("window_size");
   const int64_t stride = op.attr<int64_t>("stride");
@@ -95,20 +68,21 @@ Tensors spectrogram(HostCall& op) {
   for (std::size_t i = 0; i < hann.size(); ++i) {
     hann[i] = 0.5 - 0.5 * std::cos(2 * pi * double(i) / double(hann.size()));
   }
-  std::vector<Complex> frame(std::bit_ceil(hann.size()));
-  Fourier fourier(frame.size());
+  const auto length = int64_t(std::bit_ceil(hann.size()));
+  const int64_t count = dims[0] * dims[1], at_once = ceil_div(samples_at_once, length);
+  const std::span<const float> samples = op.in(0).data<float>();
   float* next = output.data<float>().data();
-  for (int64_t channel = 0; channel < dims[0]; ++channel) {
-    for (int64_t index = 0; index < dims[1]; ++index) {
-      const float* samples = &op.in(0).data<float>()[index * stride * dims[0] + channel];
-      std::ranges::fill(frame, 0);
-      for (std::size_t i = 0; i < hann.size(); ++i) frame[i] = hann[i] * samples[i * dims[0]];
-      fourier.transform(frame);
-      for (int64_t bin = 0; bin < dims[2]; ++bin) {
-        const double power = std::norm(frame[bin]);
-        *next++ = static_cast<float>(is_squared ? power : std::sqrt(power));
-      }
+  for (int64_t first = 0; first < count; first += at_once) {
+    const Tensor frames(f64, {std::min(at_once, count - first), length});
+    for (int64_t row = 0; row < frames.shape()[0]; ++row) {
+      const int64_t channel = (first + row) / dims[1], start = (first + row) % dims[1] * stride;
+      double* const frame = &frames.data<double>()[row * length];
+      for (int64_t i = 0; i < std::ssize(hann); ++i)
+        frame[i] = hann[i] * samples[(start + i) * dims[0] + channel];
     }
+    const Tensor bins = spectral::real_fourier(frames, 1, op.threads());
+    for (const std::complex<double> bin : bins.data<std::complex<double>>())
+      *next++ = static_cast<float>(is_squared ? std::norm(bin) : std::sqrt(std::norm(bin)));
   }
   return {output};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/dtypes.h"
 #include "formats/bytes.h"
 #include "formats/tensor_proto.h"
 #include "ops/op_kit.h"
@@ -29,7 +30,8 @@ Tensors decode_raw(const HostCall& op, int64_t length) {
                       next);
     next += length;
   }
-  if (!op.attr<bool>("little_endian")) swap_byte_order(result.bytes(), size_of(result.dtype()));
+  if (!op.attr<bool>("little_endian"))
+    swap_byte_order(result.bytes(), size_of(real_type_of(result.dtype())));
   if (result.dtype() != boolean) return {result};
   return {Tensor::wrap(u8, result.bytes(), result.shape()).cast(boolean)};
 }
@@ -62,7 +64,8 @@ Tensors serialize_tensor(HostCall& op) {
 
 constexpr OpDef table[] = {
     {
-        .schema = "DecodeRaw(bytes: string) -> (output: out_type); out_type: number_types|bool; "
+        .schema = "DecodeRaw(bytes: string) -> (output: out_type); "
+                  "out_type: number_types|complex_types|bool; "
                   "little_endian: bool = true",
         .shape = [](Inference& op) -> Shapes { return {raw_shape(op, dynamic)}; },
         .host = decode_equal_lengths,
@@ -79,7 +82,7 @@ constexpr OpDef table[] = {
     },
     {
         .schema = "ParseTensor(serialized: string) -> (output: out_type); "
-                  "out_type: number_types|bool|string",
+                  "out_type: number_types|complex_types|bool|string",
         .shape = [](Inference& op) -> Shapes {
           op.require_rank(0, 0);
           return {Shape::unknown()};
@@ -87,7 +90,8 @@ constexpr OpDef table[] = {
         .host = parse_tensor,
     },
     {
-        .schema = "SerializeTensor(tensor: T) -> (serialized: string); T: number_types|bool|string",
+        .schema = "SerializeTensor(tensor: T) -> (serialized: string); "
+                  "T: number_types|complex_types|bool|string",
         .shape = scalar_outputs,
         .partial_shape = scalar_outputs,
         .gradient = no_gradient,

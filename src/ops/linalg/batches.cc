@@ -4,6 +4,7 @@
 
 #include "core/threads.h"
 #include "ops/array/host_arrays.h"
+#include "weft/ops/complex.h"
 
 namespace weft::linalg {
 namespace {
@@ -77,6 +78,13 @@ Tensors for_each_matrix(const HostCall& op, void (*compute)(Matrix a, const Matr
 }
 
 Value transposed(const Value& x) { return einsum("...ij->...ji", {x}); }
+Value adjoint(const Value& x) { return transposed(conjugate(x)); }
+Value adjoint_times(const Value& a, const Value& b) {
+  return matmul(conjugate(a), b, left_transposed);
+}
+Value times_adjoint(const Value& a, const Value& b) {
+  return matmul(a, conjugate(b), right_transposed);
+}
 Value lower_triangle(const Value& x) { return band(x, -1, 0); }
 Value upper_triangle(const Value& x) { return band(x, 0, -1); }
 

@@ -37,12 +37,23 @@ class Batch {
 // An output that is not wanted has the shape [0], and its parts are empty.
 Tensors for_each_matrix(const HostCall& op, void (*compute)(Matrix a, const Matrix* outputs));
 
+// The host function of an op that takes complex matrices too.
+template <void (*of_real)(Matrix a, const Matrix* outputs),
+          Tensors (*of_complex)(const HostCall& op)>
+Tensors factoring(HostCall& op) {
+  return is_complex(op.dtype(0)) ? of_complex(op) : for_each_matrix(op, of_real);
+}
+
 // For gradients.
 
 inline constexpr MatmulOptions left_transposed = {.transpose_a = true};
 inline constexpr MatmulOptions right_transposed = {.transpose_b = true};
 
 Value transposed(const Value& x);
+// The conjugate transpose, and the products a' b and a b' with it.
+Value adjoint(const Value& x);
+Value adjoint_times(const Value& a, const Value& b);
+Value times_adjoint(const Value& a, const Value& b);
 // With the diagonal.
 Value lower_triangle(const Value& x);
 Value upper_triangle(const Value& x);

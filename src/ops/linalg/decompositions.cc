@@ -1,8 +1,10 @@
-// The Cholesky, QR, symmetric eigenvalue and singular value decompositions.
+// The Cholesky, QR, eigenvalue and singular value decompositions.
 
 #include <algorithm>
 
 #include "ops/linalg/batches.h"
+#include "ops/linalg/complex_matrices.h"
+#include "ops/math/conjugates.h"
 
 namespace weft::linalg {
 namespace {
@@ -18,6 +20,7 @@ Value tail(const Value& x, int axis, const Value& count) {
 
 Value diagonal_matrix(const Value& diagonal) { return call("MatrixDiag", {diagonal}); }
 Value diagonal_only(const Value& x) { return upper_triangle(lower_triangle(x)); }
+Value real_diagonal(const Value& x) { return without_imaginary_part(diagonal_only(x)); }
 Value reciprocal_or_zero(const Value& x) { return call("DivNoNan", {ones_like(x), x}); }
 
 // Element (i, j) is `values[j] - values[i]`.
@@ -34,27 +37,26 @@ struct Basis {
 Basis leading_columns(const Backward& op, int output, const Value& count) {
   if (!op.attr<bool>("full_matrices")) return {op.out(output), op.dy(output)};
   const Value vectors = head(op.out(output), -1, count);
-  const Value turn = matmul(tail(op.dy(output), -1, count), vectors, left_transposed);
+  const Value turn = adjoint_times(tail(op.dy(output), -1, count), vectors);
   return {vectors, head(op.dy(output), -1, count) - matmul(tail(op.out(output), -1, count), turn)};
 }
 
 // As in TensorFlow, the input counts as symmetric, and both triangles share the gradient.
 Values cholesky_gradient(const Backward& op) {
   const Value& l = op.out();
-  const Value product = lower_triangle(matmul(l, op.dy(), left_transposed));
-  const Value middle = (product + transposed(product) - diagonal_only(product)) / 2;
-  return {solve_triangular(l, transposed(solve_triangular(l, middle, true, true)), true, true)};
+  const Value product = lower_triangle(adjoint_times(l, op.dy()));
+  const Value middle = (product + adjoint(product) - real_diagonal(product)) / 2;
+  return {solve_triangular(l, adjoint(solve_triangular(l, middle, true, true)), true, true)};
 }
+
+void store_cholesky(Matrix a, const Matrix* outputs) { cholesky(a, outputs[0]); }
 
 constexpr OpDef cholesky_op(std::string_view schema) {
   return {
       .schema = schema,
       .shape = square_matrices,
       .gradient = cholesky_gradient,
-      .host =
-          [](HostCall& op) {
-            return for_each_matrix(op, [](Matrix a, const Matrix* out) { cholesky(a, out[0]); });
-          },
+      .host = factoring<store_cholesky, complex_cholesky>,
   };
 }
 
@@ -83,13 +85,12 @@ Values qr_gradient(const Backward& op) {
   const auto [q, own_dq] = leading_columns(op, 0, count);
   const Value dr = head(op.dy(1), -2, count);
   const Value further_dr = tail(dr, -1, count);
-  const Value dq = own_dq + matmul(tail(a, -1, count), further_dr, right_transposed);
+  const Value dq = own_dq + times_adjoint(tail(a, -1, count), further_dr);
   const Value r = head(head(op.out(1), -2, count), -1, count);
 
-  const Value lower = lower_triangle(matmul(r, head(dr, -1, count), right_transposed) -
-                                     matmul(dq, q, left_transposed));
-  const Value times_r = dq + matmul(q, lower + transposed(lower) - diagonal_only(lower));
-  const Value first = transposed(solve_triangular(r, transposed(times_r), false, false));
+  const Value lower = lower_triangle(times_adjoint(r, head(dr, -1, count)) - adjoint_times(dq, q));
+  const Value times_r = dq + matmul(q, lower + adjoint(lower) - real_diagonal(lower));
+  const Value first = adjoint(solve_triangular(r, adjoint(times_r), false, false));
   return {concat({first, matmul(q, further_dr)}, -1)};
 }
 
@@ -101,10 +102,10 @@ Shapes eigen_shape(Inference& op) {
 
 // `dv` may be empty. Only the lower triangle is read, so it takes the upper one's share too.
 Value eigen_gradient(const Value& e, const Value& v, const Value& de, const Value& dv) {
-  Value middle = diagonal_matrix(de);
-  if (dv) middle = middle + reciprocal_or_zero(gaps(e)) * matmul(v, dv, left_transposed);
-  const Value whole = matmul(v, matmul(middle, v, right_transposed));
-  return lower_triangle(whole + transposed(whole)) - diagonal_only(whole);
+  Value middle = diagonal_matrix(without_imaginary_part(de));
+  if (dv) middle = middle + reciprocal_or_zero(gaps(e)) * adjoint_times(v, dv);
+  const Value whole = matmul(v, times_adjoint(middle, v));
+  return lower_triangle(whole + adjoint(whole)) - real_diagonal(whole);
 }
 
 void store_eigen(Matrix a, const Matrix* outputs) { symmetric_eigen(a, outputs[0], outputs[1]); }
@@ -119,7 +120,7 @@ constexpr OpDef eigen_op(std::string_view schema) {
         const Value dv = has_vectors && op.has_dy(1) ? op.dy(1) : Value();
         return {eigen_gradient(parts[0], parts[1], op.dy(0), dv)};
       },
-      .host = [](HostCall& op) { return for_each_matrix(op, store_eigen); },
+      .host = factoring<store_eigen, hermitian_eigen>,
   };
 }
 
@@ -148,6 +149,21 @@ constexpr OpDef stacked_eigen_op(std::string_view schema) {
   };
 }
 
+// The vectors have length one, and no result may depend on their phases.
+Values general_eigen_gradient(const Backward& op) {
+  const bool has_vectors = op.attr<bool>("compute_v");
+  const Values parts = has_vectors ? op.outs() : apply("Eig", {op.in(0)}, op.attrs({"Tout"}));
+  const Value& v = parts[1];
+  Value middle = diagonal_matrix(op.dy(0));
+  if (has_vectors && op.has_dy(1)) {
+    const Value inner = adjoint_times(v, op.dy(1));
+    const Value turn = inner - matmul(adjoint_times(v, v), real_diagonal(inner));
+    middle = middle + reciprocal_or_zero(conjugate(gaps(parts[0]))) * turn;
+  }
+  const Value da = call("MatrixSolve", {v, times_adjoint(middle, v)}, {{"adjoint", true}});
+  return {cast(da, op.in(0).dtype())};
+}
+
 Shapes svd_shape(Inference& op) {
   const Dims batch = batch_of(op, 0);
   const Shape values = joined({batch, {lesser_size(op.shape(0))}});
@@ -159,26 +175,28 @@ Shapes svd_shape(Inference& op) {
 // that turns the vectors among themselves, and one that turns them out of their span.
 Value singular_vector_term(const Basis& u, const Value& s) {
   const Value row = expand_dims(s, -2);
-  const Value inner = matmul(u.vectors, u.gradient, left_transposed);
-  const Value among =
-      (inner - transposed(inner)) * row * reciprocal_or_zero(gaps(s) * (row + expand_dims(s, -1)));
+  const Value inner = adjoint_times(u.vectors, u.gradient);
+  const Value skew = inner - adjoint(inner);
+  Value among = skew * row * reciprocal_or_zero(gaps(s) * (row + expand_dims(s, -1)));
+  // U and V share the change in the phase between them.
+  if (is_complex(s.dtype())) among = among + diagonal_only(skew) * reciprocal_or_zero(4 * row);
   return matmul(u.vectors, among) +
          (u.gradient - matmul(u.vectors, inner)) * reciprocal_or_zero(row);
 }
 
 Values svd_gradient(const Backward& op) {
-  const Value ds = expand_dims(op.dy(0), -2);
+  const Value ds = expand_dims(without_imaginary_part(op.dy(0)), -2);
   if (!op.attr<bool>("compute_uv")) {
     const Values parts = apply("Svd", {op.in(0)});
-    return {matmul(parts[1] * ds, parts[2], right_transposed)};
+    return {times_adjoint(parts[1] * ds, parts[2])};
   }
   const Value& s = op.out(0);
   const Basis u = leading_columns(op, 1, size_of(s, -1));
   const Basis v = leading_columns(op, 2, size_of(s, -1));
   const Value left = op.has_dy(1) ? u.vectors * ds + singular_vector_term(u, s) : u.vectors * ds;
-  const Value da = matmul(left, v.vectors, right_transposed);
+  const Value da = times_adjoint(left, v.vectors);
   if (!op.has_dy(2)) return {da};
-  return {da + matmul(u.vectors, singular_vector_term(v, s), right_transposed)};
+  return {da + times_adjoint(u.vectors, singular_vector_term(v, s))};
 }
 
 void store_svd(Matrix a, const Matrix* outputs) { svd(a, outputs[0], outputs[1], outputs[2]); }
@@ -189,26 +207,35 @@ constexpr OpDef svd_op(std::string_view schema) {
       .schema = schema,
       .shape = svd_shape,
       .gradient = svd_gradient,
-      .host = [](HostCall& op) { return for_each_matrix(op, store_svd); },
+      .host = factoring<store_svd, complex_svd>,
   };
 }
 
 constexpr OpDef table[] = {
-    WEFT_WITH_BATCH_VERSION(cholesky_op, "Cholesky(input: T) -> (output: T); T: float_types"),
+    WEFT_WITH_BATCH_VERSION(cholesky_op,
+                            "Cholesky(input: T) -> (output: T); T: float_types|complex_types"),
     {
-        .schema = "Qr(input: T) -> (q: T, r: T); full_matrices: bool = false; T: float_types",
+        .schema = "Qr(input: T) -> (q: T, r: T); full_matrices: bool = false; "
+                  "T: float_types|complex_types",
         .shape = qr_shape,
         .gradient = qr_gradient,
-        .host = [](HostCall& op) { return for_each_matrix(op, store_qr); },
+        .host = factoring<store_qr, complex_qr>,
     },
     WEFT_WITH_BATCH_VERSION(stacked_eigen_op,
                             "SelfAdjointEig(input: T) -> (output: T); T: float_types"),
-    WEFT_WITH_BATCH_VERSION(
-        eigen_op,
-        "SelfAdjointEigV2(input: T) -> (e: T, v: T); compute_v: bool = true; T: float_types"),
+    WEFT_WITH_BATCH_VERSION(eigen_op,
+                            "SelfAdjointEigV2(input: T) -> (e: T, v: T); compute_v: bool = true; "
+                            "T: float_types|complex_types"),
+    {
+        .schema = "Eig(input: T) -> (e: Tout, v: Tout); compute_v: bool = true; "
+                  "T: f32|f64|complex_types; Tout: complex_types",
+        .shape = eigen_shape,
+        .gradient = general_eigen_gradient,
+        .host = [](HostCall& op) { return general_eigen(op); },
+    },
     WEFT_WITH_BATCH_VERSION(svd_op,
                             "Svd(input: T) -> (s: T, u: T, v: T); compute_uv: bool = true; "
-                            "full_matrices: bool = false; T: float_types"),
+                            "full_matrices: bool = false; T: float_types|complex_types"),
 };
 
 }  // namespace

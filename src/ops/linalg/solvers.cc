@@ -5,7 +5,9 @@
 
 #include "ops/array/host_arrays.h"
 #include "ops/linalg/batches.h"
+#include "ops/linalg/complex_matrices.h"
 #include "ops/linalg/parts.h"
+#include "ops/math/conjugates.h"
 #include "ops/math/elementwise.h"
 
 namespace weft::linalg {
@@ -93,6 +95,7 @@ Shapes solve_shape(Inference& op) {
 }
 
 Tensors host_solve(HostCall& op) {
+  if (is_complex(op.dtype(0))) return complex_solve(op);
   if (op.out_shape().count() == 0) return {op.output()};
   const int batch_rank = op.out_shape().rank() - 2;
   const Dims batch = subrange(op.out_shape().dims(), 0, batch_rank);
@@ -123,8 +126,7 @@ Values solve_gradient(const Backward& op) {
   const Value db = is_triangular(op)
                        ? solve_triangular(a, op.dy(), op.attr<bool>("lower"), !is_adjoint)
                        : call("MatrixSolve", {a, op.dy()}, {{"adjoint", !is_adjoint}});
-  const Value da = is_adjoint ? -matmul(op.out(), db, right_transposed)
-                              : -matmul(db, op.out(), right_transposed);
+  const Value da = is_adjoint ? -times_adjoint(op.out(), db) : -times_adjoint(db, op.out());
   if (!is_triangular(op)) return {da, db};
   return {op.attr<bool>("lower") ? lower_triangle(da) : upper_triangle(da), db};
 }
@@ -151,11 +153,12 @@ constexpr OpDef inverse(std::string_view schema) {
       .shape = square_matrices,
       .gradient = [](const Backward& op) -> Values {
         const Value& y = op.out();
-        const Value da = -matmul(y, matmul(op.dy(), y, right_transposed), left_transposed);
-        return {op.attr<bool>("adjoint") ? transposed(da) : da};
+        const Value da = -adjoint_times(y, times_adjoint(op.dy(), y));
+        return {op.attr<bool>("adjoint") ? adjoint(da) : da};
       },
       .host =
           [](HostCall& op) {
+            if (is_complex(op.dtype(0))) return complex_inverse(op);
             return for_each_matrix(op, op.attr<bool>("adjoint") ? invert<true> : invert<false>);
           },
   };
@@ -166,9 +169,17 @@ Shapes one_number_each(Inference& op) {
   return Shapes(op.output_count(), batch_of(op, 0));
 }
 
-// The gradient of `a` from that of the logarithm of its determinant's magnitude.
+// The gradient of `a` from that of the logarithm of its determinant.
 Value log_determinant_gradient(const Value& a, const Value& dy) {
   return expand_dims(expand_dims(dy, -1), -1) * call("MatrixInverse", {a}, {{"adjoint", true}});
+}
+
+// The angle of a complex sign is the imaginary part of that logarithm.
+Values sign_and_logarithm_gradient(const Backward& op) {
+  if (!is_complex(op.out_dtype()))
+    return {op.has_dy(1) ? log_determinant_gradient(op.in(0), op.dy(1)) : Value()};
+  const Value turn = imaginary_part(op.dy(0) * conjugate(op.out(0)));
+  return {log_determinant_gradient(op.in(0), make_complex(real_part(op.dy(1)), turn))};
 }
 
 void store_determinant(Matrix a, const Matrix* outputs) {
@@ -184,9 +195,9 @@ constexpr OpDef determinant(std::string_view schema) {
       .schema = schema,
       .shape = one_number_each,
       .gradient = [](const Backward& op) -> Values {
-        return {log_determinant_gradient(op.in(0), op.dy() * op.out())};
+        return {log_determinant_gradient(op.in(0), op.dy() * conjugate(op.out()))};
       },
-      .host = [](HostCall& op) { return for_each_matrix(op, store_determinant); },
+      .host = factoring<store_determinant, complex_determinant>,
   };
 }
 
@@ -206,42 +217,42 @@ Values lu_gradient(const Backward& op) {
   const Value columns = range(0, cast(size_of(rows, -1), rows.dtype()));
   const Value permutation = cast(equal(expand_dims(rows, -1), columns), op.out_dtype());
   const Value upper = upper_triangle(op.out());
-  const Value lower = op.out() - upper + matmul(permutation, permutation, right_transposed);
-  const Value by_lower = matmul(lower, op.dy(), left_transposed);
-  const Value middle = by_lower - upper_triangle(by_lower) +
-                       upper_triangle(matmul(op.dy(), upper, right_transposed));
+  const Value lower = op.out() - upper + times_adjoint(permutation, permutation);
+  const Value by_lower = adjoint_times(lower, op.dy());
+  const Value middle =
+      by_lower - upper_triangle(by_lower) + upper_triangle(times_adjoint(op.dy(), upper));
   // The transpose of L'^-1 middle U'^-1.
-  const Value flipped = solve_triangular(
-      upper, transposed(solve_triangular(lower, middle, true, true)), false, false);
-  return {matmul(permutation, flipped, {true, true})};
+  const Value flipped =
+      solve_triangular(upper, adjoint(solve_triangular(lower, middle, true, true)), false, false);
+  return {matmul(permutation, conjugate(flipped), {true, true})};
 }
 
 constexpr OpDef table[] = {
     WEFT_WITH_BATCH_VERSION(solving,
                             "MatrixSolve(matrix: T, rhs: T) -> (output: T); "
-                            "adjoint: bool = false; T: float_types"),
-    WEFT_WITH_BATCH_VERSION(solving,
-                            "MatrixTriangularSolve(matrix: T, rhs: T) -> (output: T); "
-                            "lower: bool = true; adjoint: bool = false; T: float_types"),
+                            "adjoint: bool = false; T: float_types|complex_types"),
     WEFT_WITH_BATCH_VERSION(
-        inverse, "MatrixInverse(input: T) -> (output: T); adjoint: bool = false; T: float_types"),
-    WEFT_WITH_BATCH_VERSION(determinant,
-                            "MatrixDeterminant(input: T) -> (output: T); T: float_types"),
+        solving,
+        "MatrixTriangularSolve(matrix: T, rhs: T) -> (output: T); "
+        "lower: bool = true; adjoint: bool = false; T: float_types|complex_types"),
+    WEFT_WITH_BATCH_VERSION(inverse,
+                            "MatrixInverse(input: T) -> (output: T); adjoint: bool = false; "
+                            "T: float_types|complex_types"),
+    WEFT_WITH_BATCH_VERSION(
+        determinant, "MatrixDeterminant(input: T) -> (output: T); T: float_types|complex_types"),
     {
         .schema = "LogMatrixDeterminant(input: T) -> (sign: T, log_abs_determinant: T); "
-                  "T: float_types",
+                  "T: float_types|complex_types",
         .shape = one_number_each,
-        .gradient = [](const Backward& op) -> Values {
-          return {op.has_dy(1) ? log_determinant_gradient(op.in(0), op.dy(1)) : Value()};
-        },
-        .host = [](HostCall& op) { return for_each_matrix(op, store_log_determinant); },
+        .gradient = sign_and_logarithm_gradient,
+        .host = factoring<store_log_determinant, complex_log_determinant>,
     },
     {
-        .schema = "Lu(input: T) -> (lu: T, p: output_idx_type); T: float_types; "
+        .schema = "Lu(input: T) -> (lu: T, p: output_idx_type); T: float_types|complex_types; "
                   "output_idx_type: index = i32",
         .shape = lu_shape,
         .gradient = lu_gradient,
-        .host = [](HostCall& op) { return for_each_matrix(op, store_lu); },
+        .host = factoring<store_lu, complex_lu>,
     },
 };
 

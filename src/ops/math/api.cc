@@ -1,8 +1,10 @@
 #include <string>
 
 #include "core/dims.h"
+#include "core/dtypes.h"
 #include "graph/build/backward.h"
 #include "graph/build/builder.h"
+#include "weft/ops/complex.h"
 #include "weft/ops/math.h"
 
 namespace weft {
@@ -24,6 +26,10 @@ Value binary(std::string_view op, const Operand& x, const Operand& y) {
 Value unary(std::string_view op, const Operand& x) {
   if (!x.value()) throw Error(Code::invalid_argument, "the operand must be a Value", {}, x.where());
   return call(op, {x.value()}, {}, x.where());
+}
+
+Value to_real(std::string_view op, const Value& z, Location where) {
+  return call(op, {z}, {{"Tout", real_type_of(z.dtype())}}, where);
 }
 
 Value index_constant(const Value& beside, const Tensor& indices, Location where) {
@@ -82,7 +88,32 @@ Value where(const Value& condition, const Operand& x, const Operand& y) {
   return call("SelectV2", {condition, choices[0], choices[1]}, {}, x.where());
 }
 
-Value abs(const Value& x, Location where) { return call("Abs", {x}, {}, where); }
+Value make_complex(const Operand& real, const Operand& imaginary) {
+  const Values parts = resolve_pair(real, imaginary);
+  return call("Complex", parts, {{"Tout", parts[0].dtype() == f64 ? c128 : c64}}, real.where());
+}
+
+Value real_part(const Value& z, Location where) {
+  return is_complex(z.dtype()) ? to_real("Real", z, where) : z;
+}
+
+Value imaginary_part(const Value& z, Location where) {
+  return is_complex(z.dtype()) ? to_real("Imag", z, where) : call("ZerosLike", {z}, {}, where);
+}
+
+Value conjugate(const Value& z, Location where) {
+  return is_complex(z.dtype()) ? call("Conj", {z}, {}, where) : z;
+}
+
+Value phase(const Value& z, Location where) {
+  return is_complex(z.dtype()) ? to_real("Angle", z, where)
+                               : call("Atan2", {imaginary_part(z, where), z}, {}, where);
+}
+
+Value abs(const Value& x, Location where) {
+  return is_complex(x.dtype()) ? to_real("ComplexAbs", x, where) : call("Abs", {x}, {}, where);
+}
+
 Value sign(const Value& x, Location where) { return call("Sign", {x}, {}, where); }
 Value floor(const Value& x, Location where) { return call("Floor", {x}, {}, where); }
 Value square(const Value& x, Location where) { return call("Square", {x}, {}, where); }
@@ -132,7 +163,10 @@ Value matmul(const Value& a, const Value& b, MatmulOptions options, Location whe
                 {{"transpose_a", options.transpose_a}, {"transpose_b", options.transpose_b}},
                 where);
   }
-  return call("BatchMatMulV2", {a, b},
+  // That op conjugates what it transposes.
+  return call("BatchMatMulV2",
+              {options.transpose_a ? conjugate(a, where) : a,
+               options.transpose_b ? conjugate(b, where) : b},
               {{"adj_x", options.transpose_a}, {"adj_y", options.transpose_b}}, where);
 }
 

@@ -1,6 +1,7 @@
 // Sums, products and extremes of whole tensors, element by element.
 
 #include "ops/control/variants.h"
+#include "ops/math/conjugates.h"
 #include "ops/math/elementwise.h"
 
 namespace weft::math {
@@ -49,18 +50,34 @@ Values clip_gradient(const Backward& op) {
   return {where(is_above, 0, outer[0]), outer[1], where(is_above, outer[0], 0)};
 }
 
+Prims lower_sign(Lowering& op) {
+  const Prim x = op.in(0);
+  if (!is_complex(x.dtype())) return {where(x > 0, 1, where(x < 0, -1, abs(x)))};
+  const auto [re, im] = parts_of(x);
+  const Prim radius = where(equal(x, 0), 1, abs(x));
+  return {from_parts({re / radius, im / radius})};
+}
+
+// A real number's sign is constant, and a complex one's can only turn.
+Values sign_gradient(const Backward& op) {
+  if (!is_complex(op.out_dtype())) return {};
+  const Value turn = imaginary_part(op.dy() * conjugate(op.out()));
+  return {op.out() * make_complex(0, call("DivNoNan", {turn, abs(op.in(0))}))};
+}
+
 constexpr OpDef table[] = {
     {
-        .schema = "Add(x: T, y: T) -> (z: T); T: number_types|string",
+        .schema = "Add(x: T, y: T) -> (z: T); T: number_types|complex_types|string",
         .shape = broadcast_inputs,
         .gradient = pass_to_every_input,
         .lower = lower_sum_of_inputs,
         .host = host_add,
         .broadcasts = true,
     },
-    mapping<Fn::add>("AddV2(x: T, y: T) -> (z: T); T: number_types", pass_to_every_input),
+    mapping<Fn::add>("AddV2(x: T, y: T) -> (z: T); T: number_types|complex_types",
+                     pass_to_every_input),
     {
-        .schema = "AddN(inputs: N*T) -> (sum: T); N: int; T: number_types|variant",
+        .schema = "AddN(inputs: N*T) -> (sum: T); N: int; T: number_types|complex_types|variant",
         .shape = sum_of_inputs_shape,
         .partial_shape = sum_of_inputs_shape,
         .gradient = pass_to_every_input,
@@ -72,25 +89,27 @@ constexpr OpDef table[] = {
         },
     },
     {
-        .schema = "AccumulateNV2(inputs: N*T) -> (sum: T); N: int; T: number_types; shape: shape",
+        .schema = "AccumulateNV2(inputs: N*T) -> (sum: T); N: int; T: number_types|complex_types; "
+                  "shape: shape",
         .shape = sum_of_inputs_shape,
         .partial_shape = sum_of_inputs_shape,
         .gradient = pass_to_every_input,
         .lower = lower_sum_of_inputs,
     },
-    mapping<Fn::sub>("Sub(x: T, y: T) -> (z: T); T: number_types",
+    mapping<Fn::sub>("Sub(x: T, y: T) -> (z: T); T: number_types|complex_types",
                      [](const Backward& op) -> Values {
                        return {op.dy(), -op.dy()};
                      }),
-    mapping<Fn::mul>("Mul(x: T, y: T) -> (z: T); T: number_types",
+    mapping<Fn::mul>("Mul(x: T, y: T) -> (z: T); T: number_types|complex_types",
                      [](const Backward& op) -> Values {
-                       return {op.dy() * op.in(1), op.dy() * op.in(0)};
+                       return {op.dy() * conjugate(op.in(1)), op.dy() * conjugate(op.in(0))};
                      }),
     {
-        .schema = "MulNoNan(x: T, y: T) -> (z: T); T: float_types",
+        .schema = "MulNoNan(x: T, y: T) -> (z: T); T: float_types|complex_types",
         .shape = broadcast_inputs,
         .gradient = [](const Backward& op) -> Values {
-          return {call("MulNoNan", {op.dy(), op.in(1)}), call("MulNoNan", {op.in(0), op.dy()})};
+          return {call("MulNoNan", {op.dy(), conjugate(op.in(1))}),
+                  call("MulNoNan", {conjugate(op.in(0)), op.dy()})};
         },
         .lower = [](Lowering& op) -> Prims {
           return {where(equal(op.in(1), 0), 0, op.in(0) * op.in(1))};
@@ -98,30 +117,27 @@ constexpr OpDef table[] = {
         .broadcasts = true,
     },
     {
-        .schema = "SquaredDifference(x: T, y: T) -> (z: T); T: signed_types",
+        .schema = "SquaredDifference(x: T, y: T) -> (z: T); T: signed_types|complex_types",
         .shape = broadcast_inputs,
         .gradient = [](const Backward& op) -> Values {
-          const Value dx = 2 * op.dy() * (op.in(0) - op.in(1));
+          const Value dx = 2 * without_imaginary_part(op.dy()) * (op.in(0) - op.in(1));
           return {dx, -dx};
         },
         .lower = [](Lowering& op) -> Prims {
           const Prim difference = op.in(0) - op.in(1);
-          return {difference * difference};
+          return {squared_magnitude(difference)};
         },
         .broadcasts = true,
     },
-    mapping<Fn::neg>("Neg(x: T) -> (y: T); T: signed_types",
+    mapping<Fn::neg>("Neg(x: T) -> (y: T); T: signed_types|complex_types",
                      [](const Backward& op) -> Values { return {-op.dy()}; }),
     mapping<Fn::abs>("Abs(x: T) -> (y: T); T: signed_types",
                      [](const Backward& op) -> Values { return {op.dy() * sign(op.in(0))}; }),
     {
-        .schema = "Sign(x: T) -> (y: T); T: signed_types",
+        .schema = "Sign(x: T) -> (y: T); T: signed_types|complex_types",
         .shape = same_as_input,
-        .gradient = no_gradient,
-        .lower = [](Lowering& op) -> Prims {
-          const Prim x = op.in(0);
-          return {where(x > 0, 1, where(x < 0, -1, abs(x)))};
-        },
+        .gradient = sign_gradient,
+        .lower = lower_sign,
     },
     mapping<Fn::max>("Maximum(x: T, y: T) -> (z: T); T: number_types",
                      [](const Backward& op) { return choice_gradient(op, op.in(0) >= op.in(1)); }),

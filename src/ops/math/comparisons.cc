@@ -115,10 +115,12 @@ constexpr OpDef table[] = {
     mapping<Fn::less_equal>("LessEqual(x: T, y: T) -> (z: bool); T: number_types", no_gradient),
     swapped<Fn::less>("Greater(x: T, y: T) -> (z: bool); T: number_types"),
     swapped<Fn::less_equal>("GreaterEqual(x: T, y: T) -> (z: bool); T: number_types"),
-    equality<Fn::equal>("Equal(x: T, y: T) -> (z: bool); T: number_types|bool|string; "
-                        "incompatible_shape_error: bool = true"),
-    equality<Fn::not_equal>("NotEqual(x: T, y: T) -> (z: bool); T: number_types|bool|string; "
-                            "incompatible_shape_error: bool = true"),
+    equality<Fn::equal>(
+        "Equal(x: T, y: T) -> (z: bool); T: number_types|complex_types|bool|string; "
+        "incompatible_shape_error: bool = true"),
+    equality<Fn::not_equal>(
+        "NotEqual(x: T, y: T) -> (z: bool); T: number_types|complex_types|bool|string; "
+        "incompatible_shape_error: bool = true"),
     predicate("ApproximateEqual(x: T, y: T) -> (z: bool); T: float_types; tolerance: float = 1e-5",
               [](Lowering& op) -> Prims {
                 return {abs(op.in(0) - op.in(1)) <= op.attr<float>("tolerance")};

@@ -1,7 +1,9 @@
 // Rounding, and changes of dtype.
 
 #include "core/dtypes.h"
+#include "graph/autodiff/differentiable.h"
 #include "ops/math/elementwise.h"
+#include "program/build/complex.h"
 
 namespace weft::math {
 namespace {
@@ -21,17 +23,19 @@ Prim truncated_for(DType narrower, Prim x) {
 }
 
 Shapes cast_shape(Inference& op) {
-  if (op.dtype(0) != op.out_dtype() && !(is_plain(op.dtype(0)) && is_plain(op.out_dtype()))) {
+  if (op.dtype(0) != op.out_dtype() && !(is_bytes(op.dtype(0)) && is_bytes(op.out_dtype()))) {
     fail(Code::unimplemented, "cannot cast ", op.dtype(0), " to ", op.out_dtype());
   }
   return {op.shape(0)};
 }
 
 Prims lower_cast(Lowering& op) {
-  const DType from = op.dtype(0);
-  const DType to = op.out_dtype();
+  const DType from = real_type_of(op.dtype(0));
+  const DType to = real_type_of(op.out_dtype());
   const bool narrows = is_float(from) && is_float(to) && size_of(to) < size_of(from);
-  return {cast(narrows && op.attr<bool>("Truncate") ? truncated_for(to, op.in(0)) : op.in(0), to)};
+  if (!narrows || !op.attr<bool>("Truncate")) return {op.in(0)};
+  if (!is_complex(op.dtype(0))) return {truncated_for(to, op.in(0))};
+  return {from_pairs(truncated_for(to, pairs_of(op.in(0))))};
 }
 
 Shapes bitcast_shape(Inference& op) {
@@ -83,13 +87,15 @@ constexpr OpDef table[] = {
         .partial_shape = cast_shape,
         .gradient = [](const Backward& op) -> Values {
           const DType from = op.in(0).dtype();
-          return {is_float(from) && is_float(op.out_dtype()) ? cast(op.dy(), from) : Value()};
+          return {is_differentiable(from) && is_differentiable(op.out_dtype()) ? cast(op.dy(), from)
+                                                                               : Value()};
         },
         .lower = lower_cast,
         .host = [](HostCall& op) -> Tensors { return {op.take(0)}; },
     },
     {
-        .schema = "Bitcast(input: T) -> (output: type); T: number_types; type: number_types",
+        .schema = "Bitcast(input: T) -> (output: type); T: number_types|complex_types; "
+                  "type: number_types|complex_types",
         .shape = bitcast_shape,
         .gradient = no_gradient,
         .lower = [](Lowering& op) -> Prims {

@@ -1,5 +1,6 @@
 // Quotients and remainders.
 
+#include "ops/math/conjugates.h"
 #include "ops/math/elementwise.h"
 
 namespace weft::math {
@@ -42,8 +43,8 @@ Prims lower_floored_remainder(Lowering& op) {
 }
 
 Values quotient_gradient(const Backward& op) {
-  const Value dx = op.dy() / op.in(1);
-  return {dx, -dx * op.out()};
+  const Value dx = op.dy() / conjugate(op.in(1));
+  return {dx, -dx * conjugate(op.out())};
 }
 
 Values remainder_gradient(const Backward& op) {
@@ -77,18 +78,21 @@ constexpr OpDef reciprocal_grad(std::string_view schema) {
       .schema = schema,
       .shape = all_inputs_alike,
       .gradient = [](const Backward& op) -> Values {
-        return {-2 * op.dy() * op.in(0) * op.in(1), call("ReciprocalGrad", {op.in(0), op.dy()})};
+        const Value y = conjugate(op.in(0));
+        return {-2 * conjugate(op.dy()) * y * op.in(1), call("ReciprocalGrad", {y, op.dy()})};
       },
       .lower = [](Lowering& op) -> Prims {
-        const Prim y = op.in(0);
+        const Prim y = conjugate(op.in(0));
         return {where(equal(op.in(1), 0), 0, -op.in(1) * y * y)};
       },
   };
 }
 
 constexpr OpDef table[] = {
-    dividing("Div(x: T, y: T) -> (z: T); T: number_types", quotient_gradient, lower_quotient),
-    dividing("RealDiv(x: T, y: T) -> (z: T); T: number_types", quotient_gradient, lower_quotient),
+    dividing("Div(x: T, y: T) -> (z: T); T: number_types|complex_types", quotient_gradient,
+             lower_quotient),
+    dividing("RealDiv(x: T, y: T) -> (z: T); T: number_types|complex_types", quotient_gradient,
+             lower_quotient),
     dividing("TruncateDiv(x: T, y: T) -> (z: T); T: number_types", no_gradient,
              lower_truncated_quotient),
     dividing("FloorDiv(x: T, y: T) -> (z: T); T: number_types", no_gradient,
@@ -99,11 +103,11 @@ constexpr OpDef table[] = {
     dividing("FloorMod(x: T, y: T) -> (z: T); T: number_types", remainder_gradient,
              lower_floored_remainder),
     {
-        .schema = "DivNoNan(x: T, y: T) -> (z: T); T: float_types",
+        .schema = "DivNoNan(x: T, y: T) -> (z: T); T: float_types|complex_types",
         .shape = broadcast_inputs,
         .gradient = [](const Backward& op) -> Values {
-          const Value dx = call("DivNoNan", {op.dy(), op.in(1)});
-          return {dx, -dx * op.out()};
+          const Value dx = call("DivNoNan", {op.dy(), conjugate(op.in(1))});
+          return {dx, -dx * conjugate(op.out())};
         },
         .lower = [](Lowering& op) -> Prims {
           return {where(equal(op.in(1), 0), 0, op.in(0) / op.in(1))};
@@ -111,22 +115,22 @@ constexpr OpDef table[] = {
         .broadcasts = true,
     },
     {
-        .schema = "Xdivy(x: T, y: T) -> (z: T); T: float_types",
+        .schema = "Xdivy(x: T, y: T) -> (z: T); T: float_types|complex_types",
         .shape = broadcast_inputs,
         .gradient = [](const Backward& op) -> Values {
           const Value is_nonzero = cast(not_equal(op.in(0), 0), op.out_dtype());
-          return {op.dy() * call("Xdivy", {is_nonzero, op.in(1)}),
-                  -op.dy() * call("Xdivy", {op.out(), op.in(1)})};
+          return {op.dy() * conjugate(call("Xdivy", {is_nonzero, op.in(1)})),
+                  -op.dy() * conjugate(call("Xdivy", {op.out(), op.in(1)}))};
         },
         .lower = [](Lowering& op) -> Prims {
           return {where(equal(op.in(0), 0), 0, op.in(0) / op.in(1))};
         },
         .broadcasts = true,
     },
-    reciprocal("Reciprocal(x: T) -> (y: T); T: signed_types"),
-    reciprocal("Inv(x: T) -> (y: T); T: signed_types"),
-    reciprocal_grad("ReciprocalGrad(y: T, dy: T) -> (z: T); T: float_types"),
-    reciprocal_grad("InvGrad(y: T, dy: T) -> (z: T); T: float_types"),
+    reciprocal("Reciprocal(x: T) -> (y: T); T: signed_types|complex_types"),
+    reciprocal("Inv(x: T) -> (y: T); T: signed_types|complex_types"),
+    reciprocal_grad("ReciprocalGrad(y: T, dy: T) -> (z: T); T: float_types|complex_types"),
+    reciprocal_grad("InvGrad(y: T, dy: T) -> (z: T); T: float_types|complex_types"),
 };
 
 }  // namespace

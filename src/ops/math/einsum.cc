@@ -5,6 +5,7 @@
 
 #include "ops/math/einsum_equation.h"
 #include "ops/op_kit.h"
+#include "weft/ops/complex.h"
 
 namespace weft::math {
 namespace {
@@ -183,7 +184,7 @@ Value operand_gradient(const Backward& op, int input) {
   Values sources{op.dy()};
   if (op.input_count() == 2) {
     backward.inputs.push_back(forward.inputs[1 - input]);
-    sources.push_back(op.in(1 - input));
+    sources.push_back(conjugate(op.in(1 - input)));
   }
   Labels reached = common(own, backward.inputs.front() + backward.inputs.back());
   // Where the other input broadcast this one, the ellipsis goes first, to be summed away.
@@ -199,7 +200,8 @@ Value operand_gradient(const Backward& op, int input) {
 
 constexpr OpDef table[] = {
     {
-        .schema = "Einsum(inputs: N*T) -> (output: T); equation: string; N: int; T: number_types",
+        .schema = "Einsum(inputs: N*T) -> (output: T); equation: string; N: int; "
+                  "T: number_types|complex_types",
         .shape = einsum_shape,
         .partial_shape = einsum_rank,
         .gradient = [](const Backward& op) -> Values {

@@ -6,6 +6,7 @@ namespace math {
 std::span<const OpDef> arithmetic_ops();
 std::span<const OpDef> bitwise_ops();
 std::span<const OpDef> comparison_ops();
+std::span<const OpDef> complex_part_ops();
 std::span<const OpDef> conversion_ops();
 std::span<const OpDef> division_ops();
 std::span<const OpDef> einsum_ops();
@@ -30,6 +31,7 @@ void add_math_ops(Registry& registry) {
         sequence_ops, special_ops, trigonometric_ops}) {
     registry.add(family());
   }
+  registry.add(complex_part_ops());
 }
 
 }  // namespace weft

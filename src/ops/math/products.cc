@@ -2,15 +2,21 @@
 
 #include <string>
 
+#include "ops/math/conjugates.h"
 #include "ops/op_kit.h"
 
 namespace weft::math {
 namespace {
 
+bool is_batched(const OpContext& op) { return op.node().op_name.starts_with("Batch"); }
+
 bool is_transposed(const OpContext& op, int input) {
-  const bool is_batched = op.node().op_name.starts_with("Batch");
-  if (input == 0) return op.attr<bool>(is_batched ? "adj_x" : "transpose_a");
-  return op.attr<bool>(is_batched ? "adj_y" : "transpose_b");
+  if (input == 0) return op.attr<bool>(is_batched(op) ? "adj_x" : "transpose_a");
+  return op.attr<bool>(is_batched(op) ? "adj_y" : "transpose_b");
+}
+
+bool is_conjugated(const OpContext& op, int input) {
+  return is_batched(op) && is_transposed(op, input);
 }
 
 // The rows and columns of an operand, once it has been transposed.
@@ -47,7 +53,8 @@ Shapes batch_matmul_shape(Inference& op) {
 
 Prims lower_matmul(Lowering& op) {
   const auto operand = [&](int input) {
-    const Prim x = cast(op.in(input), op.out_dtype());
+    Prim x = cast(op.in(input), op.out_dtype());
+    if (is_conjugated(op, input)) x = conjugate(x);
     return is_transposed(op, input) ? move_axis(x, -1, -2) : x;
   };
   return {matmul(operand(0), operand(1))};
@@ -63,7 +70,8 @@ Value shared_matrix_gradient(const Backward& op, int input, const Value& other) 
 }
 
 Value operand_gradient(const Backward& op, int input) {
-  const Value other = cast(op.in(1 - input), op.out_dtype());
+  Value other = cast(op.in(1 - input), op.out_dtype());
+  if (!is_conjugated(op, 1 - input)) other = conjugate(other);
   if (op.in(input).shape().rank() == 2 && other.shape().rank() > 2) {
     return shared_matrix_gradient(op, input, other);
   }
@@ -78,7 +86,9 @@ Value operand_gradient(const Backward& op, int input) {
 Values matmul_gradient(const Backward& op) {
   Values gradients(2);
   for (const int input : {0, 1}) {
-    if (op.wants(input)) gradients[input] = cast(operand_gradient(op, input), op.in(input).dtype());
+    if (!op.wants(input)) continue;
+    const Value gradient = cast(operand_gradient(op, input), op.in(input).dtype());
+    gradients[input] = is_conjugated(op, input) ? conjugate(gradient) : gradient;
   }
   return gradients;
 }
@@ -123,15 +133,18 @@ Prims lower_cross(Lowering& op) {
 
 constexpr OpDef table[] = {
     single("MatMul(a: T, b: T) -> (product: T); transpose_a: bool = false; "
-           "transpose_b: bool = false; T: number_types; grad_a: bool = false; "
+           "transpose_b: bool = false; T: number_types|complex_types; grad_a: bool = false; "
            "grad_b: bool = false"),
     single("SparseMatMul(a: Ta, b: Tb) -> (product: f32); transpose_a: bool = false; "
            "transpose_b: bool = false; a_is_sparse: bool = false; b_is_sparse: bool = false; "
            "Ta: bf16|f32 = f32; Tb: bf16|f32 = f32"),
-    batched("BatchMatMul(x: T, y: T) -> (output: T); T: number_types; " WEFT_BATCH_OPTIONS),
-    batched("BatchMatMulV2(x: T, y: T) -> (output: T); T: number_types; " WEFT_BATCH_OPTIONS),
-    batched("BatchMatMulV3(x: Ta, y: Tb) -> (output: Tout); Ta: number_types; Tb: number_types; "
-            "Tout: number_types; " WEFT_BATCH_OPTIONS),
+    batched("BatchMatMul(x: T, y: T) -> (output: T); "
+            "T: number_types|complex_types; " WEFT_BATCH_OPTIONS),
+    batched("BatchMatMulV2(x: T, y: T) -> (output: T); "
+            "T: number_types|complex_types; " WEFT_BATCH_OPTIONS),
+    batched(
+        "BatchMatMulV3(x: Ta, y: Tb) -> (output: Tout); Ta: number_types|complex_types; "
+        "Tb: number_types|complex_types; Tout: number_types|complex_types; " WEFT_BATCH_OPTIONS),
     {
         .schema = "Cross(a: T, b: T) -> (product: T); T: number_types",
         .shape = cross_shape,

@@ -6,6 +6,7 @@
 #include "graph/build/builder.h"
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
+#include "ops/math/conjugates.h"
 #include "ops/op_kit.h"
 
 namespace weft::math {
@@ -53,13 +54,13 @@ Prims lower_mean(Lowering& op) {
   const DType dtype = op.dtype(0);
   const int64_t count = op.shape(0).count() / std::max<int64_t>(op.out_shape().count(), 1);
   // The sum of narrow integers may overflow where their mean does not.
-  const Prim x = is_float(dtype) ? op.in(0) : cast(op.in(0), dtype == u64 ? u64 : i64);
+  const Prim x = is_integer(dtype) ? cast(op.in(0), dtype == u64 ? u64 : i64) : op.in(0);
   return {cast(reduce_as(op, Fn::add, x) / count, dtype)};
 }
 
 Prims lower_euclidean_norm(Lowering& op) {
-  const Prim squares = reduce_as(op, Fn::add, op.in(0) * op.in(0));
-  return {cast(sqrt(is_float(op.dtype(0)) ? squares : cast(squares, f64)), op.dtype(0))};
+  const Prim squares = reduce_as(op, Fn::add, squared_magnitude(op.in(0)));
+  return {cast(sqrt(is_float(squares.dtype()) ? squares : cast(squares, f64)), op.dtype(0))};
 }
 
 // For each axis of the input, whether it is reduced.
@@ -115,7 +116,7 @@ Values product_gradient(const Backward& op) {
                        call("Cumprod", along_rows, {{"exclusive", true}, {"reverse", true}});
   const Value slopes =
       transpose(reshape(others, shape_of(permuted)), call("InvertPermutation", {reduced_first}));
-  return {unreduced(op, op.dy()) * slopes};
+  return {unreduced(op, op.dy()) * conjugate(slopes)};
 }
 
 constexpr OpDef reduction(std::string_view schema, Prims (*lower)(Lowering&),
@@ -134,17 +135,18 @@ constexpr OpDef reduction(std::string_view schema, Prims (*lower)(Lowering&),
        "); "                                                                \
        "keep_dims: bool = false; Tidx: index = i32"
 #define WEFT_NUMBER_REDUCTION(name) WEFT_REDUCTION(name, "T") "; T: number_types"
+#define WEFT_COMPLEX_REDUCTION(name) WEFT_NUMBER_REDUCTION(name) "|complex_types"
 
 constexpr OpDef table[] = {
-    reduction(WEFT_NUMBER_REDUCTION("Sum"), lower_reduction<Fn::add>,
+    reduction(WEFT_COMPLEX_REDUCTION("Sum"), lower_reduction<Fn::add>,
               [](const Backward& op) -> Values { return {spread(op, op.dy())}; }),
-    reduction(WEFT_NUMBER_REDUCTION("Mean"), lower_mean, mean_gradient),
-    reduction(WEFT_NUMBER_REDUCTION("Prod"), lower_reduction<Fn::mul>, product_gradient),
+    reduction(WEFT_COMPLEX_REDUCTION("Mean"), lower_mean, mean_gradient),
+    reduction(WEFT_COMPLEX_REDUCTION("Prod"), lower_reduction<Fn::mul>, product_gradient),
     reduction(WEFT_NUMBER_REDUCTION("Max"), lower_reduction<Fn::max>, extreme_gradient),
     reduction(WEFT_NUMBER_REDUCTION("Min"), lower_reduction<Fn::min>, extreme_gradient),
-    reduction(WEFT_NUMBER_REDUCTION("EuclideanNorm"), lower_euclidean_norm,
+    reduction(WEFT_COMPLEX_REDUCTION("EuclideanNorm"), lower_euclidean_norm,
               [](const Backward& op) -> Values {
-                return {op.in(0) * unreduced(op, op.dy() / op.out())};
+                return {op.in(0) * unreduced(op, without_imaginary_part(op.dy()) / op.out())};
               }),
     reduction(WEFT_REDUCTION("All", "bool"), lower_reduction<Fn::bit_and>),
     reduction(WEFT_REDUCTION("Any", "bool"), lower_reduction<Fn::bit_or>),

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "ops/op_kit.h"
+#include "weft/ops/complex.h"
 
 namespace weft::math {
 namespace {
@@ -75,11 +76,12 @@ Values cumprod_gradient(const Backward& op) {
   const Value nonzero = where(is_zero, 1, op.in(0));
   const Value zero = where(is_zero, op.in(0), 0);
   const Value zero_count = scan("Cumsum", cast(is_zero, i32));
-  const Value rest = op.dy() * scan("Cumprod", nonzero);
+  const Value dy = conjugate(op.dy());
+  const Value rest = dy * scan("Cumprod", nonzero);
   const Value alone = where(equal(zero_count, 1), rest, 0);
   const Value paired = where(equal(zero_count, 2), rest, 0);
   const Value at_zero = sum_back(alone + paired * scan("Cumsum", zero)) - zero * sum_back(paired);
-  return {where(is_zero, at_zero, sum_back(op.dy() * op.out()) / nonzero)};
+  return {conjugate(where(is_zero, at_zero, sum_back(dy * op.out()) / nonzero))};
 }
 
 // The sum of dy[j] * exp(x[i] - out[j]), in logarithms, and so for each sign of dy apart.
@@ -98,14 +100,14 @@ Values logsumexp_gradient(const Backward& op) {
 
 constexpr OpDef table[] = {
     {
-        .schema = WEFT_SCAN("Cumsum", "number_types"),
+        .schema = WEFT_SCAN("Cumsum", "number_types|complex_types"),
         .shape = scan_shape,
         .partial_shape = same_as_input,
         .gradient = [](const Backward& op) -> Values { return {scan_back(op, "Cumsum", op.dy())}; },
         .lower = lower_scan<Fn::add>,
     },
     {
-        .schema = WEFT_SCAN("Cumprod", "number_types"),
+        .schema = WEFT_SCAN("Cumprod", "number_types|complex_types"),
         .shape = scan_shape,
         .partial_shape = same_as_input,
         .gradient = cumprod_gradient,

@@ -170,19 +170,21 @@ constexpr OpDef sorted(std::string_view schema, Values (*gradient)(const Backwar
   };
 }
 
-#define WEFT_UNSORTED(name)                                                                  \
+#define WEFT_UNSORTED_OF(name, types)                                                        \
   name "(data: T, segment_ids: Tindices, num_segments: const Tnumsegments) -> (output: T); " \
-       "T: number_types; Tindices: i16|index; Tnumsegments: index = i32"
+       "T: " types "; Tindices: i16|index; Tnumsegments: index = i32"
+#define WEFT_UNSORTED(name) WEFT_UNSORTED_OF(name, "number_types")
 #define WEFT_SORTED(name) \
   name "(data: T, segment_ids: Tindices) -> (output: T); T: number_types; Tindices: index"
 
 constexpr OpDef table[] = {
-    unsorted<Fn::add>(WEFT_UNSORTED("UnsortedSegmentSum"), sum_gradient),
+    unsorted<Fn::add>(WEFT_UNSORTED_OF("UnsortedSegmentSum", "number_types|complex_types"),
+                      sum_gradient),
     unsorted<Fn::mul>(WEFT_UNSORTED("UnsortedSegmentProd"), product_gradient),
     unsorted<Fn::min>(WEFT_UNSORTED("UnsortedSegmentMin"), extreme_gradient),
     unsorted<Fn::max>(WEFT_UNSORTED("UnsortedSegmentMax"), extreme_gradient),
     // These promise sorted ids, which nothing here needs.
-    unsorted<Fn::add>(WEFT_UNSORTED("SegmentSumV2"), sum_gradient),
+    unsorted<Fn::add>(WEFT_UNSORTED_OF("SegmentSumV2", "number_types|complex_types"), sum_gradient),
     unsorted<Fn::mul>(WEFT_UNSORTED("SegmentProdV2"), product_gradient),
     unsorted<Fn::min>(WEFT_UNSORTED("SegmentMinV2"), extreme_gradient),
     unsorted<Fn::max>(WEFT_UNSORTED("SegmentMaxV2"), extreme_gradient),

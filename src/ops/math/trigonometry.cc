@@ -1,5 +1,6 @@
 // Circular and hyperbolic functions, and their inverses.
 
+#include "ops/math/conjugates.h"
 #include "ops/math/elementwise.h"
 
 namespace weft::math {
@@ -11,7 +12,7 @@ Value one_minus_square(const Value& x) { return (1 - x) * (1 + x); }
 // The gradient of a function whose derivative at x is `slope(x)`.
 template <Value (*slope)(const Value& x)>
 Values chain(const Backward& op) {
-  return {op.dy() * slope(op.in(0))};
+  return {op.dy() * conjugate(slope(op.in(0)))};
 }
 
 Value sin_slope(const Value& x) { return cos(x); }
@@ -34,26 +35,30 @@ Values atan2_gradient(const Backward& op) {
 }
 
 constexpr OpDef table[] = {
-    mapping<Fn::sin>("Sin(x: T) -> (y: T); T: float_types", chain<sin_slope>),
-    mapping<Fn::cos>("Cos(x: T) -> (y: T); T: float_types", chain<cos_slope>),
-    mapping<Fn::tan>("Tan(x: T) -> (y: T); T: float_types", chain<tan_slope>),
-    mapping<Fn::asin>("Asin(x: T) -> (y: T); T: float_types", chain<asin_slope>),
-    mapping<Fn::acos>("Acos(x: T) -> (y: T); T: float_types", chain<acos_slope>),
-    mapping<Fn::atan>("Atan(x: T) -> (y: T); T: float_types", chain<atan_slope>),
+    mapping<Fn::sin>("Sin(x: T) -> (y: T); T: float_types|complex_types", chain<sin_slope>),
+    mapping<Fn::cos>("Cos(x: T) -> (y: T); T: float_types|complex_types", chain<cos_slope>),
+    mapping<Fn::tan>("Tan(x: T) -> (y: T); T: float_types|complex_types", chain<tan_slope>),
+    mapping<Fn::asin>("Asin(x: T) -> (y: T); T: float_types|complex_types", chain<asin_slope>),
+    mapping<Fn::acos>("Acos(x: T) -> (y: T); T: float_types|complex_types", chain<acos_slope>),
+    mapping<Fn::atan>("Atan(x: T) -> (y: T); T: float_types|complex_types", chain<atan_slope>),
     mapping<Fn::atan2>("Atan2(y: T, x: T) -> (z: T); T: float_types", atan2_gradient),
-    mapping<Fn::sinh>("Sinh(x: T) -> (y: T); T: float_types", chain<sinh_slope>),
-    mapping<Fn::cosh>("Cosh(x: T) -> (y: T); T: float_types", chain<cosh_slope>),
-    mapping<Fn::tanh>("Tanh(x: T) -> (y: T); T: float_types", tanh_gradient),
-    mapping<Fn::asinh>("Asinh(x: T) -> (y: T); T: float_types", chain<asinh_slope>),
-    mapping<Fn::acosh>("Acosh(x: T) -> (y: T); T: float_types", chain<acosh_slope>),
-    mapping<Fn::atanh>("Atanh(x: T) -> (y: T); T: float_types", chain<atanh_slope>),
+    mapping<Fn::sinh>("Sinh(x: T) -> (y: T); T: float_types|complex_types", chain<sinh_slope>),
+    mapping<Fn::cosh>("Cosh(x: T) -> (y: T); T: float_types|complex_types", chain<cosh_slope>),
+    mapping<Fn::tanh>("Tanh(x: T) -> (y: T); T: float_types|complex_types", tanh_gradient),
+    mapping<Fn::asinh>("Asinh(x: T) -> (y: T); T: float_types|complex_types", chain<asinh_slope>),
+    mapping<Fn::acosh>("Acosh(x: T) -> (y: T); T: float_types|complex_types", chain<acosh_slope>),
+    mapping<Fn::atanh>("Atanh(x: T) -> (y: T); T: float_types|complex_types", chain<atanh_slope>),
     {
-        .schema = "TanhGrad(y: T, dy: T) -> (z: T); T: float_types",
+        .schema = "TanhGrad(y: T, dy: T) -> (z: T); T: float_types|complex_types",
         .shape = all_inputs_alike,
         .gradient = [](const Backward& op) -> Values {
-          return {-2 * op.dy() * op.in(0) * op.in(1), call("TanhGrad", {op.in(0), op.dy()})};
+          const Value y = conjugate(op.in(0));
+          return {-2 * conjugate(op.dy()) * y * op.in(1), call("TanhGrad", {y, op.dy()})};
         },
-        .lower = [](Lowering& op) -> Prims { return {op.in(1) * (1 - op.in(0) * op.in(0))}; },
+        .lower = [](Lowering& op) -> Prims {
+          const Prim y = conjugate(op.in(0));
+          return {op.in(1) * (1 - y * y)};
+        },
     },
 };
 

@@ -32,11 +32,11 @@ constexpr OpDef bias_add_op(std::string_view schema) {
 }
 
 constexpr OpDef table[] = {
-    bias_add_op("BiasAdd(value: T, bias: T) -> (output: T); T: number_types; "
+    bias_add_op("BiasAdd(value: T, bias: T) -> (output: T); T: number_types|complex_types; "
                 "data_format: 'NHWC'|'NCHW' = 'NHWC'"),
-    bias_add_op("BiasAddV1(value: T, bias: T) -> (output: T); T: number_types"),
+    bias_add_op("BiasAddV1(value: T, bias: T) -> (output: T); T: number_types|complex_types"),
     {
-        .schema = "BiasAddGrad(out_backprop: T) -> (output: T); T: number_types; "
+        .schema = "BiasAddGrad(out_backprop: T) -> (output: T); T: number_types|complex_types; "
                   "data_format: 'NHWC'|'NCHW' = 'NHWC'",
         .shape = [](Inference& op) -> Shapes {
           op.require_min_rank(0, 2);

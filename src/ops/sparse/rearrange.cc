@@ -242,7 +242,7 @@ constexpr OpDef table[] = {
     },
     {
         .schema = "SparseFillEmptyRowsGrad(reverse_index_map: i64, grad_values: T) -> "
-                  "(d_values: T, d_default_value: T); T: number_types",
+                  "(d_values: T, d_default_value: T); T: number_types|complex_types",
         .shape = [](Inference& op) -> Shapes {
           op.require_rank(1, 1);
           return {Shape{length_of(op, 0)}, Shape()};

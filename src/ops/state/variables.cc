@@ -117,10 +117,10 @@ constexpr OpDef table[] = {
         .purity = Purity::changes_state,
     },
     variable_update("AssignAddVariableOp(resource: variable, value: dtype) -> (); "
-                    "dtype: number_types",
+                    "dtype: number_types|complex_types",
                     check_increment, increment<Fn::add>),
     variable_update("AssignSubVariableOp(resource: variable, value: dtype) -> (); "
-                    "dtype: number_types",
+                    "dtype: number_types|complex_types",
                     check_increment, increment<Fn::sub>),
     {
         .schema = "VarIsInitializedOp(resource: resource) -> (is_initialized: bool)",

@@ -23,6 +23,11 @@ std::string element_text(const Tensor& element) {
   const DType dtype = element.dtype();
   if (dtype == DType::string) return quote(element.item<std::string>());
   if (is_handle(dtype)) return cat('<', dtype, '>');
+  if (is_complex(dtype)) {
+    const auto z = element.cast(c128).item<std::complex<double>>();
+    return cat('(', real_text(z.real(), dtype == c128), ',', real_text(z.imag(), dtype == c128),
+               ')');
+  }
   if (is_float(dtype)) return real_text(element.cast(f64).item<double>(), dtype == f64);
   return dtype == u64 ? cat(element.item<std::uint64_t>()) : cat(element.cast(i64).item<int64_t>());
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <utility>
 
 #include "core/dtypes.h"
 #include "core/tensors.h"
@@ -19,6 +20,22 @@ constexpr int64_t max_folded_elements = 4096;
 DType stored_dtype(DType dtype) {
   require(!is_handle(dtype), "cannot compute on a tensor of ", dtype);
   return dtype == DType::string ? i64 : dtype;
+}
+
+// Complex numbers are only ever copied whole, and devices see a c64 as one integer, and a c128 as
+// two.
+Instruction without_complex_views(Instruction instruction) {
+  for (auto* views : {&instruction.operands, &instruction.results}) {
+    for (View& view : *views) {
+      if (!is_complex(view.dtype)) continue;
+      if (std::exchange(view.dtype, i64) == c64) continue;
+      view.offset *= 2;
+      for (int64_t& stride : view.strides) stride *= 2;
+      view.dims.push_back(2);
+      view.strides.push_back(1);
+    }
+  }
+  return instruction;
 }
 
 }  // namespace
@@ -35,6 +52,7 @@ struct ProgramBuilder::Memo {
   // shuffled, and so slow all that a large program allocates afterwards.
   std::deque<Application> applications;
   absl::flat_hash_map<std::size_t, std::size_t> application_by_hash;
+  absl::flat_hash_map<int, std::array<Prim, 2>> sources_by_buffer;
 };
 
 ProgramBuilder& Prim::builder() const {
@@ -81,7 +99,7 @@ Prim ProgramBuilder::add_constant(const Tensor& value) {
     return add_buffer({Buffer::Kind::constant, held.count() * size_of(stored), 0, held});
   };
   int buffer = 0;
-  if (held.count() == 1) {
+  if (held.count() == 1 && size_of(stored) <= sizeof(std::uint64_t)) {
     std::uint64_t bits = 0;
     std::memcpy(&bits, held.bytes().data(), held.bytes().size());
     const auto [found, is_new] = memo_->scalar_buffers.try_emplace({stored, bits});
@@ -133,7 +151,7 @@ Tensor ProgramBuilder::compute_value(Prim value) {
   const Tensor result = uninitialized(view(value).dtype, value.shape());
   program.buffers.push_back({Buffer::Kind::output, result.bytes().size()});
   const View output = dense_view(int(program.buffers.size()) - 1, result.dtype(), value.dims());
-  program.instructions.push_back({Copy(), {view(value)}, {output}});
+  program.instructions.push_back(without_complex_views({Copy(), {view(value)}, {output}}));
   remove_dead_code(program);
   for (const Instruction& instruction : program.instructions) {
     for (const View& operand : instruction.operands) {
@@ -159,7 +177,7 @@ void ProgramBuilder::evaluate(Instruction instruction) {
     for (View& view : instruction.results) view.buffer = static_cast<int>(program.buffers.size());
     program.buffers.push_back(result);
   }
-  program.instructions.push_back(std::move(instruction));
+  program.instructions.push_back(without_complex_views(std::move(instruction)));
   host_.compile(program)->launch({});
 }
 
@@ -175,7 +193,7 @@ void ProgramBuilder::emit(Primitive primitive, std::vector<View> operands,
   Instruction instruction{std::move(primitive), std::move(operands), std::move(results), origin_};
   if (folds) return evaluate(std::move(instruction));
   check_count_ += std::holds_alternative<Check>(instruction.primitive);
-  program_.instructions.push_back(std::move(instruction));
+  program_.instructions.push_back(without_complex_views(std::move(instruction)));
 }
 
 Prim ProgramBuilder::emit(Primitive primitive, const Prims& operands, DType dtype,
@@ -222,6 +240,18 @@ const Instruction* ProgramBuilder::recent_writer(Prim value) const {
   return nullptr;
 }
 
+void ProgramBuilder::note_sources(Prim whole, std::array<Prim, 2> parts) {
+  memo_->sources_by_buffer[view(whole).buffer] = parts;
+}
+
+std::array<Prim, 2> ProgramBuilder::sources_of(Prim value) const {
+  const auto found = memo_->sources_by_buffer.find(view(value).buffer);
+  // A bitcast may view the buffer as the other complex type.
+  const bool is_noted = found != memo_->sources_by_buffer.end() &&
+                        found->second[0].dtype() == real_type_of(value.dtype());
+  return is_noted ? found->second : std::array<Prim, 2>();
+}
+
 Prim ProgramBuilder::copy(Prim value) {
   return emit(Copy(), {value}, value.dtype(), value.shape());
 }
@@ -235,8 +265,10 @@ Program ProgramBuilder::finish(bool fuse) && {
 
 Program ProgramBuilder::unplanned() && {
   // Outputs first, since they may read what an input held before its update.
-  for (auto* copies : {&output_copies_, &update_copies_})
-    std::ranges::move(*copies, std::back_inserter(program_.instructions));
+  for (auto* copies : {&output_copies_, &update_copies_}) {
+    for (Instruction& each : *copies)
+      program_.instructions.push_back(without_complex_views(std::move(each)));
+  }
   remove_dead_code(program_);
 
   return std::move(program_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -60,6 +61,10 @@ class ProgramBuilder {
   // The instruction that writes all of `value`, in order, if it is one of the last few. Otherwise
   // null.
   const Instruction* recent_writer(Prim value) const;
+  // Notes the real and imaginary parts that all of a complex buffer was made of, and finds them for
+  // any view of it. They are empty for other buffers.
+  void note_sources(Prim whole, std::array<Prim, 2> parts);
+  std::array<Prim, 2> sources_of(Prim value) const;
   Prim copy(Prim value);
   Prim dense(Prim value) { return is_dense(view(value)) ? value : copy(value); }
 

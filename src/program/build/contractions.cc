@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "program/build/builder.h"
+#include "program/build/complex.h"
 #include "program/build/sparse_products.h"
 
 namespace weft {
@@ -65,6 +66,7 @@ Prim sparse_matmul(const SparsePrim& a, const SparsePrim& b) {
 }
 
 Prim matmul(Prim a, Prim b) {
+  if (is_complex(a.dtype())) return complex_matmul(a, b);
   ProgramBuilder& program = a.builder();
   const int64_t m = a.shape()[-2], k = a.shape()[-1], n = b.shape()[-1];
   if (b.shape()[-2] != k)

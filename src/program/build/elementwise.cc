@@ -4,6 +4,7 @@
 
 #include "core/dtypes.h"
 #include "program/build/builder.h"
+#include "program/build/complex.h"
 
 namespace weft {
 namespace {
@@ -93,13 +94,15 @@ Prim random_bits(Prim key, Prim counter, int64_t count) {
 
 Prim cast(Prim x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  require(is_plain(x.dtype()) && is_plain(dtype), "cannot cast ", x.dtype(), " to ", dtype);
+  require(is_bytes(x.dtype()) && is_bytes(dtype), "cannot cast ", x.dtype(), " to ", dtype);
+  if (is_complex(x.dtype()) || is_complex(dtype)) return complex_cast(x, dtype);
   return apply(Fn::cast, {x}, dtype);
 }
 
 Prim widened(Prim x) { return is_narrow_float(x.dtype()) ? cast(x, f32) : x; }
 
 Prim map(Fn fn, Prim x) {
+  if (is_complex(x.dtype())) return complex_map(fn, x);
   const DType dtype = arithmetic_dtype(x.dtype());
   const bool rounds = fn == Fn::floor || fn == Fn::ceil || fn == Fn::round;
   if (rounds && !is_float(dtype)) return x;
@@ -109,6 +112,7 @@ Prim map(Fn fn, Prim x) {
 Prim map(Fn fn, Term x, Term y) {
   ProgramBuilder& program = (x.prim ? x.prim : y.prim).builder();
   const DType declared = common_dtype(x, y);
+  if (is_complex(declared) && fn != Fn::second) return complex_map(fn, x, y);
   const DType dtype = fn == Fn::second ? declared : arithmetic_dtype(declared);
   const Prim a = as_prim(program, dtype, x);
   Prim b = as_prim(program, dtype, y);
@@ -123,6 +127,11 @@ Prim where(Prim condition, Term x, Term y) {
   ProgramBuilder& program = condition.builder();
   const bool are_literals = !x.prim && !y.prim;
   const DType dtype = !are_literals ? common_dtype(x, y) : x.is_real || y.is_real ? f64 : i64;
+  if (is_complex(dtype)) {
+    const ComplexParts a = parts_of(as_prim(program, dtype, x));
+    const ComplexParts b = parts_of(as_prim(program, dtype, y));
+    return from_parts({where(condition, a.re, b.re), where(condition, a.im, b.im)});
+  }
   return apply(Fn::select,
                {cast(condition, boolean), as_prim(program, dtype, x), as_prim(program, dtype, y)},
                dtype);

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "program/build/builder.h"
+#include "program/build/complex.h"
 
 namespace weft {
 namespace {
@@ -14,6 +15,7 @@ Prim dense(Prim x) { return x.builder().dense(x); }
 
 Prim gather(Prim x, Prim indices, int axis, int batch_dims) {
   axis = normalize_axis(axis, x.rank());
+  if (is_complex(x.dtype())) return from_pairs(gather(pairs_of(x), indices, axis, batch_dims));
   const Dims& dims = x.dims();
   const Shape shape = joined(
       {subrange(dims, 0, axis), subrange(indices.dims(), batch_dims), subrange(dims, axis + 1)});
@@ -32,6 +34,11 @@ Prim gather(Prim x, Prim indices, int axis, int batch_dims) {
 
 Prim scatter(Fn combine, Prim base, Prim indices, Prim updates, Negative negative) {
   if (indices.count() == 0) return base;
+  if (is_complex(base.dtype())) {
+    require(combine == Fn::second || combine == Fn::add || combine == Fn::sub,
+            "complex rows can only be replaced, added or subtracted");
+    return from_pairs(scatter(combine, pairs_of(base), indices, pairs_of(updates), negative));
+  }
   const int64_t size = base.shape()[0], inner = product(base.dims(), 1);
   indices = dense_as(cast(indices, i64), indices.shape());
   if (base.count() == 0) {

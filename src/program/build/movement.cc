@@ -149,7 +149,7 @@ Prim diagonal(Prim x, int first_axis, int second_axis) {
 
 Prim bitcast(Prim x, DType dtype, const Shape& shape) {
   const auto from = int64_t(size_of(x.dtype())), to = int64_t(size_of(dtype));
-  expect(is_plain(x.dtype()) && is_plain(dtype) && x.count() * from == shape.count() * to, "view ",
+  expect(is_bytes(x.dtype()) && is_bytes(dtype) && x.count() * from == shape.count() * to, "view ",
          x.dtype(), x.shape(), " as ", dtype, shape);
   if (!is_dense(view_of(x)) || view_of(x).offset * from % to != 0) x = x.builder().copy(x);
   View view = dense_view(view_of(x).buffer, dtype, shape.dims());

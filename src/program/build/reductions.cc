@@ -6,6 +6,7 @@
 
 #include "core/dtypes.h"
 #include "program/build/builder.h"
+#include "program/build/complex.h"
 
 namespace weft {
 namespace {
@@ -70,6 +71,7 @@ Prim reduce(Fn combine, Prim x, const Dims& axes, bool keep_dims) {
   if (x.count() == 0)
     return broadcast_to(constant(program, identity_of(combine, x.dtype())), shape);
   if (x.count() == shape.count()) return reshape(x, shape);
+  if (is_complex(x.dtype())) return reshape(complex_reduce(combine, x, kept, reduced), shape);
 
   if (const Prim sum = combine == Fn::add ? sum_as_one_product(x, reduced, shape) : Prim())
     return sum;
@@ -94,6 +96,7 @@ Prim reduce(Fn combine, Prim x, const Dims& axes, bool keep_dims) {
 Prim scan(Fn combine, Prim x, int axis) {
   axis = normalize_axis(axis, x.rank());
   if (x.count() == 0) return widened(x);
+  if (is_complex(x.dtype())) return complex_scan(combine, x, axis);
   const DType dtype = arithmetic_dtype(x.dtype());
   const Shape table{product(x.dims(), 0, axis), x.dims()[axis], product(x.dims(), axis + 1)};
   const Prim operand = x.builder().dense(reshape(cast(x, dtype), table));

@@ -44,7 +44,7 @@ void CompiledSegment::run(std::span<Tensor> inputs, const VariableBinding& bindi
     require_destination(given[i], given[i].dtype(), source.shape);
     if (source.kind != Kind::computed) continue;
     require_destination(given[i], computed[source.index].dtype, source.shape);
-    if (replaced.empty() && is_plain(given[i].dtype())) results[source.index] = given[i];
+    if (replaced.empty() && is_bytes(given[i].dtype())) results[source.index] = given[i];
   }
 
   const auto variable = [&](int index) -> StoredValue& {

@@ -40,7 +40,7 @@ struct RepeatedLoop::Compiled {
 };
 
 bool RepeatedLoop::suits(const Node& node) {
-  if (!can_unroll(node) || !std::ranges::all_of(node.outputs, is_plain, &TensorType::dtype))
+  if (!can_unroll(node) || !std::ranges::all_of(node.outputs, is_bytes, &TensorType::dtype))
     return false;
   std::vector<const Node*> nodes;
   append_with_bodies(node, nodes);

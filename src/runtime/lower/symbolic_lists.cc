@@ -60,7 +60,7 @@ bool is_symbolic_list_op(const Node& node) {
   const bool gives_list = !node.outputs.empty() && node.outputs[0].dtype == DType::variant;
   if (!gives_list && std::ranges::none_of(node.inputs, is_list)) return false;
   return std::ranges::count(list_ops, node.op_name) > 0 &&
-         (!find_attr(node.attrs, "element_dtype") || is_plain(node.attr<DType>("element_dtype")));
+         (!find_attr(node.attrs, "element_dtype") || is_bytes(node.attr<DType>("element_dtype")));
 }
 
 Symbols SymbolicLists::lower(const Node& node, const Symbols& inputs) {
@@ -136,7 +136,8 @@ Tensor SymbolicLists::sum(const Tensors& lists) {
   ListValue total = object_as<ListValue>(lists[0]);
   for (const Tensor& handle : std::span(lists).subspan(1)) {
     const auto& other = object_as<ListValue>(handle);
-    decline_unless(is_float(total.dtype) && other.dtype == total.dtype && other.size == total.size);
+    decline_unless(is_float(real_type_of(total.dtype)) && other.dtype == total.dtype &&
+                   other.size == total.size);
     total.element_shape = merge_shapes(total.element_shape, other.element_shape, "the elements");
     other.elements.for_each([&](int64_t index, const Tensor& term) {
       const Tensor held = total.elements.get(index);

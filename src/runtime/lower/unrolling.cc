@@ -40,10 +40,10 @@ bool has_lowering(const Node& node) {
   if (!def.host) return true;
   const auto is_usable = [&](const Output& input) {
     const DType dtype = input.type().dtype;
-    return is_plain(dtype) || (dtype == DType::resource && def.purity != Purity::pure);
+    return is_bytes(dtype) || (dtype == DType::resource && def.purity != Purity::pure);
   };
   return std::ranges::all_of(node.inputs, is_usable) &&
-         std::ranges::all_of(node.outputs, is_plain, &TensorType::dtype);
+         std::ranges::all_of(node.outputs, is_bytes, &TensorType::dtype);
 }
 
 bool can_unroll(const Node& node) {

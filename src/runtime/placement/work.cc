@@ -67,9 +67,9 @@ class Estimator {
     Symbol& symbol = lowerer_.symbols[value] = {};
     if (const Tensor* constant = constant_value(value)) {
       symbol.constant = *constant;
-    } else if (type.dtype <= DType::string) {
+    } else if (is_bytes(type.dtype) || type.dtype == DType::string) {
       symbol.prim = program_.add_input(type.dtype, guess(shape));
-    } else if (type.dtype == DType::resource && type.content && is_plain(type.content->dtype)) {
+    } else if (type.dtype == DType::resource && type.content && is_bytes(type.content->dtype)) {
       const Prim initial = program_.add_input(type.content->dtype, guess(type.content->shape));
       symbol.variable = static_cast<int>(lowerer_.variables.size());
       lowerer_.variables.push_back(

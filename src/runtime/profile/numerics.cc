@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/dtypes.h"
 #include "graph/op/blame.h"
 #include "graph/state/variable_state.h"
 
@@ -11,10 +12,13 @@ namespace weft {
 NumericsCheck::Worst NumericsCheck::worst_of(const Tensor& tensor) {
   if (tensor.dtype() == DType::resource && tensor.count() == 1) {
     const auto* variable = dynamic_cast<const VariableState*>(objects_of(tensor)[0].get());
-    if (!variable || !is_float(variable->dtype)) return Worst::finite;
+    if (!variable || !is_float(real_type_of(variable->dtype))) return Worst::finite;
     const std::shared_lock lock(variable->mutex);
     return variable->value.outline() ? worst_of(variable->value.shared()) : Worst::finite;
   }
+  if (is_complex(tensor.dtype()))
+    return worst_of(
+        Tensor::wrap(real_type_of(tensor.dtype()), tensor.bytes(), {2 * tensor.count()}));
   if (!is_float(tensor.dtype())) return Worst::finite;
   Worst worst = Worst::finite;
   const Tensor wide = tensor.cast(f64);

@@ -15,19 +15,20 @@ namespace {
 constexpr std::uint8_t bool_code = 6;
 
 DLDataType dlpack_type(DType dtype) {
-  const bool is_unsigned = dtype == u8 || dtype == u16 || dtype == u32 || dtype == u64;
-  const int code = dtype == boolean  ? bool_code
-                   : dtype == bf16   ? int(kDLBfloat)
-                   : is_float(dtype) ? int(kDLFloat)
-                   : is_unsigned     ? int(kDLUInt)
-                                     : int(kDLInt);
+  const int code = dtype == boolean     ? bool_code
+                   : dtype == bf16      ? int(kDLBfloat)
+                   : is_float(dtype)    ? int(kDLFloat)
+                   : is_complex(dtype)  ? int(kDLComplex)
+                   : is_unsigned(dtype) ? int(kDLUInt)
+                                        : int(kDLInt);
   return {std::uint8_t(code), std::uint8_t(8 * size_of(dtype)), 1};
 }
 
 DType dtype_for(DLDataType type) {
-  for (const DType dtype : {f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean}) {
-    const DLDataType own = dlpack_type(dtype);
-    if (own.code == type.code && own.bits == type.bits && type.lanes == 1) return dtype;
+  for (const DTypeTraits& row : dtype_traits) {
+    if (!is_bytes(row.dtype)) continue;
+    const DLDataType own = dlpack_type(row.dtype);
+    if (own.code == type.code && own.bits == type.bits && type.lanes == 1) return row.dtype;
   }
   fail(Code::invalid_argument, "weft has no dtype for DLPack's code ", int(type.code), " with ",
        int(type.bits), " bits and ", int(type.lanes), " lanes");
@@ -76,7 +77,7 @@ Tensor from_dlpack(DLManagedTensor* managed) {
 }
 
 DLManagedTensor* to_dlpack(const Tensor& tensor) {
-  require(is_plain(tensor.dtype()), "DLPack has no dtype for ", tensor.dtype());
+  require(is_bytes(tensor.dtype()), "DLPack has no dtype for ", tensor.dtype());
   const std::optional<GpuPointer> on_gpu = gpu_pointer(tensor);
   void* const data = on_gpu ? on_gpu->address : tensor.bytes().data();
   const Dims& dims = tensor.shape().dims();

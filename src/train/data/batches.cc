@@ -19,7 +19,8 @@ void check(const Source& source, const BatchOptions& options) {
   expect(source.open && !source.columns.empty(), "the source has no columns, or no way to open it",
          {});
   for (const Column& column : source.columns) {
-    expect(column.shape.is_static() && column.dtype <= DType::string,
+    expect(column.shape.is_static() &&
+               (traits_of(column.dtype).bytes > 0 || column.dtype == DType::string),
            "the column \"" + column.name + "\" must be numbers or strings of a fixed shape", {});
   }
   train::expect_positive(options.size, "the size of a batch", {});

@@ -1,0 +1,79 @@
+#pragma once
+
+// The vector loops of Fourier transforms. Each lane of a vector has a line of its own.
+
+#include <complex>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "devices/cpu/strided.h"
+
+namespace weft::cpu {
+
+inline constexpr int max_fourier_radix = 61;
+
+// One pass of Stockham's algorithm, for a length of `before * radix * after`.
+template <class T>
+struct FourierPass {
+  // 2, 4, 8 or odd.
+  int radix = 0;
+  std::int64_t before = 0, after = 0;
+  // With w(n) = exp(-2 pi i / n), the powers of w(radix), and w(radix * after) to the power i * j
+  // for each i below `after` and each j from 1 to radix - 1.
+  std::vector<std::complex<T>> roots, twiddles;
+};
+
+// Lines to transform, as the rows of two matrices, which may be the same.
+template <class T>
+struct Lines {
+  // `size` of them, from line `first` on.
+  Lines some(std::int64_t first, std::int64_t size) const {
+    Lines part = *this;
+    part.from += first * in.row;
+    part.to += first * out.row;
+    part.count = size;
+    if (factors) part.factors += first * out.row;
+    return part;
+  }
+
+  const std::complex<T>* from = nullptr;
+  Strides in;
+  std::complex<T>* to = nullptr;
+  Strides out;
+  std::int64_t count = 0;
+  // The inverse divides by the length.
+  bool is_inverse = false;
+  // If set, it is laid out as `to`, and multiplies the results; for the inverse, its conjugate
+  // does.
+  const std::complex<T>* factors = nullptr;
+};
+
+template <class T>
+struct FourierLoops {
+  using Complex = std::complex<T>;
+
+  // How many lines cost as much as one.
+  std::int64_t lanes;
+  // `scratch` is aligned, and has room for 4 * length * lanes numbers.
+  void (*transform)(std::span<const FourierPass<T>> passes, std::int64_t length,
+                    const Lines<T>& lines, T* scratch);
+  // to[i] = scale * from[i] * factors[i], or by its conjugate. The steps are between elements.
+  void (*multiply)(const Complex* from, std::int64_t from_step, Complex* to, std::int64_t to_step,
+                   std::span<const Complex> factors, bool conjugates, T scale);
+  // Turns the transform of `half` pairs of real numbers, taken as complex ones, into elements 1 to
+  // half - 1 of the transform of those real numbers, or back. `turns[k]` is -i w(2 * half)^k, up to
+  // half / 2.
+  void (*untangle)(const Complex* from, Complex* to, std::int64_t half, const Complex* turns,
+                   bool is_inverse);
+};
+
+// For float or double.
+template <class T>
+FourierLoops<T> fourier_loops();
+template <>
+FourierLoops<float> fourier_loops();
+template <>
+FourierLoops<double> fourier_loops();
+
+}  // namespace weft::cpu
