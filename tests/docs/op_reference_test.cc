@@ -41,6 +41,7 @@ This page is generated from the registry: `WEFT_UPDATE_DOCS=1 build/bin/test_doc
 | | `integer_types` | i8 to i64, and u8 to u64 |
 | | `signed_types` | The floats, and i8 to i64 |
 | | `number_types` | The floats and the integers |
+| | `complex_types` | c64 and c128 |
 | | `index` | i32 and i64 |
 | | `types` | A list of any dtypes |
 | Gradient | yes | Gradients flow through the op |

@@ -27,9 +27,11 @@ std::set<std::string> files_in(const ScratchFolder& folder) {
 
 Saved every_dtype() {
   Saved tensors{{"text", Tensor::of<std::string>({"", "a\0b"s, std::string(300, 'x')})},
+                {"complex", Tensor::of<std::complex<float>>({{1, -2}, {3, 4}})},
                 {"empty", Tensor(f32, {0, 3})},
                 {"scalar", Tensor::scalar(2.5)}};
-  for (const DType dtype : {f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean}) {
+  for (const DType dtype :
+       {f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, c64, c128, boolean}) {
     tensors.push_back({cat(dtype), Tensor::of<int>({0, 1, 7}, {3, 1}).cast(dtype)});
   }
   return tensors;

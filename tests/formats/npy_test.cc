@@ -28,6 +28,12 @@ TEST_CASE("npy: every header version and byte order gives the same array") {
   CHECK(identical(parse_npy(npy("'>i2'", "(2L,)", "\0\1\xFF\xFE"s, "False", version)), expected));
 }
 
+TEST_CASE("npy: each part of a complex number has its own byte order") {
+  const Tensor expected = Tensor::scalar(std::complex<float>(2, -2));
+  CHECK(identical(parse_npy(npy("'<c8'", "()", "\0\0\0\x40\0\0\0\xC0"s)), expected));
+  CHECK(identical(parse_npy(npy("'>c8'", "()", "\x40\0\0\0\xC0\0\0\0"s)), expected));
+}
+
 TEST_CASE("npy: Fortran order is transposed") {
   CHECK(identical(parse_npy(npy("'|u1'", "(2, 3, 2)", "\0\6\2\10\4\12\1\7\3\11\5\13"s, "True")),
                   Tensor::of<std::uint8_t>({0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, {2, 3, 2})));
@@ -78,7 +84,7 @@ TEST_CASE("npy: bad files are refused with the cause") {
       {"\x80\4", "pickle"},
       {npy("'|O'", "(1,)", "\x80\4"), "pickled Python objects"},
       {npy("[('a', '<i4')]", "(1,)", "abcd"), "holds records"},
-      {npy("'<c8'", "(1,)", "abcdefgh"), "dtype \"c8\""},
+      {npy("'<M8'", "(1,)", "abcdefgh"), "dtype \"M8\""},
       {npy("'<M8[ns]'", "(1,)", "abcdefgh"), "dtype \"M8\""},
       {npy("'|S0'", "(1000000000,)", ""), "dtype \"S0\""},
       {npy("'<f4'", "(1,)", "abcd", "False", 9), "version 9"},

@@ -21,7 +21,8 @@ Tensor parsed(std::string_view type, std::int64_t size, std::string_view values)
 }
 
 TEST_CASE("a tensor of every dtype comes back from its message") {
-  const DType dtype = GENERATE(f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean);
+  const DType dtype =
+      GENERATE(f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, c64, c128, boolean);
   for (const Tensor& values : {Tensor::scalar(3), Tensor::of<int>({0, 1, -2, 3}, {2, 2}),
                                Tensor(i32, {0, 3}), Tensor(i32, {1 << 20})}) {
     const Tensor tensor = values.cast(dtype);
@@ -36,6 +37,8 @@ TEST_CASE("a tensor of every dtype comes back from its message") {
 TEST_CASE("a short list repeats its last value, and an empty one gives zeros") {
   CHECK(identical(parsed("DT_INT8", 6, "int_val: [1, -2]"),
                   Tensor::of<std::int8_t>({1, -2, -2, -2, -2, -2})));
+  CHECK(identical(parsed("DT_COMPLEX128", 2, "dcomplex_val: [1, -2]"),
+                  Tensor::of<std::complex<double>>({{1, -2}, {1, -2}})));
   CHECK(identical(parsed("DT_DOUBLE", 2, ""), Tensor::of<double>({0, 0})));
   CHECK(identical(parsed("DT_STRING", 3, "string_val: ['a', 'b']"),
                   Tensor::of(Strings{"a", "b", "b"})));
@@ -54,7 +57,8 @@ TEST_CASE("bad tensors are refused before anything is allocated") {
   CHECK_THROWS_WITH(parsed("DT_FLOAT", 1LL << 40, "tensor_content: 'abcd'"), Contains("but has 4"));
   CHECK_THROWS_WITH(parsed("DT_FLOAT", 1, "float_val: [1, 2]"), Contains("has 2 values"));
   CHECK_THROWS_WITH(parsed("DT_FLOAT", -1, ""), Contains("needs every size"));
-  CHECK_THROWS_WITH(parsed("DT_COMPLEX64", 1, ""), Contains("DT_COMPLEX64"));
+  CHECK_THROWS_WITH(parsed("DT_QINT8", 1, ""), Contains("DT_QINT8"));
+  CHECK_THROWS_WITH(parsed("DT_COMPLEX64", 2, "scomplex_val: [1, 2, 3]"), Contains("make pairs"));
   CHECK_THROWS_WITH(parsed("DT_VARIANT", 1, ""), Contains("UNIMPLEMENTED"));
 }
 

@@ -19,7 +19,7 @@ TEST_CASE("safetensors and .npz keep names, dtypes and shapes") {
   const ScratchFolder folder;
   std::map<std::string, Tensor> tensors{{"a/b:0 é", Tensor::scalar(1.5f)},
                                         {"none", Tensor(i8, {2, 0})}};
-  for (const DType dtype : {f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean}) {
+  for (const DType dtype : {f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, c64, boolean}) {
     tensors[cat(dtype)] = Tensor::of<int>({0, 1, 7}, {1, 3}).cast(dtype);
   }
   write_safetensors(folder / "w.safetensors", tensors);

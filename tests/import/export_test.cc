@@ -27,7 +27,7 @@ TEST_CASE("every kind of attribute comes back from a file, even on an unknown op
   std::string attrs = "device: '/device:GPU:3' ";
   int count = 0;
   for (const char* value :
-       {"b: true", "i: -5", "f: 0.1", "s: '\\000\\377'", "type: DT_HALF", "type: DT_COMPLEX64",
+       {"b: true", "i: -5", "f: 0.1", "s: '\\000\\377'", "type: DT_HALF", "type: DT_QINT8",
         "shape { dim { size: -1 } }", "shape { unknown_rank: true }", "list {}",
         "list { i: [1, 2] }", "list { f: 1 }", "list { s: 'a' }", "list { b: true }",
         "list { type: DT_BOOL }", "list { shape {} }",

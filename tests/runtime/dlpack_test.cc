@@ -10,8 +10,9 @@ namespace {
 
 using Catch::Contains;
 
-TEST_CASE("a host tensor of any plain dtype goes through DLPack without a copy") {
-  for (const DType dtype : {f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean}) {
+TEST_CASE("a host tensor of numbers or bools goes through DLPack without a copy") {
+  for (const DType dtype :
+       {f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, c64, c128, boolean}) {
     const Tensor tensor = Tensor::of<float>({0, 1, 2, 3, 4, 5}, {2, 3}).cast(dtype);
     const Tensor shared = from_dlpack(to_dlpack(tensor));
     CHECK(identical(shared, tensor));

@@ -8,8 +8,8 @@
 
 namespace weft::testing {
 
-// One dtype of each element size, and strings.
-inline const std::vector<DType> movable = {f32, f64, f16, u8, DType::string};
+// One dtype of each element size, complex numbers, and strings.
+inline const std::vector<DType> movable = {f32, f64, f16, u8, c64, c128, DType::string};
 
 // 1, 2, 3, ... in row-major order.
 inline Tensor counting(const Shape& shape) {

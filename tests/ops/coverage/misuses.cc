@@ -77,7 +77,7 @@ Tensors wrong_tensors(const Tensor& tensor) {
   Tensors wrong;
   const Shape& shape = tensor.shape();
   for (const Dims& dims : wrong_shapes(shape.dims())) wrong.push_back(refilled(tensor, dims));
-  for (const DType dtype : {DType::string, boolean, u8, i64, bf16}) {
+  for (const DType dtype : {DType::string, boolean, u8, i64, bf16, c128}) {
     if (dtype != tensor.dtype()) wrong.emplace_back(dtype, shape);
   }
   if (is_integer(tensor.dtype())) {
@@ -114,7 +114,8 @@ NamedAttrs wrong_attrs(const AttrSchema& schema, const Attr& value) {
       for (const std::string text : {"", "(\xff"}) add(text);
       break;
     case AttrKind::dtype:
-      for (const DType dtype : {DType::string, boolean, u8, i64, f64, DType::variant}) add(dtype);
+      for (const DType dtype : {DType::string, boolean, u8, i64, f64, c64, DType::variant})
+        add(dtype);
       break;
     case AttrKind::shape:
       for (const Shape& shape : {Shape(), Shape::unknown(), Shape{0}, Shape{dynamic}}) add(shape);

@@ -6,6 +6,7 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
+#include "ops/driver/real_view.h"
 
 namespace weft::testing {
 namespace {
@@ -45,7 +46,7 @@ std::string element_text(const Tensor& tensor, std::int64_t position) {
 }  // namespace
 
 double tolerance_of(DType dtype) {
-  switch (dtype) {
+  switch (real_type_of(dtype)) {
     case f64: return 1e-8;
     case f32: return 2e-5;
     case f16: return 4e-3;
@@ -58,6 +59,8 @@ void require_close(const Tensor& actual, const Tensor& expected, double toleranc
                    std::string_view what) {
   require(actual.dtype() == expected.dtype() && actual.shape() == expected.shape(), what, " is ",
           type_text(actual), ", expected ", type_text(expected));
+  if (is_complex(actual.dtype()))
+    return require_close(real_view(actual), real_view(expected), tolerance, what);
   const std::int64_t position = first_difference(actual, expected, tolerance);
   if (position < 0) return;
   fail(Code::invalid_argument, "element ", position, " of ", what, ", a ", type_text(actual),

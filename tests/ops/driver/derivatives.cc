@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/tensors.h"
 #include "core/text.h"
 #include "graph/op/schema.h"
 #include "ops/driver/compare.h"
+#include "ops/driver/real_view.h"
 #include "ops/driver/trial.h"
 #include "weft/gradients.h"
 #include "weft/ops/math.h"
@@ -13,8 +15,10 @@ namespace {
 
 // A different tensor for each `salt`, with no element near zero, where it would hide a fault.
 Tensor random_weights(const Shape& shape, DType dtype, std::size_t salt) {
-  const Tensor weights = uniform(shape, -0.7, 0.7 + 1e-3 * static_cast<double>(salt));
-  for (double& weight : weights.data<double>()) weight += std::copysign(0.3, weight);
+  const Tensor weights(is_complex(dtype) ? c128 : f64, shape), parts = real_view(weights);
+  const Tensor draws = uniform(parts.shape(), -0.7, 0.7 + 1e-3 * static_cast<double>(salt));
+  std::ranges::transform(draws.data<double>(), parts.data<double>().begin(),
+                         [](double draw) { return draw + std::copysign(0.3, draw); });
   return weights.cast(dtype);
 }
 
@@ -28,7 +32,9 @@ struct Unknown {
 class Objective {
  public:
   Objective(const Trial& trial, Entry data, Entry parameters)
-      : subject_(trial.call, {"", data, parameters}), entry_(data), precision_(trial.dtype) {
+      : subject_(trial.call, {"", data, parameters}),
+        entry_(data),
+        precision_(real_type_of(trial.dtype)) {
     const std::vector<const ArgSchema*> args = input_args(*subject_.node);
     std::size_t feed = 0;
     for (std::size_t i = 0; i < args.size(); ++i) {
@@ -39,9 +45,10 @@ class Objective {
     for (std::size_t i = 0; i < trial.expected.size(); ++i) {
       const Value& output = subject_.outputs[i];
       // Outputs that are rounded to 16 bits are too coarse for differences.
-      const bool is_fine = output.dtype() >= std::min(trial.dtype, f32);
-      if (!trial.expected[i] || !is_float(output.dtype()) || !is_fine) continue;
-      precision_ = std::min(precision_, output.dtype());
+      const DType dtype = real_type_of(output.dtype());
+      const bool is_fine = !is_narrow_float(dtype) || is_narrow_float(trial.dtype);
+      if (!trial.expected[i] || !is_float(dtype) || !is_fine) continue;
+      if (size_of(dtype) < size_of(precision_)) precision_ = dtype;
       weights.push_back({cat("the gradient of output ", i), subject_.feeds.size()});
       add_term(total, output, trial.expected[i].shape());
     }
@@ -87,11 +94,12 @@ class Objective {
       const Shape& shape = subject_.feeds[feed].shape();
       require(found[i].shape() == shape, what, " for ", unknowns[i].name, " has shape ",
               found[i].shape(), ", expected ", shape);
-      const Tensor direction = random_weights(shape, f64, 100 + i);
+      const Tensor gradient = real_view(found[i]);
+      const Tensor direction = random_weights(gradient.shape(), f64, 100 + i);
       double slope = 0;
       double squares = 0;
-      for_each_index(shape, [&](const Dims& index) {
-        const double term = at(found[i], index) * at(direction, index);
+      for_each_index(gradient.shape(), [&](const Dims& index) {
+        const double term = at(gradient, index) * at(direction, index);
         slope += term;
         squares += term * term;
       });
@@ -112,16 +120,19 @@ class Objective {
  private:
   void add_term(Value& so_far, const Value& x, const Shape& shape) {
     const Tensor weight = random_weights(shape, x.dtype(), subject_.feeds.size());
+    // Of a complex number, the cast keeps the real part.
     const Value term = sum(cast(x * subject_.add_input(weight, entry_), f64));
     so_far = so_far ? so_far + term : term;
   }
 
   Tensors moved(std::size_t feed, const Tensor& direction, double step) const {
     Tensors feeds = subject_.feeds;
-    const Tensor start = feeds[feed];
-    feeds[feed] = tabulate(start.shape(), [&](const Dims& index) {
-                    return at(start, index) + step * at(direction, index);
-                  }).cast(start.dtype());
+    feeds[feed] = feeds[feed].clone();
+    const Tensor parts = real_view(feeds[feed]);
+    const Tensor ends = tabulate(parts.shape(), [&](const Dims& index) {
+      return at(parts, index) + step * at(direction, index);
+    });
+    write_over(parts, ends.cast(parts.dtype()));
     return feeds;
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/dtypes.h"
 #include "core/text.h"
 #include "ops/builtin.h"
 #include "ops/driver/catalog.h"
@@ -41,8 +42,8 @@ void run_sample(const OpCase& row, const Sample& sample, const std::string& name
          {&fed_mode, &static_mode, &constants_mode, &dynamic_mode, &unknown_mode}) {
       if (!passes(cat(context, ", ", mode->name), [&] { check_values(*trial, *mode); })) return;
     }
-    if (!sample.differentiate || !is_float(dtype) || !has_gradient(row.op)) continue;
-    const auto check = dtype == finest ? check_derivatives : check_gradient_types;
+    if (!sample.differentiate || !is_float(real_type_of(dtype)) || !has_gradient(row.op)) continue;
+    const auto check = real_type_of(dtype) == finest ? check_derivatives : check_gradient_types;
     if (!passes(context + ", derivatives", [&] { check(*trial); })) return;
   }
 }

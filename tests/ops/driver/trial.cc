@@ -2,15 +2,27 @@
 
 #include <algorithm>
 
+#include "core/dtypes.h"
 #include "core/text.h"
 #include "ops/driver/compare.h"
 
 namespace weft::testing {
 namespace {
 
-// Like Tensor::cast, but numbers can stand for strings too.
+// A c128 tensor stands for the complex numbers whose parts have the dtype under test.
+bool varies(const Input& input) {
+  return real_type_of(input.tensor.dtype()) == f64 && !input.fixed;
+}
+
+// Like Tensor::cast, but real numbers can stand for strings too, and for complex numbers that have
+// both parts.
 Tensor converted(const Tensor& tensor, DType dtype) {
   if (tensor.dtype() == dtype) return tensor;
+  if (is_complex(dtype) && !is_complex(tensor.dtype())) {
+    const Tensor numbers = tensor.cast(c128);
+    for (auto& z : numbers.data<std::complex<double>>()) z.imag(-2 * z.real());
+    return numbers.cast(dtype);
+  }
   if (dtype != DType::string) return tensor.cast(dtype);
   const Tensor numbers = tensor.cast(f64);
   std::vector<std::string> texts;
@@ -24,10 +36,7 @@ Tensor converted(const Tensor& tensor, DType dtype) {
 
 std::vector<DType> dtypes_of(const OpCase& row, const Sample& sample) {
   std::vector<DType> dtypes = sample.dtypes.empty() ? row.dtypes : sample.dtypes;
-  const bool varies = std::ranges::any_of(sample.inputs, [](const Input& input) {
-    return input.tensor.dtype() == f64 && !input.fixed;
-  });
-  if (!varies || dtypes.empty()) dtypes.resize(1, f32);
+  if (std::ranges::none_of(sample.inputs, varies) || dtypes.empty()) dtypes.resize(1, f32);
   return dtypes;
 }
 
@@ -38,10 +47,12 @@ Trial::Trial(const OpCase& op_row, const Sample& sample, DType tested_dtype)
       expected(sample.expected) {
   Tensors rounded;
   for (const Input& input : sample.inputs) {
-    is_tested.push_back(input.tensor.dtype() == f64 && !input.fixed);
-    call.inputs.push_back(is_tested.back() ? converted(input.tensor, dtype) : input.tensor);
+    is_tested.push_back(varies(input));
+    const DType given = input.tensor.dtype();
+    const DType wanted = given != c128 ? dtype : dtype == f64 ? c128 : c64;
+    call.inputs.push_back(is_tested.back() ? converted(input.tensor, wanted) : input.tensor);
     const bool is_rounded = is_tested.back() && dtype != DType::string;
-    rounded.push_back(is_rounded ? call.inputs.back().cast(f64) : input.tensor);
+    rounded.push_back(is_rounded ? call.inputs.back().cast(given) : input.tensor);
   }
   if (expected.empty() && row.reference) expected = row.reference(rounded, sample.attrs);
 }
