@@ -1,8 +1,7 @@
 #include "ops/spectral/transforms.h"
 
-#include <algorithm>
+#include <utility>
 
-#include "core/denormals.h"
 #include "core/dtypes.h"
 #include "core/memory_budget.h"
 #include "core/tensors.h"
@@ -34,11 +33,10 @@ void transform_axis(const Tensor& from, const Tensor& to, int axis, bool is_inve
                             inner == 1 ? outer : inner, is_inverse};
   const auto transform = LineTransform<T>::find(length, lines.count, inner);
   if (inner == 1) return transform->run(lines, threads);
-  share_in_runs(threads, outer, 1, transform->nanoseconds() * double(inner),
-                [&](int64_t first, int64_t last, int own) {
-                  for (int64_t matrix = first; matrix < last; ++matrix)
-                    transform->run(lines.some(matrix * length * inner, inner), own);
-                });
+  share_items(threads, outer, transform->nanoseconds() * double(inner),
+              [&](int64_t matrix, int own) {
+                transform->run(lines.some(matrix * length * inner, inner), own);
+              });
 }
 
 // The last `axes`, but for the last `skipped`.
@@ -50,7 +48,7 @@ void transform_axes(Tensor from, const Tensor& to, int axes, int skipped, bool i
     transform_axis<T>(std::exchange(from, to), to, axis, is_inverse, threads);
 }
 
-// What FourierLoops::untangle takes.
+// Those of RealLines.
 template <class T>
 struct Turns {
   explicit Turns(int64_t half) {
@@ -63,79 +61,22 @@ struct Turns {
   std::vector<std::complex<T>> each;
 };
 
-// Real lines of even length are transformed as half as many complex numbers.
-template <class T>
-void transform_pairs(const Tensor& signal, const Tensor& spectrum, bool is_inverse, int threads) {
-  const int64_t half = signal.shape()[-1] / 2, count = signal.count() / (2 * half);
-  std::complex<T>*const pairs = numbers_of<T>(signal), *const bins = numbers_of<T>(spectrum);
-  const auto transform = LineTransform<T>::find(half, count);
-  const auto turns = recent_table<Turns<T>>(half);
-  const auto untangle = cpu::fourier_loops<T>().untangle;
-  const auto forwards = [&](int64_t first, int64_t last, int own) {
-    const cpu::Lines<T> all{pairs, {half, 1}, bins, {half + 1, 1}};
-    transform->run(all.some(first, last - first), own);
-    for (int64_t i = first; i < last; ++i) {
-      std::complex<T>* const row = bins + i * (half + 1);
-      untangle(row, row, half, turns->each.data(), false);
-      row[half] = row[0].real() - row[0].imag();
-      row[0] = row[0].real() + row[0].imag();
-    }
-  };
-  const auto backwards = [&](int64_t first, int64_t last, int own) {
-    for (int64_t i = first; i < last; ++i) {
-      const std::complex<T>* const row = bins + i * (half + 1);
-      untangle(row, pairs + i * half, half, turns->each.data(), true);
-      const T lowest = row[0].real() / 2, highest = row[half].real() / 2;
-      pairs[i * half] = {lowest + highest, lowest - highest};
-    }
-    const cpu::Lines<T> all{pairs, {half, 1}, pairs, {half, 1}, count, true};
-    transform->run(all.some(first, last - first), own);
-  };
-  transform->in_runs(count, threads, [&](int64_t first, int64_t last, int own) {
-    is_inverse ? backwards(first, last, own) : forwards(first, last, own);
-  });
-}
-
-// Those of odd length are transformed as complex lines.
-template <class T>
-void transform_widened(const Tensor& signal, const Tensor& spectrum, bool is_inverse, int threads) {
-  const int64_t length = signal.shape()[-1], kept = length / 2 + 1, count = signal.count() / length;
-  T* const reals = signal.data<T>().data();
-  std::complex<T>* const bins = numbers_of<T>(spectrum);
-  const auto transform = LineTransform<T>::find(length, count);
-  transform->in_runs(count, threads, [&](int64_t first, int64_t last, int own) {
-    const Tensor memory = uninitialized(spectrum.dtype(), {last - first, length});
-    std::complex<T>* const rows = numbers_of<T>(memory);
-    const cpu::Lines<T> lines{rows, {length, 1}, rows, {length, 1}, last - first, is_inverse};
-    if (!is_inverse) {
-      std::copy_n(reals + first * length, memory.count(), rows);
-      transform->run(lines, own);
-      for (int64_t i = 0; i < lines.count; ++i)
-        std::copy_n(rows + i * length, kept, bins + (first + i) * kept);
-      return;
-    }
-    for (int64_t i = 0; i < lines.count; ++i) {
-      std::complex<T>* const row = rows + i * length;
-      std::copy_n(bins + (first + i) * kept, kept, row);
-      row[0].imag(0);
-      for (int64_t k = 1; k < kept; ++k) row[length - k] = std::conj(row[k]);
-    }
-    transform->run(lines, own);
-    std::transform(rows, rows + memory.count(), reals + first * length,
-                   [](std::complex<T> z) { return z.real(); });
-  });
-}
-
 template <class T>
 void transform_real(const Tensor& signal, const Tensor& spectrum, bool is_inverse, int threads) {
-  signal.shape()[-1] % 2 == 0 ? transform_pairs<T>(signal, spectrum, is_inverse, threads)
-                              : transform_widened<T>(signal, spectrum, is_inverse, threads);
+  const int64_t length = signal.shape()[-1], count = signal.count() / length;
+  const auto turns = length % 2 == 0 ? recent_table<Turns<T>>(length / 2) : nullptr;
+  const cpu::RealLines<T> lines{signal.data<T>().data(),
+                                numbers_of<T>(spectrum),
+                                length,
+                                count,
+                                is_inverse,
+                                turns ? turns->each.data() : nullptr};
+  LineTransform<T>::find(turns ? length / 2 : length, count)->run(lines, threads);
 }
 
 // Calls `compute(T{})` with the type of a tensor's real numbers.
 template <class Compute>
 Tensor in_precision_of(const Tensor& tensor, Compute compute) {
-  const FlushDenormals flush;
   return real_type_of(tensor.dtype()) == f64 ? compute(double{}) : compute(float{});
 }
 

@@ -69,7 +69,7 @@ Tensors inverse_real_transform(const Tensors& in, const Attrs&) {
 
 const OpCases cases([] {
   const std::vector<std::vector<Dims>> shapes = {
-      {{9, 6}, {1}, {2, 0}, {0, 3}, {67}}, {{2, 3, 4}, {5, 1}}, {{2, 3, 2, 5}}};
+      {{9, 6}, {1}, {2, 0}, {0, 3}, {131}}, {{2, 3, 4}, {5, 1}}, {{2, 3, 2, 5}}};
   // An input's shape, and the lengths.
   const std::vector<std::vector<std::pair<Dims, Dims>>> real_shapes = {
       {{{3, 8}, {8}},
@@ -134,7 +134,8 @@ TEST_CASE("transforms are accurate and reversible at every kind of length") {
   const StepSpec spec{{z}, {spectrum, ifft(spectrum), half, irfft(half, length)}};
   const Step step = Session(g, {.threads = 3}).prepare(spec);
   const Step alone = Session(g, {.threads = 1}).prepare(spec);
-  Dims lengths = {400, 1009, 2 * 1009, 61 * 59, 4096, 6000, 67 * 64, 1 << 15, 10007};
+  Dims lengths = {131,     262,  400,  441,     127 * 113, 1009, 2 * 1009,
+                  61 * 59, 4096, 6000, 67 * 64, 1 << 15,   10007};
   for (int64_t size = 1; size <= 130; ++size) lengths.push_back(size);
   for (const int64_t size : lengths) {
     for (const int64_t lines : {1, size < 10000 ? 19 : 4}) {
@@ -151,8 +152,8 @@ TEST_CASE("transforms are accurate and reversible at every kind of length") {
 }
 
 TEST_CASE("a transform of two axes is that of the rows and then of the columns") {
-  const auto [rows, columns] =
-      GENERATE(std::pair(96, 2), std::pair(67, 21), std::pair(3000, 9), std::pair(64, 64));
+  const auto [rows, columns] = GENERATE(std::pair(96, 2), std::pair(131, 21), std::pair(131, 2),
+                                        std::pair(3000, 9), std::pair(64, 64));
   Graph g;
   const Value z = g.constant(scattered({3, rows, columns}));
   const Value by_lines = transpose(fft(transpose(fft(z), {0, 2, 1})), {0, 2, 1});

@@ -195,63 +195,224 @@ void run_any_pass(const FourierPass<T>& pass, Table<T> from, Table<T> to, T scal
   }
 }
 
-// Between `count` lines and a table, where nothing but the strides is known.
-template <class T>
-void move_parts(const T* from, Strides in, int64_t in_gap, T* to, Strides out, int64_t out_gap,
-                int64_t rows, int64_t columns) {
-  for (const int part : {0, 1})
-    copy_matrix(from + part * in_gap, in, to + part * out_gap, out, rows, columns, sizeof(T));
+// Moves `size` numbers of each of `count` lines, `gap` apart, to as many vectors, or back. Lanes
+// that have no line repeat the last.
+template <bool to_lanes, class T, class Number>
+void transpose(Number* lines, int64_t gap, int64_t count, int64_t size, T* vectors) {
+  constexpr int n = lanes<T>;
+  Number* line[n];
+  for (int i = 0; i < n; ++i) line[i] = lines + std::min<int64_t>(i, count - 1) * gap;
+  int64_t done = 0;
+#if HWY_TARGET != HWY_SCALAR
+  // Shuffles are cheap within 16 bytes, and loads and stores cross between those for nothing.
+  constexpr int side = 16 / sizeof(T);
+  const Wide<T> tag;
+  const hn::CappedTag<T, side> block;
+  for (; done + side <= size; done += side) {
+    hn::Vec<Wide<T>> square[side], next[side];
+#pragma GCC unroll 4
+    for (int i = 0; i < side; ++i) {
+      if constexpr (!to_lanes) {
+        square[i] = hn::Load(tag, vectors + (done + i) * n);
+      } else if constexpr (n == side) {
+        square[i] = hn::LoadU(block, line[i] + done);
+      } else {
+        square[i] = hn::Combine(tag, hn::LoadU(block, line[i + side] + done),
+                                hn::LoadU(block, line[i] + done));
+      }
+    }
+#pragma GCC unroll 2
+    for (int span = 1; span < side; span *= 2) {
+#pragma GCC unroll 2
+      for (int i = 0; i < side / 2; ++i) {
+        next[2 * i] = hn::InterleaveLower(tag, square[i], square[i + side / 2]);
+        next[2 * i + 1] = hn::InterleaveUpper(tag, square[i], square[i + side / 2]);
+      }
+#pragma GCC unroll 4
+      for (int i = 0; i < side; ++i) square[i] = next[i];
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < side; ++i) {
+      if constexpr (to_lanes) {
+        hn::Store(square[i], tag, vectors + (done + i) * n);
+      } else if constexpr (n == side) {
+        hn::StoreU(square[i], block, line[i] + done);
+      } else {
+        hn::StoreU(hn::LowerHalf(block, square[i]), block, line[i] + done);
+        hn::StoreU(hn::UpperHalf(block, square[i]), block, line[i + side] + done);
+      }
+    }
+  }
+#endif
+  for (; done < size; ++done) {
+    for (int i = 0; i < n; ++i) {
+      if constexpr (to_lanes) {
+        vectors[done * n + i] = line[i][done];
+      } else {
+        line[i][done] = vectors[done * n + i];
+      }
+    }
+  }
 }
 
 template <class T>
 void read_lines(const std::complex<T>* from, Strides in, int64_t count, int64_t length, T* table) {
   constexpr int64_t n = lanes<T>;
-  const T* const parts = reinterpret_cast<const T*>(from);
-  if (count < n) std::fill_n(table, 2 * n * length, 0);
-  if (count == n && (in.row == 1 || n == 1)) {
-    for (int64_t i = 0; i < length; ++i)
-      Table<T>(table, false).set(i, Numbers<Wide<T>>::load(from + i * in.column));
-  } else if (in.column == 1) {
-    copy_matrix(parts, {1, 2 * in.row}, table, {n, 1}, 2 * length, count, sizeof(T));
-  } else {
-    move_parts(parts, {2 * in.column, 2 * in.row}, 1, table, {2 * n, 1}, n, length, count);
+  if (in.column == 1)
+    return transpose<true>(reinterpret_cast<const T*>(from), 2 * in.row, count, 2 * length, table);
+  std::complex<T> picked[n];
+  for (int64_t i = 0; i < length; ++i, from += in.column) {
+    const bool is_whole = count == n && in.row == 1;
+    for (int64_t k = 0; k < count && !is_whole; ++k) picked[k] = from[k * in.row];
+    Table<T>(table, false).set(i, Numbers<Wide<T>>::load(is_whole ? from : picked));
   }
 }
 
 template <class T>
 void write_lines(T* table, std::complex<T>* to, Strides out, int64_t count, int64_t length) {
   constexpr int64_t n = lanes<T>;
-  T* const parts = reinterpret_cast<T*>(to);
-  if (count == n && (out.row == 1 || n == 1)) {
-    for (int64_t i = 0; i < length; ++i) Table<T>(table, false).get(i).store(to + i * out.column);
-  } else if (out.column == 1) {
-    copy_matrix(table, {1, n}, parts, {2 * out.row, 1}, count, 2 * length, sizeof(T));
-  } else {
-    move_parts(table, {2 * n, 1}, n, parts, {2 * out.column, 2 * out.row}, 1, length, count);
+  if (out.column == 1)
+    return transpose<false>(reinterpret_cast<T*>(to), 2 * out.row, count, 2 * length, table);
+  std::complex<T> picked[n];
+  for (int64_t i = 0; i < length; ++i, to += out.column) {
+    const bool is_whole = count == n && out.row == 1;
+    Table<T>(table, false).get(i).store(is_whole ? to : picked);
+    for (int64_t k = 0; k < count && !is_whole; ++k) to[k * out.row] = picked[k];
   }
 }
 
+// Makes frequencies k and half - k of real numbers from those of their pairs. With the conjugate of
+// the turn, it goes back.
+template <class Z>
+HWY_INLINE void untangle_two(Z& low, Z& high, Z turn) {
+  const typename Z::T half = 0.5;
+  const Z a = low * half, b = high.conjugate() * half;
+  const Z even = a + b, odd = (a - b) * turn;
+  low = even + odd;
+  high = (even - odd).conjugate();
+}
+
+// The same for frequencies 0 and half, which are real, and share the first pair.
+template <class Z>
+HWY_INLINE void untangle_ends(Z& low, Z& high, bool is_inverse) {
+  const Z zero = Z::repeat(0);
+  if (is_inverse) {
+    low = Z{hn::Add(low.re, high.re), hn::Sub(low.re, high.re)} * 0.5;
+  } else {
+    high = {hn::Sub(low.re, low.im), zero.im};
+    low = {hn::Add(low.re, low.im), zero.im};
+  }
+}
+
+// The lines that are in the lanes, and as much memory again for the passes to write to.
 template <class T>
-void transform(std::span<const FourierPass<T>> passes, int64_t length, const Lines<T>& all,
-               T* scratch) {
-  const bool is_inverse = all.is_inverse;
-  const T scale = is_inverse ? T(1 / double(length)) : 1;
-  for (int64_t first = 0; first < all.count; first += lanes<T>) {
-    const Lines<T> lines = all.some(first, std::min(lanes<T>, all.count - first));
-    T *current = scratch, *spare = scratch + length * Table<T>::width;
-    read_lines(lines.from, lines.in, lines.count, length, current);
-    for (const FourierPass<T>& pass : passes) {
-      const Table<T> from(current, is_inverse), to(spare, is_inverse);
+class Workspace {
+ public:
+  using Z = Numbers<Wide<T>>;
+
+  Workspace(const FourierPlan<T>& plan, T* scratch)
+      : current(scratch),
+        spare(scratch + (plan.inner_length() + 1) * Table<T>::width),
+        plan_(plan) {}
+
+  Table<T> table(bool is_swapped = false) const { return {current, is_swapped}; }
+
+  void transform(bool is_inverse) {
+    const T scale = is_inverse ? T(1 / double(plan_.length)) : 1;
+    if (plan_.chirp.empty()) return run_passes(is_inverse, scale);
+    multiply(plan_.chirp, is_inverse);
+    std::fill(current + plan_.length * Table<T>::width,
+              current + plan_.inner_length() * Table<T>::width, 0);
+    run_passes(is_inverse, scale);
+    multiply(plan_.spectrum, is_inverse);
+    run_passes(!is_inverse, T(1 / double(plan_.inner_length())));
+    multiply(plan_.chirp, is_inverse);
+  }
+
+  void untangle(const std::complex<T>* turns, bool is_inverse) const {
+    const Table<T> lines = table();
+    for (int64_t k = 0, mirror = plan_.length; k <= mirror; ++k, --mirror) {
+      Z low = lines.get(k), high = lines.get(k == 0 && !is_inverse ? k : mirror);
+      k == 0 ? untangle_ends(low, high, is_inverse)
+             : untangle_two(low, high, Z::repeat(turns[k]).conjugate(is_inverse));
+      lines.set(mirror, high);
+      lines.set(k, low);
+    }
+  }
+
+  T *current, *spare;
+
+ private:
+  void run_passes(bool is_swapped, T scale) {
+    for (const FourierPass<T>& pass : plan_.passes) {
+      const Table<T> from(current, is_swapped), to(spare, is_swapped);
       pass.after == 1 ? run_any_pass<true>(pass, from, to, scale)
                       : run_any_pass<false>(pass, from, to, scale);
       std::swap(current, spare);
     }
+  }
+
+  void multiply(std::span<const std::complex<T>> factors, bool is_swapped) const {
+    const Table<T> lines = table(is_swapped);
+    for (int64_t i = 0; i < std::ssize(factors); ++i)
+      lines.set(i, lines.get(i) * Z::repeat(factors[i]));
+  }
+
+  const FourierPlan<T>& plan_;
+};
+
+template <class T>
+void transform(const FourierPlan<T>& plan, const Lines<T>& all, T* scratch) {
+  Workspace<T> work(plan, scratch);
+  for (int64_t first = 0; first < all.count; first += lanes<T>) {
+    const Lines<T> lines = all.some(first, std::min(lanes<T>, all.count - first));
+    read_lines(lines.from, lines.in, lines.count, plan.length, work.current);
+    work.transform(all.is_inverse);
     if (lines.factors) {
-      read_lines(lines.factors, lines.out, lines.count, length, spare);
-      const Table<T> results(current, is_inverse), factors(spare, false);
-      for (int64_t i = 0; i < length; ++i) results.set(i, results.get(i) * factors.get(i));
+      read_lines(lines.factors, lines.out, lines.count, plan.length, work.spare);
+      const Table<T> results = work.table(all.is_inverse), factors(work.spare, false);
+      for (int64_t i = 0; i < plan.length; ++i) results.set(i, results.get(i) * factors.get(i));
     }
-    write_lines(current, lines.to, lines.out, lines.count, length);
+    write_lines(work.current, lines.to, lines.out, lines.count, plan.length);
+  }
+}
+
+template <class T>
+void to_spectrum(Workspace<T>& work, const RealLines<T>& lines) {
+  const bool is_even = lines.length % 2 == 0;
+  transpose<true>(lines.signal, lines.length, lines.count, lines.length,
+                  is_even ? work.current : work.spare);
+  for (int64_t i = 0; i < lines.length && !is_even; ++i)
+    work.table().set(i, {hn::Load(Wide<T>(), work.spare + i * lanes<T>), hn::Zero(Wide<T>())});
+  work.transform(false);
+  if (is_even) work.untangle(lines.turns, false);
+  write_lines(work.current, lines.spectrum, {lines.bins(), 1}, lines.count, lines.bins());
+}
+
+template <class T>
+void to_signal(Workspace<T>& work, const RealLines<T>& lines) {
+  const bool is_even = lines.length % 2 == 0;
+  read_lines(lines.spectrum, {lines.bins(), 1}, lines.count, lines.bins(), work.current);
+  if (is_even) {
+    work.untangle(lines.turns, true);
+  } else {
+    const Table<T> table = work.table();
+    table.set(0, {table.get(0).re, hn::Zero(Wide<T>())});
+    for (int64_t k = 1; k < lines.bins(); ++k)
+      table.set(lines.length - k, table.get(k).conjugate());
+  }
+  work.transform(true);
+  for (int64_t i = 0; i < lines.length && !is_even; ++i)
+    hn::Store(work.table().get(i).re, Wide<T>(), work.current + i * lanes<T>);
+  transpose<false>(lines.signal, lines.length, lines.count, lines.length, work.current);
+}
+
+template <class T>
+void transform_real(const FourierPlan<T>& plan, const RealLines<T>& all, T* scratch) {
+  Workspace<T> work(plan, scratch);
+  for (int64_t first = 0; first < all.count; first += lanes<T>) {
+    const RealLines<T> lines = all.some(first, std::min(lanes<T>, all.count - first));
+    all.is_inverse ? to_signal(work, lines) : to_spectrum(work, lines);
   }
 }
 
@@ -270,7 +431,6 @@ void multiply(const std::complex<T>* from, int64_t from_step, std::complex<T>* t
   go_on(Single<T>());
 }
 
-// Elements k and half - k make each other.
 template <class T>
 void untangle(const std::complex<T>* from, std::complex<T>* to, int64_t half,
               const std::complex<T>* turns, bool is_inverse) {
@@ -279,20 +439,24 @@ void untangle(const std::complex<T>* from, std::complex<T>* to, int64_t half,
     using Z = Numbers<Tag>;
     for (constexpr int64_t n = hn::MaxLanes(Tag()); 2 * (k + n - 1) <= half; k += n) {
       const int64_t mirror = half - k - n + 1;
-      const Z a = Z::load(from + k) * T(0.5);
-      const Z b = Z::load(from + mirror).reversed().conjugate() * T(0.5);
-      const Z even = a + b, odd = (a - b) * Z::load(turns + k).conjugate(is_inverse);
-      (even - odd).conjugate().reversed().store(to + mirror);
-      (even + odd).store(to + k);
+      Z low = Z::load(from + k), high = Z::load(from + mirror).reversed();
+      untangle_two(low, high, Z::load(turns + k).conjugate(is_inverse));
+      high.reversed().store(to + mirror);
+      low.store(to + k);
     }
   };
   go_on(Wide<T>());
   go_on(Single<T>());
+  using One = Numbers<Single<T>>;
+  One low = One::load(from), high = One::load(is_inverse ? from + half : from);
+  untangle_ends(low, high, is_inverse);
+  low.store(to);
+  if (!is_inverse) high.store(to + half);
 }
 
 template <class T>
 FourierLoops<T> loops() {
-  return {lanes<T>, transform<T>, multiply<T>, untangle<T>};
+  return {lanes<T>, transform<T>, transform_real<T>, multiply<T>, untangle<T>};
 }
 
 FourierLoops<float> float_loops() { return loops<float>(); }

@@ -11,7 +11,7 @@
 
 namespace weft::cpu {
 
-inline constexpr int max_fourier_radix = 61;
+inline constexpr int max_fourier_radix = 127;
 
 // One pass of Stockham's algorithm, for a length of `before * radix * after`.
 template <class T>
@@ -22,6 +22,18 @@ struct FourierPass {
   // With w(n) = exp(-2 pi i / n), the powers of w(radix), and w(radix * after) to the power i * j
   // for each i below `after` and each j from 1 to radix - 1.
   std::vector<std::complex<T>> roots, twiddles;
+};
+
+template <class T>
+struct FourierPlan {
+  // That of the passes.
+  std::int64_t inner_length() const { return chirp.empty() ? length : std::ssize(spectrum); }
+
+  std::int64_t length = 1;
+  std::vector<FourierPass<T>> passes;
+  // Bluestein's way, if these are set: a line is multiplied by the chirp, filled up with zeros,
+  // convolved with what has this spectrum, and multiplied by the chirp again.
+  std::vector<std::complex<T>> chirp, spectrum;
 };
 
 // Lines to transform, as the rows of two matrices, which may be the same.
@@ -49,21 +61,39 @@ struct Lines {
   const std::complex<T>* factors = nullptr;
 };
 
+// Dense lines of real numbers, and their first length / 2 + 1 frequencies. An even length is
+// transformed as half as many complex numbers, which are then untangled.
+template <class T>
+struct RealLines {
+  std::int64_t bins() const { return length / 2 + 1; }
+  RealLines some(std::int64_t first, std::int64_t size) const {
+    return {signal + first * length, spectrum + first * bins(), length, size, is_inverse, turns};
+  }
+
+  T* signal = nullptr;
+  std::complex<T>* spectrum = nullptr;
+  std::int64_t length = 0, count = 0;
+  bool is_inverse = false;
+  // For an even length, -i w(length)^k, up to length / 4.
+  const std::complex<T>* turns = nullptr;
+};
+
 template <class T>
 struct FourierLoops {
   using Complex = std::complex<T>;
 
   // How many lines cost as much as one.
   std::int64_t lanes;
-  // `scratch` is aligned, and has room for 4 * length * lanes numbers.
-  void (*transform)(std::span<const FourierPass<T>> passes, std::int64_t length,
-                    const Lines<T>& lines, T* scratch);
+  // `scratch` is aligned, and has room for 4 * (inner_length + 1) * lanes numbers.
+  void (*transform)(const FourierPlan<T>& plan, const Lines<T>& lines, T* scratch);
+  void (*transform_real)(const FourierPlan<T>& plan, const RealLines<T>& lines, T* scratch);
+
+  // The rest run along one line.
+
   // to[i] = scale * from[i] * factors[i], or by its conjugate. The steps are between elements.
   void (*multiply)(const Complex* from, std::int64_t from_step, Complex* to, std::int64_t to_step,
                    std::span<const Complex> factors, bool conjugates, T scale);
-  // Turns the transform of `half` pairs of real numbers, taken as complex ones, into elements 1 to
-  // half - 1 of the transform of those real numbers, or back. `turns[k]` is -i w(2 * half)^k, up to
-  // half / 2.
+  // From the transform of `half` pairs to the half + 1 frequencies of their real numbers, or back.
   void (*untangle)(const Complex* from, Complex* to, std::int64_t half, const Complex* turns,
                    bool is_inverse);
 };
