@@ -21,9 +21,10 @@ constexpr int64_t min_side = 6;
 // Their product is `length`, unless that has a prime factor that is too great.
 Dims radices_of(int64_t length) {
   const int twos = std::countr_zero(std::uint64_t(length));
-  const int fours = twos % 3 == 2 ? 1 : twos % 3 == 1 && twos > 1 ? 2 : 0;
-  Dims radices((twos - 2 * fours) / 3, 8);
-  radices.insert(radices.end(), fours, 4);
+  // From nine twos on, the eight results of a butterfly would all fall in one set of the cache.
+  const int eights = twos < 9 ? (twos % 3 == 1 ? std::max(twos / 3 - 1, 0) : twos / 3) : twos % 2;
+  Dims radices((twos - 3 * eights) / 2, 4);
+  radices.insert(radices.end(), eights, 8);
   if (twos == 1) radices.push_back(2);
   length >>= twos;
   for (int radix = 3; radix <= cpu::max_fourier_radix; radix += 2) {

@@ -130,6 +130,14 @@ Z inverse_hyperbolic_tangent(Z z) {
   return {0.5 * (a.re - b.re), 0.5 * (a.im - b.im)};
 }
 
+// Whether both come from memory, in one shape, so that a sum need not take them apart.
+bool are_interleaved_alike(Prim x, Prim y) {
+  const auto is_interleaved = [](Prim z) {
+    return z && is_dense(z.builder().view(z)) && !z.builder().sources_of(z)[0];
+  };
+  return is_interleaved(x) && is_interleaved(y) && x.shape() == y.shape();
+}
+
 [[noreturn]] void refuse(Fn fn) {
   fail(Code::invalid_argument, "cannot take the ", name_of(fn), " of complex numbers");
 }
@@ -183,6 +191,8 @@ Prim complex_map(Fn fn, const Term& x, const Term& y) {
     return parts_of(term.prim ? term.prim
                               : full(model.builder(), real_type_of(model.dtype()), {}, term));
   };
+  if ((fn == Fn::add || fn == Fn::sub) && are_interleaved_alike(x.prim, y.prim))
+    return from_pairs(map(fn, pairs_of(x.prim), pairs_of(y.prim)));
   const Z a = parts(x), b = parts(y);
   if (fn == Fn::equal) return equal(a.re, b.re) & equal(a.im, b.im);
   if (fn == Fn::not_equal) return not_equal(a.re, b.re) | not_equal(a.im, b.im);
