@@ -87,6 +87,18 @@ std::pair<Complex, double> log_determinant(const Dense& a) {
   return {sign, logarithm};
 }
 
+// a -= x y^T, in real arithmetic, which is several times as fast as Eigen's.
+void subtract_outer_product(Eigen::Ref<Dense> a, const Eigen::VectorXcd& x,
+                            const Eigen::VectorXcd& y) {
+  for (int64_t j = 0; j < a.cols(); ++j) {
+    const double re = y[j].real(), im = y[j].imag();
+    Complex* const column = a.col(j).data();
+    for (int64_t i = 0; i < a.rows(); ++i)
+      column[i] -=
+          Complex(x[i].real() * re - x[i].imag() * im, x[i].real() * im + x[i].imag() * re);
+  }
+}
+
 // The unitary I - tau v v', which takes a vector to a real multiple of the first axis.
 struct Reflection {
   explicit Reflection(Eigen::VectorXcd x) : v(std::move(x)) {
@@ -98,10 +110,9 @@ struct Reflection {
   void apply(Dense& a, int64_t column) const { subtract(tau, a, column); }
   void undo(Dense& a) const { subtract(std::conj(tau), a, 0); }
   void subtract(Complex factor, Dense& a, int64_t column) const {
-    for (; column < a.cols(); ++column) {
-      auto part = a.col(column).tail(v.size());
-      part -= factor * v.dot(part) * v;
-    }
+    auto part = a.bottomRightCorner(v.size(), a.cols() - column);
+    const Eigen::VectorXcd shares = factor * (part.transpose() * v.conjugate());
+    subtract_outer_product(part, v, shares);
   }
 
   Eigen::VectorXcd v;
@@ -134,7 +145,7 @@ Results tall_svd(Dense a, int64_t u_columns, int64_t v_columns) {
     band(k, k + 1) = across.length;
     auto rest = a.bottomRightCorner(rows - k - 1, size - k - 1);
     const Eigen::VectorXcd shares = std::conj(across.tau) * (rest * across.v);
-    rest.noalias() -= shares * across.v.adjoint();
+    subtract_outer_product(rest, shares, across.v.conjugate());
   }
   const int64_t vectors = v_columns > 0 ? size : 0;
   StoredReals values = StoredReals::Zero(1, size), u = StoredReals::Zero(size, vectors), v = u;
