@@ -125,7 +125,7 @@ Variables trainable_variables(const Value& y) {
   Variables reached;
   for (const Variable& variable : y.graph().variables()) {
     if (variable.trainable() && paths.contains(GraphAccess::output(variable.handle())) &&
-        is_float(variable.dtype())) {
+        is_differentiable(variable.dtype())) {
       reached.push_back(variable);
     }
   }

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "formats/files.h"
 #include "formats/proto_file.h"
+#include "graph/autodiff/differentiable.h"
 #include "graph/ir/hints.h"
 #include "graph/state/resources.h"
 #include "import/tensorflow/reading/body.h"
@@ -29,7 +30,7 @@ void record_variables(GraphState& graph, std::size_t first_node) {
     const std::string& name = is_converted ? attr_as<std::string>(*hint) : node.name;
     if (name.empty()) continue;
     graph.variables.push_back(
-        {.name = name, .handle = &node, .trainable = is_float(node.attr<DType>("dtype"))});
+        {.name = name, .handle = &node, .trainable = is_differentiable(node.attr<DType>("dtype"))});
   }
 }
 

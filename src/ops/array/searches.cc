@@ -28,8 +28,18 @@ std::uint64_t bits_of(std::span<const bool> bools) {
   return bits;
 }
 
+Tensor is_nonzero(const Tensor& x) {
+  if (!is_complex(x.dtype())) return as_dtype(x, boolean);
+  // A cast would look at the real part alone.
+  const Tensor numbers = as_dtype(x, c128);
+  Tensor mask = uninitialized(boolean, x.shape());
+  std::ranges::transform(numbers.data<std::complex<double>>(), mask.data<bool>().begin(),
+                         [](std::complex<double> z) { return z != 0.0; });
+  return mask;
+}
+
 Tensors find_true(HostCall& op) {
-  const Tensor mask = as_dtype(op.in(0), boolean);
+  const Tensor mask = is_nonzero(op.in(0));
   const std::span<const bool> is_true = mask.data<bool>();
   const Dims& dims = mask.shape().dims();
   std::vector<std::uint64_t> words(ceil_div(mask.count(), 64));
@@ -237,7 +247,7 @@ constexpr OpDef searching_sorted(std::string_view schema) {
 
 constexpr OpDef table[] = {
     {
-        .schema = "Where(input: T) -> (index: i64); T: number_types|bool = bool",
+        .schema = "Where(input: T) -> (index: i64); T: number_types|complex_types|bool = bool",
         .shape = where_shape,
         .partial_shape = where_shape,
         .gradient = no_gradient,

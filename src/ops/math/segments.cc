@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/dtypes.h"
 #include "core/threads.h"
 #include "devices/cpu/map/tiles.h"
 #include "ops/array/host_arrays.h"
@@ -70,12 +71,15 @@ constexpr Fn function_of(Combine combine) {
 
 template <class T>
 Tensor combine_runs(const HostCall& op, Combine combine) {
-  const Tensor data = as_dtype(op.in(0), dtype_of<T>), numbers = as_dtype(op.in(1), i64);
-  const Tensor result(dtype_of<T>, op.out_shape());
+  // Complex numbers are only summed, as rows of twice as many real ones.
+  const int64_t parts = is_complex(op.out_dtype()) ? 2 : 1;
+  const DType dtype = parts == 2 ? op.out_dtype() : dtype_of<T>;
+  const Tensor data = as_dtype(op.in(0), dtype), numbers = as_dtype(op.in(1), i64);
+  const Tensor result(dtype, op.out_shape());
   const std::span<const int64_t> ids = numbers.data<int64_t>();
-  const int64_t width = product(op.out_shape().dims(), 1);
-  const T* const rows = data.data<T>().data();
-  const std::span<T> totals = result.data<T>();
+  const int64_t width = parts * product(op.out_shape().dims(), 1);
+  const T* const rows = reinterpret_cast<const T*>(data.bytes().data());
+  const std::span<T> totals(reinterpret_cast<T*>(result.bytes().data()), parts * result.count());
   if (combine == Combine::product) std::ranges::fill(totals, 1);
   const auto reduce = cpu::exact_loops(function_of(combine), dtype_of<T>).reduce_columns;
   const auto combine_segments = [&](int64_t first_id, int64_t last_id) {
@@ -96,8 +100,8 @@ Tensor combine_runs(const HostCall& op, Combine combine) {
 
 template <Combine combine>
 Tensors host_sorted(HostCall& op) {
-  if (op.out_dtype() == f64) return {combine_runs<double>(op, combine)};
-  if (is_float(op.out_dtype())) return {combine_runs<float>(op, combine)};
+  if (real_type_of(op.out_dtype()) == f64) return {combine_runs<double>(op, combine)};
+  if (!is_integer(op.out_dtype())) return {combine_runs<float>(op, combine)};
   if (op.out_dtype() == u64) return {combine_runs<std::uint64_t>(op, combine)};
   return {combine_runs<int64_t>(op, combine)};
 }
@@ -174,8 +178,9 @@ constexpr OpDef sorted(std::string_view schema, Values (*gradient)(const Backwar
   name "(data: T, segment_ids: Tindices, num_segments: const Tnumsegments) -> (output: T); " \
        "T: " types "; Tindices: i16|index; Tnumsegments: index = i32"
 #define WEFT_UNSORTED(name) WEFT_UNSORTED_OF(name, "number_types")
-#define WEFT_SORTED(name) \
-  name "(data: T, segment_ids: Tindices) -> (output: T); T: number_types; Tindices: index"
+#define WEFT_SORTED_OF(name, types) \
+  name "(data: T, segment_ids: Tindices) -> (output: T); T: " types "; Tindices: index"
+#define WEFT_SORTED(name) WEFT_SORTED_OF(name, "number_types")
 
 constexpr OpDef table[] = {
     unsorted<Fn::add>(WEFT_UNSORTED_OF("UnsortedSegmentSum", "number_types|complex_types"),
@@ -188,7 +193,7 @@ constexpr OpDef table[] = {
     unsorted<Fn::mul>(WEFT_UNSORTED("SegmentProdV2"), product_gradient),
     unsorted<Fn::min>(WEFT_UNSORTED("SegmentMinV2"), extreme_gradient),
     unsorted<Fn::max>(WEFT_UNSORTED("SegmentMaxV2"), extreme_gradient),
-    sorted<Combine::sum>(WEFT_SORTED("SegmentSum"), sum_gradient),
+    sorted<Combine::sum>(WEFT_SORTED_OF("SegmentSum", "number_types|complex_types"), sum_gradient),
     sorted<Combine::mean>(WEFT_SORTED("SegmentMean"), mean_gradient),
     sorted<Combine::product>(WEFT_SORTED("SegmentProd"), product_gradient),
     sorted<Combine::min>(WEFT_SORTED("SegmentMin"), extreme_gradient),

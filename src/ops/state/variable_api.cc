@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "graph/autodiff/differentiable.h"
 #include "graph/build/backward.h"
 #include "graph/build/builder.h"
 #include "graph/ir/hints.h"
@@ -88,7 +89,7 @@ Variable Graph::variable(std::string_view name, Shape shape, const Initializer& 
   state_->variables.push_back({.name = handle->name,
                                .handle = handle,
                                .initializer = GraphAccess::node(assignment),
-                               .trainable = options.trainable && is_float(options.dtype),
+                               .trainable = options.trainable && is_differentiable(options.dtype),
                                .asked_name = cat(state_->settings.back().asked_prefix, name),
                                .layer_number = options.layer_number});
   return GraphAccess::variable(state_->variables.back());

@@ -23,6 +23,8 @@ void check_pairs(const Values& gradients, const Variables& variables, Location w
     const Value& gradient = gradients[i];
     const std::string subject = "variable \"" + variable.name() + "\" ";
     expect(names.insert(variable.name()).second, subject + "is listed twice", where);
+    expect(!is_complex(variable.dtype()), subject + "is complex; keep its parts in two variables",
+           where);
     expect(is_float(variable.dtype()), subject + "does not hold floats", where);
     expect(
         gradient.dtype() == variable.dtype() && gradient.shape().compatible_with(variable.shape()),

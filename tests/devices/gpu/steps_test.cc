@@ -8,6 +8,7 @@
 #include "runtime/session/session_access.h"
 #include "support/elements.h"
 #include "support/scratch_folder.h"
+#include "weft/ops/complex.h"
 
 namespace weft::testing {
 namespace {
@@ -49,6 +50,30 @@ TEST_CASE_METHOD(OnStandIn, "a warm training step is one graph and one wait") {
   counts.erase("node");
   std::erase_if(counts, [](const auto& entry) { return entry.second == 0; });
   CHECK(counts == std::map<std::string, int>{{"graph", 1}, {"wait", 1}});
+}
+
+TEST_CASE_METHOD(OnStandIn, "complex numbers stay on the CPU, among real work on the GPU") {
+  Graph g;
+  const Value x = g.input("x", f32, {64, 128});
+  const Variable total = g.variable("total", Tensor(c64, {64, 65}));
+  const Value spectrum = rfft(tanh(x), {128});
+  const auto counted = [&](const std::function<Value(const Value&)>& next) {
+    return while_loop(
+        {g.constant(Tensor::scalar(0)), spectrum, x},
+        [](const Values& state) { return state[0] < 600; },
+        [&](const Values& state) {
+          return Values{state[0] + 1, next(state[1]), sin(state[2])};
+        });
+  };
+  const Values passed = counted([](const Value& z) { return z; });
+  const Values turned = counted([](const Value& z) { return conjugate(z); });
+  const Value energy = mean(abs(passed[1] + turned[1] + total)) + mean(passed[2] + turned[2]);
+  const StepSpec spec{{x}, {energy, shape_of(total)}, {}};
+  compare_with_cpu(g, spec, {floats({64, 128})}, 2);
+  compare_with_cpu(g, {{x}, {sum(x)}, {total.assign_add(spectrum)}}, {floats({64, 128})}, 2);
+  const Step step = Session(g, on_gpu).prepare(spec);
+  CHECK(devices_of(step_graph(step), "ComplexAbs") == cpu);
+  CHECK(devices_of(step_graph(step), "Tanh") == first_gpu);
 }
 
 TEST_CASE_METHOD(OnStandIn, "only a library's call needs a capture, which is tried again") {

@@ -8,7 +8,8 @@
 
 namespace weft::testing {
 
-// One dtype of each element size, complex numbers, and strings.
+// One dtype of each element size, and strings; and those with complex numbers.
+inline const std::vector<DType> real_and_text = {f32, f64, f16, u8, DType::string};
 inline const std::vector<DType> movable = {f32, f64, f16, u8, c64, c128, DType::string};
 
 // 1, 2, 3, ... in row-major order.

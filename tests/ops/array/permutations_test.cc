@@ -69,6 +69,8 @@ const OpCases reordering([] {
                          {{real(2), ints({})}}},
              .rejects = {{{x, ints({0, 0, 1})}, {}, "twice"},
                          {{x, ints({1, 0})}, {}, "each of 3 axes"}}});
+  // The conjugates have rows of their own.
+  rows.back().dtypes = real_and_text;
   return rows;
 });
 

@@ -96,6 +96,8 @@ const OpCases cases([] {
        part_types,
        {},
        {{{z, ints({1, -1, 1}), integer(2)}, {}, {numbers({0, {1, 7}})}}}},
+      {"SegmentSum", part_types, {}, {{{z, ints({0, 0, 2})}, {}, {numbers({{4, -2}, 0, {0, 5}})}}}},
+      {"Where", part_types, {}, {{{numbers({0, {0, 1}, 1})}, {}, {ints({1, 2}, {2, 1})}}}},
       {"TensorScatterSub",
        part_types,
        {},

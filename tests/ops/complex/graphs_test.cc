@@ -11,6 +11,7 @@
 #include "weft/gradients.h"
 #include "weft/ops/complex.h"
 #include "weft/ops/math.h"
+#include "weft/optimizers.h"
 #include "weft/session.h"
 
 namespace weft::testing {
@@ -79,6 +80,12 @@ TEST_CASE("gradient descent moves a complex variable to its target") {
   const Step descend = session.prepare({.effects = {w.assign_sub(0.25 * gradients(loss, w)[0])}});
   for (int i = 0; i < 30; ++i) descend();
   CHECK_NOTHROW(require_close(session.run({.fetches = {w}})[0], target, 1e-6, "the variable"));
+}
+
+TEST_CASE("an optimiser refuses a complex variable, and does not just leave it out") {
+  Graph g;
+  const Value loss = abs(g.variable("z", numbers({1}))) * g.variable("x", values({1}));
+  CHECK_THROWS_WITH(Adam().minimize(sum(loss)), Catch::Contains("\"z\" is complex"));
 }
 
 TEST_CASE("rows are added to a complex variable") {
