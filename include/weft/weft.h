@@ -12,6 +12,7 @@
 #include "weft/layers.h"
 #include "weft/model.h"
 #include "weft/ops/array.h"
+#include "weft/ops/complex.h"
 #include "weft/ops/math.h"
 #include "weft/ops/nn.h"
 #include "weft/ops/random.h"

@@ -10,10 +10,10 @@
 namespace weft::spectral {
 
 // `Table(length, more...)`, which is made again only if it was not used of late. The process keeps
-// the last one, and earlier ones while they are few and their lengths add up to little.
+// the last one unless it is huge, and earlier ones while they are few and short.
 template <class Table, class... More>
 std::shared_ptr<const Table> recent_table(std::int64_t length, More... more) {
-  constexpr std::int64_t max_total_length = 1 << 21;
+  constexpr std::int64_t max_length = 1 << 23, max_total_length = 1 << 21;
   constexpr std::size_t max_tables = 32;
   struct Entry {
     std::tuple<std::int64_t, More...> key;
@@ -30,7 +30,8 @@ std::shared_ptr<const Table> recent_table(std::int64_t length, More... more) {
   }
   // Making one may need another.
   lock.unlock();
-  const auto table = std::make_shared<const Table>(length, more...);
+  auto table = std::make_shared<const Table>(length, more...);
+  if (length > max_length) return table;
   lock.lock();
   std::int64_t total = 0;
   std::size_t count = 1;
