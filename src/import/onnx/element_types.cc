@@ -86,8 +86,13 @@ double decode(const ElementType& type, unsigned bits) {
 }
 
 TensorType optional_of(const TensorType& held) {
-  const TensorType wrapper{.content = std::make_shared<const TensorType>(held)};
+  const TensorType wrapper{DType::resource, {}, std::make_shared<const TensorType>(held)};
   return {DType::variant, {}, std::make_shared<const TensorType>(wrapper)};
+}
+
+const TensorType* held_by(const TensorType& optional) {
+  const auto& wrapper = optional.content;
+  return wrapper && wrapper->dtype == DType::resource ? wrapper->content.get() : nullptr;
 }
 
 TensorType declared_type(const wire::Type& type) {

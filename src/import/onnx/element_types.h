@@ -41,7 +41,9 @@ double decode(const ElementType& type, unsigned bits);
 
 // A sequence is a variant, with its `content`. The dtype is unknown if it is not said.
 TensorType declared_type(const wire::Type& type);
-// So is an optional, but its content has no dtype, and has `held` as its own.
+// So is an optional, but its content is a resource, which no sequence has, that holds `held`.
 TensorType optional_of(const TensorType& held);
+// Null for any other type.
+const TensorType* held_by(const TensorType& optional);
 
 }  // namespace weft::onnx

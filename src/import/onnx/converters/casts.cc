@@ -29,10 +29,15 @@ Value rounded_to_power(const Call& op, const ElementType& type, const Value& x) 
   return cast(where(is_nan, std::nan(""), held), type.dtype);
 }
 
-Value wrapped_to(const ElementType& type, const Value& x) {
+// Integers wrap. For a float that is out of range the standard's tests expect 0.
+Value narrowed_to(const ElementType& type, const Value& x) {
   const auto [least, greatest] = range_of(type);
-  const Value whole = as(is_float(x.dtype()) ? call("Rint", {x}) : x, i64);
-  return cast(call("FloorMod", {whole - least, like(whole, greatest - least + 1)}) + least,
+  if (is_float(x.dtype())) {
+    const Value whole = call("Rint", {x});
+    return cast(where(logical_and(whole >= least, whole <= greatest), whole, 0), type.dtype);
+  }
+  const Value wide = as(x, i64);
+  return cast(call("FloorMod", {wide - least, like(wide, greatest - least + 1)}) + least,
               type.dtype);
 }
 
@@ -55,7 +60,7 @@ Values cast_to(Call& op, const ElementType& type) {
                   where(call("IsInf", {x}), where(x < 0, word("-INF"), word("INF")), digits))};
   }
   if (!type.narrow_bits) return {as(x, type.dtype)};
-  if (is_integer(type.dtype)) return {wrapped_to(type, x)};
+  if (is_integer(type.dtype)) return {narrowed_to(type, x)};
   if (type.minifloat.mantissa_bits == 0) return {rounded_to_power(op, type, x)};
   return {rounded_to(type, x, op.flag("saturate", true))};
 }

@@ -158,10 +158,7 @@ Values map_sequences(Call& op) {
 }
 
 // Null if it is a plain tensor or a sequence, which may stand for an optional that holds it.
-const TensorType* held_by(const Value& value) {
-  const auto& content = GraphAccess::output(value).type().content;
-  return content && content->dtype == DType::unknown ? content->content.get() : nullptr;
-}
+const TensorType* held_in(const Value& value) { return held_by(GraphAccess::output(value).type()); }
 
 Values optional(Call& op) {
   const TensorType held =
@@ -173,12 +170,12 @@ Values optional(Call& op) {
 }
 
 Values optional_has_element(Call& op) {
-  if (op.has(0) && held_by(op.in(0))) return {call("OptionalHasValue", {op.in(0)})};
+  if (op.has(0) && held_in(op.in(0))) return {call("OptionalHasValue", {op.in(0)})};
   return {constant(op.graph, Tensor::scalar(op.has(0)))};
 }
 
 Values optional_get_element(Call& op) {
-  const TensorType* held = held_by(op.in(0));
+  const TensorType* held = held_in(op.in(0));
   if (!held) return {op.in(0)};
   const Value value =
       call("OptionalGetValue", {op.in(0)},

@@ -1,6 +1,7 @@
 // Branches and loops.
 
 #include <algorithm>
+#include <set>
 
 #include "graph/build/functional.h"
 #include "import/onnx/call.h"
@@ -37,6 +38,8 @@ bool keeps_condition(const wire::Graph& body) {
          });
 }
 
+bool is_optional(const Value& value) { return held_by(GraphAccess::output(value).type()); }
+
 Values repeat(Call& op) {
   const Value truth = constant(op.graph, Tensor::scalar(true));
   const Value most =
@@ -45,6 +48,8 @@ Values repeat(Call& op) {
   const bool is_counted = most && (!op.has(1) || (op.known(op.in(1)) == Dims{1} &&
                                                   keeps_condition(op.attribute("body").graph())));
   const Values carried = op.ins(2);
+  // The variables that start as optionals, and that the body always gives a value.
+  std::set<std::size_t> filled_in;
   Values results = loop(
       op.graph, joined_values({op.has(1) ? scalar_of(op.in(1)) : truth}, carried),
       [&](const Value& iteration, const Values& now) {
@@ -56,8 +61,15 @@ Values repeat(Call& op) {
         Values next = run_subgraph(op, "body", joined_values({cast(iteration, i64)}, now));
         require(!next.empty(), "its body gives no condition");
         next[0] = scalar_of(next[0]);
+        for (std::size_t i = 1; i < std::min(now.size(), next.size()); ++i) {
+          if (!is_optional(now[i]) || is_optional(next[i])) continue;
+          next[i] = convert_as("Optional", op, {next[i]})[0];
+          filled_in.insert(i);
+        }
         return next;
       });
+  for (const std::size_t i : filled_in)
+    results[i] = convert_as("OptionalGetElement", op, {results[i]})[0];
   results.erase(results.begin());
   for (std::size_t i = carried.size(); i < results.size(); ++i) results[i] = stacked(results[i]);
   return results;

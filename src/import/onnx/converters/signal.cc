@@ -4,6 +4,7 @@
 
 #include "graph/build/functional.h"
 #include "import/onnx/call.h"
+#include "weft/ops/complex.h"
 
 namespace weft::onnx {
 namespace {
@@ -36,24 +37,20 @@ Values mel_weights(Call& op) {
 }
 
 // Along the last axis but one of [..., length, 1 or 2], which is first cut or padded to `length`.
+// It takes f64, since vocoders divide by bins that nearly cancel, and in f32 some cancel exactly.
 Value transformed(const Value& x, const Size& length, bool is_inverse, bool is_one_sided) {
-  const DType complex = x.dtype() == f64 ? c128 : c64;
   const Value count = cast(packed(x.graph(), {length}), i32);
   const Value pairs = padded(x, -1, 0, 2 - dim(x, -1), like(x, 0));
-  const auto numbers = [&](const Value& parts) {
-    return call("Complex", {element(parts, -1, 0), element(parts, -1, 1)}, {{"Tout", complex}});
+  const auto numbers = [&](const Size& size) {
+    const Value parts =
+        padded(sliced(pairs, -2, 0, size), -2, 0, greater_of(size - dim(x, -2), 0), like(x, 0));
+    return make_complex(element(parts, -1, 0), element(parts, -1, 1));
   };
-  const auto fitted = [&](const Size& size) {
-    return padded(sliced(pairs, -2, 0, size), -2, 0, greater_of(size - dim(x, -2), 0), like(x, 0));
-  };
-  if (is_inverse && is_one_sided)
-    return expand_dims(
-        call("IRFFT", {numbers(fitted(length / 2 + 1)), count}, {{"Treal", x.dtype()}}), -1);
-  Value y = is_one_sided && dim(x, -1).is(1)
-                ? call("RFFT", {element(fitted(length), -1, 0), count}, {{"Tcomplex", complex}})
-                : call(is_inverse ? "IFFT" : "FFT", {numbers(fitted(length))});
-  y = stack({call("Real", {y}, {{"Tout", x.dtype()}}), call("Imag", {y}, {{"Tout", x.dtype()}})},
-            -1);
+  if (is_inverse && is_one_sided) return expand_dims(irfft(numbers(length / 2 + 1), count), -1);
+  const Value spectrum = is_one_sided && dim(x, -1).is(1) ? rfft(element(x, -1, 0), count)
+                         : is_inverse                     ? ifft(numbers(length))
+                                                          : fft(numbers(length));
+  const Value y = stack({real_part(spectrum), imaginary_part(spectrum)}, -1);
   return is_one_sided ? sliced(y, -2, 0, length / 2 + 1) : y;
 }
 
@@ -62,9 +59,9 @@ Values fourier(Call& op) {
   const bool is_inverse = op.flag("inverse"), is_one_sided = op.flag("onesided");
   const auto along = [&](int64_t axis) -> Values {
     const Size own = is_inverse && is_one_sided ? (dim(x, axis) - 1) * 2 : dim(x, axis);
-    const Value y = transformed(moved(x, axis, -2), op.has(1) ? op.size(op.in(1)) : own, is_inverse,
-                                is_one_sided);
-    return {moved(held_to(y, Dims(rank_of(x), dynamic)), -2, axis)};
+    const Value y = transformed(moved(as(x, f64), axis, -2), op.has(1) ? op.size(op.in(1)) : own,
+                                is_inverse, is_one_sided);
+    return {moved(held_to(as(y, x.dtype()), Dims(rank_of(x), dynamic)), -2, axis)};
   };
   const Size axis = op.has(2) ? op.size(op.in(2)) : op.integer("axis", op.opset < 20 ? 1 : -2);
   if (axis.is_known()) return along(axis.known());
@@ -83,18 +80,18 @@ Values short_time_fourier(Call& op) {
                                                 : op.has(3) ? op.size(op.in(3))
                                                             : dim(x, 1);
   const Value starts = iota(op.graph, (dim(x, 1) - length) / step + 1) * step.in(op.graph);
-  const Value frames = gather(x, expand_dims(starts, 1) + iota(op.graph, length), 1);
-  return {transformed(op.has(2) ? frames * expand_dims(op.in(2), 1) : frames, length, false,
-                      op.flag("onesided", true))};
+  const Value frames = gather(as(x, f64), expand_dims(starts, 1) + iota(op.graph, length), 1);
+  const Value shaped = op.has(2) ? frames * expand_dims(as(op.in(2), f64), 1) : frames;
+  return {as(transformed(shaped, length, false, op.flag("onesided", true)), x.dtype())};
 }
 
 constexpr Converter table[] = {
     {"BlackmanWindow", [](Call& op) { return cosine_window(op, 0.42, 0.5, 0.08); }},
-    {"DFT", fourier, true},
+    {"DFT", fourier},
     {"HammingWindow", hamming},
     {"HannWindow", [](Call& op) { return cosine_window(op, 0.5, 0.5, 0); }},
     {"MelWeightMatrix", mel_weights},
-    {"STFT", short_time_fourier, true},
+    {"STFT", short_time_fourier},
 };
 
 }  // namespace

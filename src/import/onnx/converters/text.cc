@@ -17,9 +17,14 @@ Values split_text(Call& op) {
                              {{"maxsplit", op.integer("maxsplit", -1)}});
   const Value words = call("SparseToDense", {parts[0], parts[2], parts[1], like(flat, 0)});
   const Value rows = element(parts[0], 1, 0);
-  const Value counts =
-      call("UnsortedSegmentSum", {ones_like(rows), rows, dim(flat, 0).in(op.graph)});
-  return {reshape(words, concat({all, sliced(parts[2], 0, 1, 2)}, 0)), reshape(counts, all)};
+  // Splitting at white space leaves an empty rest, if it stops at the last word.
+  const Value is_word = op.text("delimiter", "").empty()
+                            ? cast(not_equal(parts[1], like(flat, 0)), i64)
+                            : ones_like(rows);
+  const Value counts = call("UnsortedSegmentSum", {is_word, rows, dim(flat, 0).in(op.graph)});
+  const Size most(maximum(max(counts), 0));
+  return {reshape(sliced(words, 1, 0, most), concat({all, packed(op.graph, {most})}, 0)),
+          reshape(counts, all)};
 }
 
 Value in_case(const char* name, const Value& x) { return call(name, {x}, {{"encoding", "utf-8"}}); }
