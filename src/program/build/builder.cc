@@ -38,6 +38,13 @@ Instruction without_complex_views(Instruction instruction) {
   return instruction;
 }
 
+// Whether its result is an image if an operand is.
+bool keeps_axes(const Primitive& primitive) {
+  return std::holds_alternative<Map>(primitive) || std::holds_alternative<Copy>(primitive) ||
+         std::holds_alternative<Gather>(primitive) || std::holds_alternative<Scatter>(primitive) ||
+         std::holds_alternative<Scan>(primitive);
+}
+
 }  // namespace
 
 struct ProgramBuilder::Memo {
@@ -69,6 +76,7 @@ ProgramBuilder::~ProgramBuilder() = default;
 
 int ProgramBuilder::add_buffer(Buffer buffer) {
   program_.buffers.push_back(std::move(buffer));
+  holds_image_.push_back(false);
   return static_cast<int>(program_.buffers.size()) - 1;
 }
 
@@ -193,6 +201,10 @@ void ProgramBuilder::emit(Primitive primitive, std::vector<View> operands,
   Instruction instruction{std::move(primitive), std::move(operands), std::move(results), origin_};
   if (folds) return evaluate(std::move(instruction));
   check_count_ += std::holds_alternative<Check>(instruction.primitive);
+  const auto is_image = [&](const View& operand) -> bool { return holds_image_[operand.buffer]; };
+  if (keeps_axes(instruction.primitive))
+    holds_image_[instruction.results[0].buffer] =
+        std::ranges::any_of(instruction.operands, is_image);
   program_.instructions.push_back(without_complex_views(std::move(instruction)));
 }
 
@@ -254,6 +266,22 @@ std::array<Prim, 2> ProgramBuilder::sources_of(Prim value) const {
 
 Prim ProgramBuilder::copy(Prim value) {
   return emit(Copy(), {value}, value.dtype(), value.shape());
+}
+
+Prim ProgramBuilder::dense(Prim value) {
+  if (!is_dense(view(value))) return copy(value);
+  return image_behind(value) ? add_view(view(value), value.dtype()) : value;
+}
+
+void ProgramBuilder::mark_image(Prim value) {
+  // Equal scalars share a buffer.
+  if (buffer(value).kind != Buffer::Kind::constant) holds_image_[view(value).buffer] = true;
+}
+
+Prim ProgramBuilder::with_image_behind(Prim value, Prim image) {
+  const Prim result = add_view(view(value), value.dtype());
+  values_.back().image_behind = image;
+  return result;
 }
 
 Program ProgramBuilder::finish(bool fuse) && {

@@ -66,13 +66,24 @@ class ProgramBuilder {
   void note_sources(Prim whole, std::array<Prim, 2> parts);
   std::array<Prim, 2> sources_of(Prim value) const;
   Prim copy(Prim value);
-  Prim dense(Prim value) { return is_dense(view(value)) ? value : copy(value); }
+  // Every reshape of it is dense too.
+  Prim dense(Prim value);
+
+  // For layouts.h.
+
+  // Whether the value's buffer follows from a convolution or a pooling, with no product between.
+  bool holds_image(Prim value) const { return holds_image_[view(value).buffer]; }
+  void mark_image(Prim value);
+  // An image whose elements are those of `value`, in the same order. Usually empty.
+  Prim image_behind(Prim value) const { return values_[value.id()].image_behind; }
+  Prim with_image_behind(Prim value, Prim image);
 
  private:
   struct Entry {
     View view;
     DType dtype;
     Shape shape;
+    Prim image_behind;
   };
   struct Memo;
 
@@ -84,6 +95,7 @@ class ProgramBuilder {
   StringIds& strings_;
   Program program_;
   std::deque<Entry> values_;
+  std::vector<bool> holds_image_;
   std::vector<Instruction> output_copies_;
   std::vector<Instruction> update_copies_;
   std::unique_ptr<Memo> memo_;

@@ -23,6 +23,11 @@ Prim emit_dense(Primitive primitive, Prims operands, const Shape& shape) {
   return narrowed(program.emit(std::move(primitive), operands, dtype, shape), declared);
 }
 
+Prim as_image(Prim x) {
+  x.builder().mark_image(x);
+  return x;
+}
+
 // Whether the convolution is one matrix product over all positions.
 bool is_pointwise(const Window& window, const Shape& input, const Shape& kernel) {
   const Dims ones(window.rank(), 1), zeros(window.rank(), 0);
@@ -93,14 +98,14 @@ Prim matmul(Prim a, Prim b) {
 Prim conv(Prim x, Prim kernel, const Window& window) {
   const Shape shape = window.output_shape(x.shape(), kernel.shape()[-1]);
   if (is_pointwise(window, x.shape(), kernel.shape()))
-    return reshape(matmul(as_matrix(x), as_matrix(kernel)), shape);
-  return emit_dense(Conv{Conv::Gives::output, window}, {x, kernel}, shape);
+    return as_image(reshape(matmul(as_matrix(x), as_matrix(kernel)), shape));
+  return as_image(emit_dense(Conv{Conv::Gives::output, window}, {x, kernel}, shape));
 }
 
 Prim conv_input_grad(Prim dy, Prim kernel, const Shape& input, const Window& window) {
   if (is_pointwise(window, input, kernel.shape()))
-    return reshape(matmul(as_matrix(dy), transposed_matrix(kernel)), input);
-  return emit_dense(Conv{Conv::Gives::input_gradient, window}, {kernel, dy}, input);
+    return as_image(reshape(matmul(as_matrix(dy), transposed_matrix(kernel)), input));
+  return as_image(emit_dense(Conv{Conv::Gives::input_gradient, window}, {kernel, dy}, input));
 }
 
 Prim conv_kernel_grad(Prim x, Prim dy, const Shape& kernel, const Window& window) {
@@ -110,12 +115,13 @@ Prim conv_kernel_grad(Prim x, Prim dy, const Shape& kernel, const Window& window
 }
 
 Prim pool(Pooling pooling, Prim x, const Window& window) {
-  return emit_dense(Pool{pooling, window}, {x}, window.output_shape(x.shape(), x.shape()[-1]));
+  const Shape shape = window.output_shape(x.shape(), x.shape()[-1]);
+  return as_image(emit_dense(Pool{pooling, window}, {x}, shape));
 }
 
 Prim pool_grad(Pooling pooling, Prim x, Prim dy, const Window& window) {
-  return emit_dense(Pool{pooling, window, true}, pooling == Pooling::max ? Prims{dy, x} : Prims{dy},
-                    x.shape());
+  const Prims operands = pooling == Pooling::max ? Prims{dy, x} : Prims{dy};
+  return as_image(emit_dense(Pool{pooling, window, true}, operands, x.shape()));
 }
 
 }  // namespace weft

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "program/build/builder.h"
 #include "program/build/complex.h"
+#include "program/build/layouts.h"
 
 namespace weft {
 namespace {
@@ -48,10 +48,14 @@ Prim apply(Fn fn, Prims operands, DType dtype) {
     return joint;
   };
   const Shape whole = joint_shape();
+  if (Prims split = unmerged(operands, whole); !split.empty())
+    return reshape(apply(fn, std::move(split), dtype), whole);
   for (Prim& operand : operands) operand = unrepeated(operand);
   const Shape part = joint_shape();
   for (Prim& operand : operands) operand = broadcast_to(operand, part);
-  return broadcast_to(operands[0].builder().apply(fn, operands, dtype), whole);
+  const AxisOrder order(operands);
+  for (Prim& operand : operands) operand = order.enter(operand);
+  return broadcast_to(order.leave(operands[0].builder().apply(fn, operands, dtype)), whole);
 }
 
 }  // namespace

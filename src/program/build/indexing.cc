@@ -1,13 +1,13 @@
 // What depends on indices or conditions in the data, and so may fail a step.
 
 #include "core/text.h"
-#include "program/build/builder.h"
 #include "program/build/complex.h"
+#include "program/build/layouts.h"
 
 namespace weft {
 namespace {
 
-Prim dense_as(Prim x, const Shape& shape) { return x.builder().dense(reshape(x, shape)); }
+Prim dense_as(Prim x, const Shape& shape) { return reshape(x.builder().dense(x), shape); }
 
 }  // namespace
 
@@ -23,6 +23,10 @@ Prim gather(Prim x, Prim indices, int axis, int batch_dims) {
   if (x.count() == 0) {
     check(full(x.builder(), boolean, indices.shape(), 0), "the index {} is not in [0, 0)", indices);
     return full(x.builder(), x.dtype(), shape, 0);
+  }
+  if (const AxisOrder order(x); !order.is_row_major() && batch_dims == 0) {
+    const Prim list = reshape(indices, {indices.count()});
+    return reshape(order.leave(gather(order.enter(x), list, order.enter(axis))), shape);
   }
   const int64_t batch = product(dims, 0, batch_dims), outer = product(dims, batch_dims, axis);
   const int64_t inner = product(dims, axis + 1), count = indices.count() / batch;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "program/build/builder.h"
+#include "program/build/layouts.h"
 
 namespace weft {
 namespace {
@@ -36,23 +36,30 @@ View sliced(View view, const Dims& begin, const Dims& sizes, const Dims& steps =
 // A new tensor, written part by part.
 class Assembly {
  public:
-  Assembly(ProgramBuilder& program, DType dtype, const Shape& shape)
-      : program_(program), dtype_(dtype), whole_(program.add_temporary(dtype, shape)) {}
+  // It is laid out as the parts in `like` are.
+  Assembly(const Prims& like, DType dtype, const Dims& dims)
+      : program_(like[0].builder()),
+        order_(like),
+        dtype_(dtype),
+        whole_(program_.add_temporary(dtype, order_.enter(dims))) {}
 
   void place(Prim part, const Dims& begin, const Dims& steps = {}) {
     if (part.count() == 0) return;
-    sources_.push_back(view_of(cast(part, dtype_)));
-    targets_.push_back(sliced(whole_, begin, part.dims(), steps));
+    part = order_.enter(cast(part, dtype_));
+    sources_.push_back(view_of(part));
+    targets_.push_back(sliced(whole_, order_.enter(begin), part.dims(), order_.enter(steps)));
   }
 
   Prim finish() {
-    if (sources_.empty()) return program_.add_constant(Tensor(dtype_, Dims(whole_.dims)));
+    if (sources_.empty())
+      return order_.leave(constant(program_, Tensor(dtype_, Dims(whole_.dims))));
     program_.emit(Copy(), std::move(sources_), std::move(targets_));
-    return program_.add_view(whole_, dtype_);
+    return order_.leave(program_.add_view(whole_, dtype_));
   }
 
  private:
   ProgramBuilder& program_;
+  AxisOrder order_;
   DType dtype_;
   View whole_;
   std::vector<View> sources_, targets_;
@@ -74,8 +81,13 @@ Prim reshape(Prim x, const Shape& shape) {
   if (x.shape() == shape) return x;
   expect(x.count() == shape.count(), "reshape ", x.shape(), " to ", shape);
   if (x.count() == 0) return constant(x.builder(), Tensor(x.dtype(), shape));
-  if (auto view = reshaped(view_of(x), shape.dims())) return with_view(x, std::move(*view));
-  return reshape(x.builder().copy(x), shape);
+  const Prim image = x.builder().image_behind(x);
+  if (auto view = image ? reshaped(view_of(image), shape.dims()) : std::nullopt)
+    return with_view(x, std::move(*view));
+  std::optional<View> view = reshaped(view_of(x), shape.dims());
+  if (!view) return reshaped_copy(x, shape);
+  const Prim result = with_view(x, std::move(*view));
+  return image ? x.builder().with_image_behind(result, image) : result;
 }
 
 Prim expand_dims(Prim x, int axis) {
@@ -175,7 +187,7 @@ Prim concat(const Prims& parts, int axis) {
   Dims dims = parts[0].dims();
   dims[axis] = 0;
   for (const Prim part : parts) dims[axis] = add_sizes(dims[axis], part.dims()[axis]);
-  Assembly result(parts[0].builder(), joint_dtype(parts), dims);
+  Assembly result(parts, joint_dtype(parts), dims);
   Dims begin(dims.size());
   for (const Prim part : parts) {
     result.place(part, begin);
@@ -190,7 +202,7 @@ Prim pad(Prim x, const Dims& before, const Dims& after, Term fill) {
     dims[axis] = add_sizes(dims[axis], add_sizes(before[axis], after[axis]));
   if (dims == x.dims()) return x;
   const Prim filler = full(x.builder(), x.dtype(), {}, fill);
-  Assembly result(x.builder(), x.dtype(), dims);
+  Assembly result({x}, x.dtype(), dims);
   // Each axis in turn takes its two borders off what is left to fill.
   Dims begin(x.rank());
   for (int axis = 0; axis < x.rank(); ++axis) {
@@ -208,7 +220,9 @@ Prim pad(Prim x, const Dims& before, const Dims& after, Term fill) {
 
 Prim update_slice(Prim base, Prim update, const Dims& begin, const Dims& steps) {
   if (update.count() == 0) return base;
-  Assembly result(base.builder(), joint_dtype({base, update}), base.shape());
+  // A base that is more than one value repeated may be updated in place.
+  const bool is_blank = collapsed(view_of(base)).strides == Axes{0};
+  Assembly result({is_blank ? update : base}, joint_dtype({base, update}), base.dims());
   if (update.count() < base.count()) result.place(base, Dims(base.rank()));
   result.place(update, begin, steps);
   return result.finish();

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/dtypes.h"
-#include "program/build/builder.h"
 #include "program/build/complex.h"
+#include "program/build/layouts.h"
 
 namespace weft {
 namespace {
@@ -75,6 +75,12 @@ Prim reduce(Fn combine, Prim x, const Dims& axes, bool keep_dims) {
 
   if (const Prim sum = combine == Fn::add ? sum_as_one_product(x, reduced, shape) : Prim())
     return sum;
+  if (const Prim parts = unmerged(x))
+    return reshape(reduce(combine, parts, split_axes(x.dims(), reduced, parts.dims())), shape);
+  if (const AxisOrder order(x); !order.is_row_major()) {
+    for (int64_t& axis : reduced) axis = order.enter(int(axis));
+    return reshape(order.leave(reduce(combine, order.enter(x), reduced, true)), shape);
+  }
 
   // Either way, a row of the table runs along memory.
   const bool gives_rows = is_reduced[innermost_axis(program.view(x))];
@@ -97,9 +103,11 @@ Prim scan(Fn combine, Prim x, int axis) {
   axis = normalize_axis(axis, x.rank());
   if (x.count() == 0) return widened(x);
   if (is_complex(x.dtype())) return complex_scan(combine, x, axis);
+  if (const AxisOrder order(x); !order.is_row_major())
+    return order.leave(scan(combine, order.enter(x), order.enter(axis)));
   const DType dtype = arithmetic_dtype(x.dtype());
   const Shape table{product(x.dims(), 0, axis), x.dims()[axis], product(x.dims(), axis + 1)};
-  const Prim operand = x.builder().dense(reshape(cast(x, dtype), table));
+  const Prim operand = reshape(dense(cast(x, dtype)), table);
   const Prim result = x.builder().emit(Scan{combine}, {operand}, dtype, table);
   return narrowed(reshape(result, x.shape()), x.dtype());
 }
@@ -109,8 +117,7 @@ Prim argsort(Prim x, Order order, int64_t count) {
   if (dims.empty()) fail(Code::internal, "a lowering sorted a scalar");
   const int64_t size = std::exchange(dims.back(), count), rows = product(dims, 0, dims.size() - 1);
   if (count > size) fail(Code::internal, "a lowering sorted ", count, " of ", size, " elements");
-  const Prim operand =
-      x.builder().dense(reshape(cast(x, arithmetic_dtype(x.dtype())), {rows, size}));
+  const Prim operand = reshape(dense(cast(x, arithmetic_dtype(x.dtype()))), {rows, size});
   return reshape(x.builder().emit(Sort{order}, {operand}, i64, {rows, count}), dims);
 }
 

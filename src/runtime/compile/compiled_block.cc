@@ -91,6 +91,7 @@ class BlockCompiler {
     }
     const Prim value = is_usable ? view_of(input, storage.whole) : Prim();
     if (!input.variable) {
+      if (value && input.holds_image) program_.mark_image(value);
       symbol.prim = value;
       return;
     }
@@ -211,6 +212,7 @@ class BlockCompiler {
     }
     if (!is_dense(view) || view.count() != count) result.strides = view.strides;
     result.offset = view.offset;
+    result.holds_image = program_.holds_image(value);
     return result;
   }
 
@@ -270,8 +272,8 @@ class BlockCompiler {
 
 void append_key(Dims& key, std::span<const Passed> inputs) {
   for (const Passed& input : inputs) {
-    const int flags =
-        int(input.life) << 3 | !input.known << 2 | !input.variable << 1 | !input.strides;
+    const int flags = input.holds_image << 5 | int(input.life) << 3 | !input.known << 2 |
+                      !input.variable << 1 | !input.strides;
     const int64_t rank = input.dims ? std::ssize(*input.dims) + 1 : 0;
     key.push_back(((int64_t(input.storage + 1) << 8 | rank) << 8 | flags) << 8 | int(input.dtype));
     if (input.dims) key.insert(key.end(), input.dims->begin(), input.dims->end());

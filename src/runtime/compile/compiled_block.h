@@ -26,6 +26,8 @@ struct Passed {
   Life life = Life::passing;
   // Of a handle, the slot that it came into the segment by.
   int handle = -1;
+  // See ProgramBuilder::holds_image.
+  bool holds_image = false;
 };
 
 // A block's program for inputs of certain types.
@@ -57,6 +59,7 @@ struct CompiledBlock {
     // As in Passed.
     std::optional<Dims> strides;
     std::int64_t offset = 0;
+    bool holds_image = false;
   };
   struct Computed {
     DType dtype;

@@ -259,6 +259,7 @@ Passed Linker::result(const CompiledBlock::Result& given, int first_computed) {
             &given.dims);
   value.strides = given.strides ? &*given.strides : nullptr;
   value.offset = given.offset;
+  value.holds_image = given.holds_image;
   return value;
 }
 
