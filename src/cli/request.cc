@@ -84,7 +84,8 @@ Value Request::find(const std::string& name, Keys Signature::*keys, LookUp look_
     return model_.graph().value(name);
   } catch (const Error& error) {
     const bool expects_key = !model_.signatures().empty() && !arguments_.model.ends_with(".meta");
-    if (error.code() != Code::not_found || !(signature_ || expects_key)) throw;
+    const bool is_path = name.find('/') != std::string::npos;
+    if (error.code() != Code::not_found || is_path || !(signature_ || expects_key)) throw;
   }
   // This throws too, but lists the keys or the signatures, which help more than nodes' names.
   return ((signature_ ? *signature_ : model_.signature()).*look_up)(name);

@@ -5,11 +5,14 @@
 
 #include "core/text.h"
 #include "graph/build/builder.h"
+#include "graph/build/successors.h"
 
 namespace weft::cli {
 
 Selection::Selection(const Function& function) {
-  for (const Node& node : function.nodes) nodes.push_back(&node);
+  for (const Node& node : function.nodes) {
+    if (!is_succeeded(node)) nodes.push_back(&node);
+  }
   find_functions();
 }
 

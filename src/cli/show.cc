@@ -150,6 +150,29 @@ void print_placement(const Function& step, const Environment& environment) {
   print_section("Placement", nodes);
 }
 
+// Those of a step at which its graph can be cut. A step's own nodes may have lost outputs, so the
+// graph's are shown.
+void print_tensors(const Function& step, const Graph& graph) {
+  Table table;
+  std::set<std::string_view> seen;
+  for (const Node& node : step.nodes) {
+    if (node.outputs.empty() || node.is("Const") || node.is("Identity") ||
+        node.op_name.starts_with('_') || !seen.insert(node.name).second)
+      continue;
+    try {
+      const Node& original = *GraphAccess::node(graph.node(node.name));
+      for (int i = 0; i < std::ssize(original.outputs); ++i) {
+        table.push_back({printable(output_of(original, i).name()), type_text(original.outputs[i]),
+                         printable(original.op_name)});
+      }
+    } catch (const Error& error) {
+      // A pass may have added the node.
+      if (error.code() != Code::not_found) throw;
+    }
+  }
+  print_section("Tensors", table);
+}
+
 void show_prepared(const Request& request, const Arguments& arguments) {
   StepSpec spec = step_spec(request);
   const Selection needed(request.model().graph(), spec.feeds, spec.fetches, spec.effects);
@@ -165,7 +188,9 @@ void show_prepared(const Request& request, const Arguments& arguments) {
   const FunctionRef planned = replanned_graph(step, feeds);
   const Function& graph = *planned;
   if (arguments.placement) return print_placement(graph, environment_of(request.model().session()));
-  arguments.dot ? write_dot(Selection(graph), std::cout) : print_ops(Selection(graph));
+  if (arguments.dot) return write_dot(Selection(graph), std::cout);
+  print_tensors(graph, request.model().graph());
+  print_ops(Selection(graph));
 }
 
 Selection select(const Request& request, const Arguments& arguments) {

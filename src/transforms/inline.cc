@@ -4,7 +4,7 @@
 
 #include "core/text.h"
 #include "graph/op/blame.h"
-#include "transforms/passes.h"
+#include "transforms/open_calls.h"
 
 namespace weft {
 namespace {
@@ -39,10 +39,13 @@ struct Expansion {
   std::vector<Node*> effects;
 };
 
+// What a control input that is a call waits for.
+enum class Wait { results_and_effects, effects };
+
 class Inliner {
  public:
-  Inliner(const Registry& registry, std::size_t& node_count)
-      : registry_(registry), node_count_(node_count) {}
+  Inliner(const Registry& registry, std::size_t& node_count, Wait wait)
+      : registry_(registry), node_count_(node_count), wait_(wait) {}
 
   std::shared_ptr<Function> run(const Cutout& cutout, const Node* caller) {
     std::vector<Output> arguments;
@@ -149,7 +152,9 @@ class Inliner {
     // A dead argument kills the whole call.
     std::vector<Node*> before = call.control_inputs;
     for (const Output& argument : call.inputs) {
-      if (may_be_dead_[argument.node->id]) before.push_back(add_identity(call, argument, {}));
+      if (!may_be_dead_[argument.node->id]) continue;
+      before.push_back(add_identity(call, argument, {}));
+      before.back()->name += "/argument";
     }
     Node* const gate = add_barrier(call, std::move(before));
     Expansion expansion = expand(whole(callee), call.inputs, &call, gate, depth);
@@ -159,7 +164,7 @@ class Inliner {
       Output result = expansion.results[i];
       if (finished) result = {add_identity(call, result, {finished}), 0};
       copies.values.try_emplace(output_of(original, i), result);
-      expansion.effects.push_back(result.node);
+      if (wait_ == Wait::results_and_effects) expansion.effects.push_back(result.node);
     }
     copies.nodes[&original] = add_intrinsic(
         "NoOp",
@@ -168,6 +173,7 @@ class Inliner {
 
   const Registry& registry_;
   std::size_t& node_count_;
+  Wait wait_;
   std::shared_ptr<Function> function_ = std::make_shared<Function>();
   std::vector<bool> may_be_dead_;
 };
@@ -200,7 +206,19 @@ void check_call(const Function& function, std::span<const Output> arguments,
 
 std::shared_ptr<Function> inline_calls(const Cutout& cutout, const Node* caller,
                                        const Registry& registry, std::size_t& node_count) {
-  return Inliner(registry, node_count).run(cutout, caller);
+  return Inliner(registry, node_count, Wait::results_and_effects).run(cutout, caller);
+}
+
+std::shared_ptr<Function> inside_of(const Node& call, const Registry& registry) {
+  const Function& callee = *call.attr<FunctionRef>("f");
+  try {
+    check_call(callee, call.inputs, &call.outputs);
+  } catch (const Error& error) {
+    throw blame(call, error);
+  }
+  require_within_node_limit(whole(callee));
+  std::size_t node_count = 0;
+  return Inliner(registry, node_count, Wait::effects).run(whole(callee), &call);
 }
 
 }  // namespace weft

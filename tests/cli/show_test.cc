@@ -47,6 +47,24 @@ TEST_CASE_METHOD(Program, "a drawing shows the graph before or after it is prepa
              Contains("Exp") && Contains("CPU:") && Contains("fillcolor=\"/set312/2"));
 }
 
+TEST_CASE_METHOD(Program, "the tensors of a prepared step can be fetched and fed") {
+  const std::string body =
+      body_text("squared", "Square", {"x"}) + body_text("less", "Neg", {"squared:y:0"});
+  const std::string graph =
+      folder.write("g.pbtxt", placeholder_text("x") + node_text("call", "f", {"x"}) +
+                                  library_text(function_text("f", body, "less:y:0")));
+  CHECK_THAT(weft({"show", graph, "--prepared"}), Catch::StartsWith(R"(Tensors
+  call/squared  f32[...]  Square
+  call/less     f32[...]  Neg
+Ops)"));
+  weft({"run", graph, "--input", feed("x", {3}), "--output", "call/squared", "--out-dir",
+        folder / "out"});
+  CHECK(floats_in("out/0.npy") == Floats{9});
+  weft({"run", graph, "--input", feed("call/squared", {5}), "--output", "call", "--out-dir",
+        folder / "out"});
+  CHECK(floats_in("out/0.npy") == Floats{-5});
+}
+
 TEST_CASE_METHOD(Program, "names stay text, in a drawing and on a terminal") {
   const std::string graph = folder.write(
       "g.pbtxt", placeholder_text(R"(a"]; b [URL="c)") + placeholder_text("&lt;<b>é") +

@@ -126,16 +126,7 @@ void specialize(Node& copy, const Node& original) {
   const auto is_unchanged = [](Output a, Output b) {
     return same_type(a.type(), b.type()) && !constant_value(a) == !constant_value(b);
   };
-  if (copy.defect || std::ranges::equal(copy.inputs, original.inputs, is_unchanged)) return;
-  const std::vector<TensorType> known = copy.outputs;
-  try {
-    infer_static_shapes(copy);
-  } catch (const Error&) {
-    // It may never run. If it does, the real shapes are checked.
-  }
-  for (std::size_t i = 0; i < known.size(); ++i) {
-    copy.outputs[i] = refined_type(known[i], copy.outputs[i]);
-  }
+  if (!std::ranges::equal(copy.inputs, original.inputs, is_unchanged)) refine_outputs(copy);
 }
 
 // `argument`, with what the function knows of it as well.
@@ -151,6 +142,19 @@ Output fit_argument(GraphState& graph, const Value& argument, const TensorType& 
 }
 
 }  // namespace
+
+void refine_outputs(Node& node) {
+  if (node.defect) return;
+  const std::vector<TensorType> known = node.outputs;
+  try {
+    infer_static_shapes(node);
+  } catch (const Error&) {
+    // It may never run. If it does, the real shapes are checked.
+  }
+  for (std::size_t i = 0; i < known.size(); ++i) {
+    node.outputs[i] = refined_type(known[i], node.outputs[i]);
+  }
+}
 
 Function& current_function(GraphState& graph) {
   // A function has no results until its builder is done, so this changes nothing.

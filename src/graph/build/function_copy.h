@@ -11,6 +11,9 @@
 
 namespace weft {
 
+// Adds to what is known of the node's outputs all that its inputs now tell.
+void refine_outputs(Node& node);
+
 // The function that new nodes go to.
 Function& current_function(GraphState& graph);
 // `value` as that function sees it.

@@ -1,24 +1,11 @@
 #include "weft/graph.h"
 
-#include <charconv>
-
 #include "core/stored_value.h"
 #include "core/text.h"
 #include "graph/build/builder.h"
 #include "graph/ir/device_name.h"
-#include "graph/op/blame.h"
 
 namespace weft {
-namespace {
-
-Node* find_node(const GraphState& graph, std::string_view name) {
-  if (Node* node = graph.names.find(name)) return node;
-  std::vector<std::string_view> names;
-  for (const Node& node : graph.main.nodes) names.push_back(node.name);
-  fail(Code::not_found, "the graph has no node called ", quote(name), suggest(name, names));
-}
-
-}  // namespace
 
 Graph::Guard GraphAccess::guard(GraphState& state, NodeSettings settings) {
   state.settings.push_back(std::move(settings));
@@ -89,26 +76,6 @@ Graph::Guard Graph::attribute_to(Location where) {
   NodeSettings settings = state_->settings.back();
   if (!settings.where.file) settings.where = where;
   return GraphAccess::guard(*state_, std::move(settings));
-}
-
-Value Graph::value(std::string_view name) const {
-  if (const auto alias = state_->aliases.find(name); alias != state_->aliases.end())
-    return GraphAccess::value(alias->second);
-  unsigned index = 0;
-  if (const std::size_t colon = name.rfind(':'); colon != std::string_view::npos) {
-    const char* end = name.data() + name.size();
-    const auto parsed = std::from_chars(name.data() + colon + 1, end, index);
-    if (parsed.ec == std::errc() && parsed.ptr == end) name = name.substr(0, colon);
-  }
-  Node* node = find_node(*state_, name);
-  if (index < node->outputs.size()) return GraphAccess::value({node, static_cast<int>(index)});
-  if (node->defect) throw blame(*node, *node->defect);
-  throw blame(*node, Error(Code::invalid_argument,
-                           cat("has ", node->outputs.size(), " outputs, so no output ", index)));
-}
-
-Effect Graph::node(std::string_view name) const {
-  return GraphAccess::effect(find_node(*state_, name));
 }
 
 std::vector<Variable> Graph::variables() const {

@@ -3,6 +3,7 @@
 #include "core/dtypes.h"
 #include "core/tensors.h"
 #include "graph/build/builder.h"
+#include "graph/build/successors.h"
 
 namespace weft {
 namespace {
@@ -15,12 +16,12 @@ std::shared_ptr<Node> owned_by_graph(Node* node) {
 
 Output GraphAccess::output(const Value& value) {
   require(value.node_ != nullptr, "the Value is default-constructed and refers to nothing");
-  return {value.node_.get(), value.index_};
+  return {latest(*value.node_), value.index_};
 }
 
 Node* GraphAccess::node(const Effect& effect) {
   require(effect.node_ != nullptr, "the Effect is default-constructed and refers to nothing");
-  return effect.node_.get();
+  return latest(*effect.node_);
 }
 
 Value GraphAccess::value(Output output) {

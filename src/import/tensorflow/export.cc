@@ -13,6 +13,7 @@
 #include "formats/proto_file.h"
 #include "formats/tensor_proto.h"
 #include "graph/build/builder.h"
+#include "graph/build/successors.h"
 #include "import/tensorflow/attr_proto.h"
 #include "proto/weft/graph.pb.h"
 #include "weft/graph_io.h"
@@ -221,7 +222,9 @@ class Exporter {
 }  // namespace
 
 void export_graph(const Function& main, proto::GraphDef& out) {
-  Exporter(out).write_main(main, std::vector<bool>(main.nodes.size(), true));
+  std::vector<bool> is_wanted;
+  for (const Node& node : main.nodes) is_wanted.push_back(!is_succeeded(node));
+  Exporter(out).write_main(main, is_wanted);
 }
 
 void export_graph(const Function& main, std::span<Node* const> roots, proto::GraphDef& out) {
