@@ -75,6 +75,41 @@ TEST_CASE("training gives the plain results, bit for bit the same whichever size
   }
 }
 
+TEST_CASE("images keep their layout from block to block, and so do their gradients") {
+  Graph g;
+  const Value x = g.input("x", f32, {dynamic, 4, 6, 6});
+  const Variable kernel = g.variable("kernel", noise({3, 3, 16, 16})),
+                 first = g.variable("first", noise({3, 3, 4, 16})),
+                 scale = g.variable("scale", noise({16, 1, 1}));
+  const auto convolved = [](const Value& images, const Value& weights) {
+    const Value last = transpose(images, {0, 2, 3, 1});
+    return transpose(conv2d(last, weights, {.padding = Padding::same}), {0, 3, 1, 2});
+  };
+  const auto group_norm = [&](const Value& images) {
+    const ReduceOptions in_group{.axes = Dims{2}, .keep_dims = true};
+    const Value groups = reshape(images, {-1, 4, 4 * 6 * 6}),
+                centered = groups - mean(groups, in_group);
+    return reshape(centered * rsqrt(mean(square(centered), in_group)), {-1, 16, 6, 6}) * scale;
+  };
+  Value h = convolved(x, first);
+  for (int layer = 0; layer < 2; ++layer) h = tanh(h + convolved(group_norm(h), kernel));
+  const Value loss = mean(square(h));
+  const StepSpec spec{{x}, gradients(loss, {kernel, scale})};
+  Session session(g, {.device = "cpu"}), plain(g, {.optimize = false});
+
+  const Tensor feed = noise({3, 4, 6, 6});
+  const RunOptions options{.profile = Profile()};
+  const Tensors results = session.prepare(spec)({feed}, options);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    CHECK_NOTHROW(require_close(results[i], plain.prepare(spec)({feed})[i], 1e-3, "a gradient"));
+  // Only the input is transposed.
+  const std::string table = options.profile->table();
+  CAPTURE(table);
+  CHECK_THAT(table, Contains("copy [3,6,6,4]"));
+  for (std::size_t at = 0; (at = table.find("copy [3,", at)) != std::string::npos; ++at)
+    CHECK(table.substr(at).starts_with("copy [3,6,6,4]"));
+}
+
 TEST_CASE("layers that are alike keep their own names and random numbers") {
   Graph g;
   const Value x = g.input("x", f32, {dynamic, 8});

@@ -32,6 +32,24 @@ void copy_runs(const std::byte* from, int64_t from_row, std::byte* to, int64_t t
   });
 }
 
+void read_matrices(const View& view, std::size_t element_bytes, const std::byte* start,
+                   int64_t first, int64_t count, std::byte* to) {
+  const std::size_t rank = view.dims.size();
+  const int64_t length = view.dims.back(), height = rank > 1 ? view.dims[rank - 2] : 1;
+  const Strides strides{rank > 1 ? view.strides[rank - 2] : 0, view.strides.back()};
+  while (count > 0) {
+    const int64_t row = first / length, column = first % length;
+    const int64_t columns = std::min(length - column, count);
+    const int64_t rows = columns < length ? 1 : std::min(count / length, height - row % height);
+    const int64_t offset = offset_of(view, rank - 1, row) + column * strides.column;
+    copy_matrix(start + offset * int64_t(element_bytes), strides, to, {columns, 1}, rows, columns,
+                element_bytes);
+    first += rows * columns;
+    count -= rows * columns;
+    to += rows * columns * element_bytes;
+  }
+}
+
 }  // namespace
 
 void copy_matrix(const void* from, Strides in, void* to, Strides out, int64_t rows, int64_t columns,
@@ -54,18 +72,19 @@ std::optional<View> one_for_each_run(const View& view, int64_t inner) {
 void read_elements(const View& view, std::size_t element_bytes, const std::byte* start,
                    int64_t first, int64_t count, std::byte* to) {
   const std::size_t rank = view.dims.size();
-  const int64_t length = view.dims.back(), height = rank > 1 ? view.dims[rank - 2] : 1;
-  const Strides strides{rank > 1 ? view.strides[rank - 2] : 0, view.strides.back()};
+  const int64_t period = rank > 2 ? view.dims[rank - 2] * view.dims.back() : count;
+  if (2 * period > count || view.strides[rank - 3] != 0)
+    return read_matrices(view, element_bytes, start, first, count, to);
+  // A small matrix that repeats, as a group norm's means do, is read once and then doubled.
+  const int64_t stretch = period * view.dims[rank - 3];
   while (count > 0) {
-    const int64_t row = first / length, column = first % length;
-    const int64_t columns = std::min(length - column, count);
-    const int64_t rows = columns < length ? 1 : std::min(count / length, height - row % height);
-    const int64_t offset = offset_of(view, rank - 1, row) + column * strides.column;
-    copy_matrix(start + offset * int64_t(element_bytes), strides, to, {columns, 1}, rows, columns,
-                element_bytes);
-    first += rows * columns;
-    count -= rows * columns;
-    to += rows * columns * element_bytes;
+    const int64_t length = std::min(count, stretch - first % stretch);
+    read_matrices(view, element_bytes, start, first, std::min(period, length), to);
+    for (int64_t done = period; done < length; done *= 2)
+      std::memcpy(to + done * element_bytes, to, std::min(done, length - done) * element_bytes);
+    first += length;
+    count -= length;
+    to += length * element_bytes;
   }
 }
 

@@ -108,11 +108,14 @@ Prim reshaped_copy(Prim x, const Shape& shape) {
   if (inner.empty()) return reshape(program.copy(x), shape);
 
   const int64_t channels = merged_axis(shape.dims(), parts.dims(), inner.back());
-  if (channels == 0 || product(shape.dims(), channels + 1) == 1)
+  const Dims merged = split_axes(shape.dims(), {channels}, parts.dims());
+  const bool is_last = product(shape.dims(), channels + 1) == 1;
+  const bool are_last_already =
+      is_last && std::ranges::min(inner) >= merged[0] && product(shape.dims(), 1, channels) > 1;
+  if (channels == 0 || (is_last && !are_last_already))
     return program.with_image_behind(reshape(program.copy(x), shape), x);
   // The channels still have an axis of their own, as in a shuffle of them.
-  const Dims order =
-      with_axes_last(parts.rank(), split_axes(shape.dims(), {channels}, parts.dims()));
+  const Dims order = with_axes_last(parts.rank(), merged);
   Dims dims = shape.dims();
   std::rotate(dims.begin() + channels, dims.begin() + channels + 1, dims.end());
   return move_axis(reshape(program.copy(transpose(parts, order)), dims), -1, int(channels));

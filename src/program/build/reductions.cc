@@ -23,6 +23,22 @@ int innermost_axis(const View& view) {
   return found;
 }
 
+// If the reduced axes end in a short run, as a group norm's do, those before the last kept one.
+// Reducing them first reads long runs of memory.
+Dims axes_before_short_run(const View& view, const Dims& kept, const Dims& reduced) {
+  constexpr int64_t min_long_run = 64;
+  if (kept.empty() || !is_dense(view)) return {};
+  const int64_t run = product(view.dims, kept.back() + 1);
+  Dims outer;
+  int64_t count = 1;
+  for (const int64_t axis : reduced) {
+    if (axis < kept.back()) count *= view.dims[outer.emplace_back(axis)];
+  }
+  const bool pays =
+      view.dims[kept.back()] > 1 && run > 1 && run < min_long_run && count >= min_long_run;
+  return pays ? outer : Dims();
+}
+
 // The sum of a batch of matrix products, as the gradient of a shared weight is, is one deeper
 // product.
 Prim sum_as_one_product(Prim x, const Dims& reduced, const Shape& shape) {
@@ -81,6 +97,9 @@ Prim reduce(Fn combine, Prim x, const Dims& axes, bool keep_dims) {
     for (int64_t& axis : reduced) axis = order.enter(int(axis));
     return reshape(order.leave(reduce(combine, order.enter(x), reduced, true)), shape);
   }
+
+  if (const Dims outer = axes_before_short_run(program.view(x), kept, reduced); !outer.empty())
+    return reshape(reduce(combine, reduce(combine, x, outer, true), reduced), shape);
 
   // Either way, a row of the table runs along memory.
   const bool gives_rows = is_reduced[innermost_axis(program.view(x))];

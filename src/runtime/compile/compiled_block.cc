@@ -91,7 +91,6 @@ class BlockCompiler {
     }
     const Prim value = is_usable ? view_of(input, storage.whole) : Prim();
     if (!input.variable) {
-      if (value && input.holds_image) program_.mark_image(value);
       symbol.prim = value;
       return;
     }
@@ -105,11 +104,13 @@ class BlockCompiler {
   }
 
   Prim view_of(const Passed& input, Prim whole) {
+    if (input.holds_image) program_.mark_image(whole);
     if (!input.strides && *input.dims == whole.dims()) return whole;
     const View& all = program_.view(whole);
-    return program_.add_view({all.buffer, all.dtype, input.offset, *input.dims,
-                              input.strides ? *input.strides : dense_strides(*input.dims)},
-                             input.dtype);
+    const Dims& dims = input.image_dims ? *input.image_dims : *input.dims;
+    const View view{all.buffer, all.dtype, input.offset, dims,
+                    input.strides ? *input.strides : dense_strides(dims)};
+    return reshape(program_.add_view(view, input.dtype), *input.dims);
   }
 
   Prim add_run_count(const Node& node) {
@@ -189,6 +190,12 @@ class BlockCompiler {
 
   // It gives the whole buffer, and copies nothing.
   Result viewed(Prim value) {
+    if (const Prim image = program_.image_behind(value)) {
+      Result result = viewed(image);
+      if (result.strides) result.image_dims = result.dims;
+      result.dims = value.dims();
+      return result;
+    }
     if (value.count() <= max_known_elements) {
       if (Tensor constant = program_.known_value(value)) return known(std::move(constant));
     }
@@ -279,6 +286,8 @@ void append_key(Dims& key, std::span<const Passed> inputs) {
     if (input.dims) key.insert(key.end(), input.dims->begin(), input.dims->end());
     if (input.known) append_value(key, *input.known);
     if (!input.strides) continue;
+    key.push_back(input.image_dims ? std::ssize(*input.image_dims) : 0);
+    if (input.image_dims) key.insert(key.end(), input.image_dims->begin(), input.image_dims->end());
     key.insert(key.end(), input.strides->begin(), input.strides->end());
     key.insert(key.end(), {input.offset, input.storage_count});
   }

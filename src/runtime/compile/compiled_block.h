@@ -28,6 +28,8 @@ struct Passed {
   int handle = -1;
   // See ProgramBuilder::holds_image.
   bool holds_image = false;
+  // Null unless the strides are those of an image with these dims, which the value is a reshape of.
+  const Dims* image_dims = nullptr;
 };
 
 // A block's program for inputs of certain types.
@@ -60,6 +62,7 @@ struct CompiledBlock {
     std::optional<Dims> strides;
     std::int64_t offset = 0;
     bool holds_image = false;
+    std::optional<Dims> image_dims;
   };
   struct Computed {
     DType dtype;

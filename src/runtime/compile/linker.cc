@@ -260,6 +260,7 @@ Passed Linker::result(const CompiledBlock::Result& given, int first_computed) {
   value.strides = given.strides ? &*given.strides : nullptr;
   value.offset = given.offset;
   value.holds_image = given.holds_image;
+  value.image_dims = given.image_dims ? &*given.image_dims : nullptr;
   return value;
 }
 
