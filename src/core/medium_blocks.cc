@@ -14,6 +14,8 @@
 namespace weft {
 namespace {
 
+constexpr std::size_t max_kept_block_bytes = 8 << 20;
+
 // Not aligned_alloc: glibc's cannot reuse a hole of the very size, and so its heap keeps growing.
 void* aligned(void* start) {
   std::size_t space = memory_alignment;
@@ -69,12 +71,17 @@ class Shelf {
   std::mutex mutex_;
   Blocks kept_;
   std::size_t kept_bytes_ = 0;
-  std::array<History, 2 * (std::bit_width(max_medium_block_bytes) + 1)> histories_{};
+  std::array<History, 2 * (std::bit_width(max_kept_block_bytes) + 1)> histories_{};
 };
 
 }  // namespace
 
 std::shared_ptr<void> allocate_medium_block(std::size_t bytes) {
+  if (bytes > max_kept_block_bytes) {
+    void* const start = std::malloc(bytes + memory_alignment);
+    if (!start) return nullptr;
+    return {aligned(start), [start](void*) { std::free(start); }};
+  }
   // Never destroyed, since a static tensor may outlive it.
   static Shelf& shelf = *new Shelf;
   const std::size_t rounded = round_up(int64_t(bytes), int64_t(std::bit_floor(bytes) / 2));

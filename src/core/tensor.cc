@@ -91,7 +91,7 @@ std::shared_ptr<void> allocate_bytes(std::size_t bytes) {
   const std::size_t lines = std::max<std::size_t>(ceil_div(int64_t(bytes), memory_alignment), 1);
   std::shared_ptr<void> memory =
       bytes >= min_large_block_bytes ? allocate_large_block(bytes)
-      : bytes >= min_medium_block_bytes && bytes <= max_medium_block_bytes
+      : bytes >= min_medium_block_bytes
           ? allocate_medium_block(bytes)
           : std::shared_ptr<void>(std::aligned_alloc(memory_alignment, lines * memory_alignment),
                                   std::free);

@@ -19,6 +19,7 @@ class CpuDevice final : public Device {
     remove_dead_code(program);
     fuse_gathers(program);
     fuse_scatters(program);
+    fill_one_hots(program);
     fuse_bands(program, threads_);
   }
 

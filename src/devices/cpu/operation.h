@@ -34,6 +34,9 @@ void choose_algorithms(Program& program, bool optimizes);
 // Moves the first steps of maps into the epilogues of the operations that they read.
 void fuse_epilogues(Program& program);
 
+// Has the maps that do nothing but make a one-hot fill their result, and then mark it.
+void fill_one_hots(Program& program);
+
 // Has maps read through the indices of the large gathers that only they use.
 void fuse_gathers(Program& program);
 

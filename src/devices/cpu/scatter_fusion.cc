@@ -54,14 +54,14 @@ Kernel compile_fused(const GatheringMap& source, const Scatter& scatter, const S
     };
     scattering.run(frame, [&](const Scattering::Share& share) {
       stream_map(
-          plan, frame, share.thread,
+          plan, frame, share.thread, share.begin / rows, ceil_div(share.end, rows),
           [&](int64_t tile) { return scattering.concerns(share, tile * rows, count_of(tile)); },
           [&](int64_t tile, const void* updates) {
             scattering.apply(share, tile * rows, count_of(tile), updates);
           });
     });
   };
-  return {run, 0, plan.register_bytes};
+  return {run, scattering.scratch_bytes(), plan.register_bytes};
 }
 
 }  // namespace

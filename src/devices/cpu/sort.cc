@@ -1,7 +1,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <numeric>
+#include <optional>
+#include <span>
+#include <utility>
 
 #include "devices/cpu/kernel.h"
 #include "devices/cpu/map/scalar_functions.h"
@@ -100,70 +104,220 @@ void select(Keys<T> keys, int64_t count, Entry* best, int64_t* order) {
   for (int64_t i = 0; i < count; ++i) order[i] = best[i].second;
 }
 
-constexpr int max_digit_bits = 11, max_digits = 3;
+constexpr int max_digit_bits = 12, max_digits = 3;
+
+struct Range {
+  void add(const Range& other) {
+    least = std::min(least, other.least);
+    greatest = std::max(greatest, other.greatest);
+  }
+  int bits() const { return int(std::bit_width(greatest - least)); }
+
+  uint64_t least = UINT64_MAX, greatest = 0;
+};
+
+// One thread's run of the words.
+struct Part {
+  int64_t first, last;
+  Range range;
+  // For each digit and each of its values: how many words have it, and then where the next goes.
+  uint64_t counts[max_digits << max_digit_bits];
+};
 
 // A radix sort of words that hold a key's leading bits above its position. Ties are settled after.
 template <class T>
-void sort_by_digits(Keys<T> keys, int64_t count, uint64_t* words, int64_t* order) {
-  const int64_t size = keys.size;
-  uint64_t *spare = words + size, least = UINT64_MAX, greatest = 0;
-  for (int64_t i = 0; i < size; ++i) {
-    words[i] = keys[i];
-    least = std::min(least, words[i]);
-    greatest = std::max(greatest, words[i]);
+class DigitSort {
+ public:
+  DigitSort(Keys<T> keys, uint64_t* words, std::span<Part> parts)
+      : keys_(keys),
+        words_(words),
+        spare_(words + keys.size),
+        parts_(parts),
+        position_bits_(int(std::bit_width(uint64_t(keys.size - 1)))),
+        digit_bits_(std::min({position_bits_, max_digit_bits - (keys.size < 1 << 17),
+                              (64 - position_bits_) / max_digits})),
+        values_(uint64_t{1} << digit_bits_) {
+    for (int64_t i = 0, count = std::ssize(parts); i < count; ++i) {
+      parts[i].first = keys.size * i / count;
+      parts[i].last = keys.size * (i + 1) / count;
+    }
   }
-  const int position_bits = int(std::bit_width(uint64_t(size - 1)));
-  const int digit_bits =
-      std::min({position_bits, max_digit_bits, (64 - position_bits) / max_digits});
-  const int range_bits = int(std::bit_width(greatest - least));
-  const int digits = std::min<int>(max_digits, int(ceil_div(range_bits, digit_bits)));
-  const int dropped_bits = std::max(range_bits - digits * digit_bits, 0);
-  const uint64_t values = uint64_t{1} << digit_bits;
-  uint64_t* const starts = spare + size;
-  std::fill_n(starts, max_digits * values, 0);
-  for (int64_t i = 0; i < size; ++i) {
-    const uint64_t leading = (words[i] - least) >> dropped_bits;
-    words[i] = leading << position_bits | i;
-#pragma GCC unroll 3
-    for (int digit = 0; digit < max_digits; ++digit)
-      ++starts[digit * values + (leading >> digit * digit_bits & (values - 1))];
+
+  void run(int64_t count, int64_t* order) {
+    const std::optional<Range> range = find_range();
+    if (!range) return;
+    least_ = range->least;
+    const int range_bits = range->bits();
+    digits_ = std::min<int>(max_digits, int(ceil_div(range_bits, digit_bits_)));
+    dropped_bits_ = std::max(range_bits - digits_ * digit_bits_, 0);
+    if (!for_each_part(&DigitSort::pack)) return;
+
+    // If two digits leave few ties, as of random keys, settling those costs less than a third pass.
+    const int skipped = digits_ == 3 && keys_.size >= 4096 &&
+                        chance_of_tie(1) * chance_of_tie(2) * double(keys_.size) < 0.1;
+    for (digit_ = skipped; digit_ < digits_; ++digit_, std::swap(words_, spare_)) {
+      const bool have_moved = parts_.size() > 1 && digit_ > skipped;
+      if ((have_moved || digit_ < first_counted()) && !for_each_part(&DigitSort::count_digit))
+        return;
+      place_digit();
+      if (!for_each_part(&DigitSort::deal)) return;
+    }
+
+    const bool may_tie = dropped_bits_ + skipped > 0;
+    tied_below_ = may_tie ? uint64_t{1} << (position_bits_ + skipped * digit_bits_) : 0;
+    share_results(count);
+    for_each_part([&](const DigitSort&, const Part& part) {
+      if (may_tie) settle_ties(part);
+      if (part.first < count)
+        std::transform(words_ + part.first, words_ + std::min(part.last, count), order + part.first,
+                       position_finder());
+    });
   }
-  // If two digits leave few ties, as of random keys, settling those costs less than a third pass.
-  const auto chance_of_tie = [&](int digit) {
-    const uint64_t* const counts = starts + digit * values;
-    return double(std::inner_product(counts, counts + values, counts, uint64_t{0})) / double(size) /
-           double(size);
-  };
-  const int skipped =
-      digits == 3 && size >= 4096 && chance_of_tie(1) * chance_of_tie(2) * double(size) < 0.1;
-  const int sorted_from = position_bits + skipped * digit_bits;
-  for (int digit = skipped; digit < digits; ++digit, std::swap(words, spare)) {
-    uint64_t* const next = starts + digit * values;
-    std::exclusive_scan(next, next + values, next, uint64_t{0});
-    const int shift = position_bits + digit * digit_bits;
-    for (int64_t i = 0; i < size; ++i) spare[next[words[i] >> shift & (values - 1)]++] = words[i];
+
+ private:
+  // False if the step is interrupted, and so some part may have been left out.
+  template <class Work>
+  bool for_each_part(Work work) const {
+    parallel_for(int(parts_.size()), std::ssize(parts_), [&](int64_t first, int64_t last, int) {
+      for (Part& part : parts_.subspan(first, last - first)) std::invoke(work, *this, part);
+    });
+    return parts_.size() == 1 || !Interruption::is_pending();
   }
-  const auto position = [&](uint64_t word) {
-    return int64_t(word & ((uint64_t{1} << position_bits) - 1));
-  };
-  for (int64_t first = 0, end = 1; dropped_bits + skipped > 0 && first < count; first = end++) {
-    while (end < size && (words[end] ^ words[first]) >> sorted_from == 0) ++end;
-    const auto precedes = [&](uint64_t a, uint64_t b) {
-      return std::pair(keys[position(a)], a) < std::pair(keys[position(b)], b);
+
+  Range range_of(int64_t first, int64_t last) const {
+    Range range;
+    for (; first < last; ++first) range.add({keys_[first], keys_[first]});
+    return range;
+  }
+
+  // One that has all the keys. Empty if the step is interrupted.
+  std::optional<Range> find_range() const {
+    // If the first keys span half of all that there are, the others need not be read.
+    constexpr Range all{0, KeyOf<T>(-1)};
+    Range range = range_of(0, max_counted);
+    if (range.bits() + 1 >= all.bits()) return all;
+    const auto find = [](const DigitSort& sort, Part& part) {
+      part.range = sort.range_of(part.first, part.last);
     };
-    if (end - first > 1 && !std::is_sorted(words + first, words + end, precedes))
-      std::sort(words + first, words + end, precedes);
+    if (!for_each_part(find)) return std::nullopt;
+    for (const Part& part : parts_) range.add(part.range);
+    return range;
   }
-  std::transform(words, words + count, order, position);
-}
+
+  // The lowest of three digits is counted only if it turns out to be needed.
+  int first_counted() const { return digits_ == 3; }
+
+  void pack(Part& part) const {
+    const DigitSort own = *this;
+    uint64_t *const low = part.counts + first_counted() * values_, *const high = low + values_;
+    std::fill_n(low, 2 * values_, 0);
+    const int shift = first_counted() * digit_bits_;
+    for (int64_t i = part.first, last = part.last; i < last; ++i) {
+      const uint64_t leading = (own.keys_[i] - own.least_) >> own.dropped_bits_;
+      own.words_[i] = leading << own.position_bits_ | i;
+      ++low[leading >> shift & (own.values_ - 1)];
+      ++high[leading >> shift >> own.digit_bits_];
+    }
+  }
+
+  double chance_of_tie(int digit) const {
+    uint64_t pairs = 0;
+    for (uint64_t value = 0; value < values_; ++value) {
+      uint64_t count = 0;
+      for (const Part& part : parts_) count += part.counts[digit * values_ + value];
+      pairs += count * count;
+    }
+    return double(pairs) / double(keys_.size) / double(keys_.size);
+  }
+
+  auto digit_finder() const {
+    return [shift = position_bits_ + digit_ * digit_bits_, mask = values_ - 1](uint64_t word) {
+      return word >> shift & mask;
+    };
+  }
+  auto position_finder() const {
+    return [mask = (uint64_t{1} << position_bits_) - 1](uint64_t word) {
+      return int64_t(word & mask);
+    };
+  }
+  std::span<uint64_t> words_of(const Part& part) const {
+    return {words_ + part.first, words_ + part.last};
+  }
+
+  void count_digit(Part& part) const {
+    uint64_t* const counts = part.counts + digit_ * values_;
+    std::fill_n(counts, values_, 0);
+    const auto digit_of = digit_finder();
+    for (const uint64_t word : words_of(part)) ++counts[digit_of(word)];
+  }
+
+  void place_digit() const {
+    const uint64_t first = digit_ * values_, last = first + values_;
+    const std::span parts = parts_;
+    if (uint64_t* const own = parts[0].counts; parts.size() == 1)
+      return void(std::exclusive_scan(own + first, own + last, own + first, uint64_t{0}));
+    for (uint64_t value = first, start = 0; value < last; ++value) {
+      for (Part& part : parts) start += std::exchange(part.counts[value], start);
+    }
+  }
+
+  void deal(Part& part) const {
+    uint64_t *const next = part.counts + digit_ * values_, *const dealt = spare_;
+    const auto digit_of = digit_finder();
+    for (const uint64_t word : words_of(part)) dealt[next[digit_of(word)]++] = word;
+  }
+
+  auto tie_finder() const {
+    return [below = tied_below_](uint64_t a, uint64_t b) { return (a ^ b) < below; };
+  }
+
+  // Gives the parts the first `count` words or a few more, and all that tie to the same part.
+  void share_results(int64_t count) const {
+    const auto tie = tie_finder();
+    for (int64_t i = 0, end = 0; i < std::ssize(parts_); ++i) {
+      parts_[i].first = end;
+      end = std::max(end, count * (i + 1) / std::ssize(parts_));
+      while (end > 0 && end < keys_.size && tie(words_[end - 1], words_[end])) ++end;
+      parts_[i].last = end;
+    }
+  }
+
+  void settle_ties(const Part& part) const {
+    const auto tie = tie_finder();
+    const auto precedes = [&, position = position_finder()](uint64_t a, uint64_t b) {
+      if ((a ^ b) >> position_bits_ != 0) return a < b;
+      return std::pair(keys_[position(a)], a) < std::pair(keys_[position(b)], b);
+    };
+    uint64_t *end = words_ + part.first, *const last = words_ + part.last;
+    for (uint64_t* first = nullptr; (first = std::adjacent_find(end, last, tie)) != last;) {
+      end = std::find_if_not(first, last, std::bind_front(tie, *first));
+      if (!std::is_sorted(first, end, precedes)) std::sort(first, end, precedes);
+    }
+  }
+
+  Keys<T> keys_;
+  uint64_t *words_, *spare_;
+  std::span<Part> parts_;
+  int position_bits_, digit_bits_;
+  uint64_t values_;
+  // A word has its key's distance from the least, without some low bits.
+  uint64_t least_ = 0;
+  int dropped_bits_ = 0, digits_ = 0;
+  // The digit at hand.
+  int digit_ = 0;
+  // Words that differ by less may still be out of order.
+  uint64_t tied_below_ = 0;
+};
 
 template <class T>
 void sort_row(const void* row, int64_t size, int64_t count, bool descends, std::byte* scratch,
-              int64_t* order) {
+              int threads, int64_t* order) {
   const Keys<T> keys{static_cast<const T*>(row), size, descends ? KeyOf<T>(-1) : 0};
   if (size <= max_counted) return sort_by_counting(keys, count, order);
   if (selects(size, count)) return select(keys, count, reinterpret_cast<Entry*>(scratch), order);
-  sort_by_digits(keys, count, reinterpret_cast<uint64_t*>(scratch), order);
+  auto* const words = reinterpret_cast<uint64_t*>(scratch);
+  const std::span parts(reinterpret_cast<Part*>(words + 2 * size), threads);
+  DigitSort(keys, words, parts).run(count, order);
 }
 
 }  // namespace
@@ -174,18 +328,20 @@ Kernel compile(const Sort& sort, const Site& site) {
   const int64_t row_bytes = size * int64_t(size_of(table.dtype));
   const auto sort_one = visit_arithmetic(table.dtype, []<class T>(T) { return &sort_row<T>; });
   const Address source = site.operand_address(0), target = site.result_address();
+  const int threads_in_row =
+      rows == 1 && size >= 1 << 15 ? threads_for(2 * double(size), site.threads) : 1;
   const auto run = [=](const Frame& frame) {
     const int threads = threads_for(2 * double(rows * size), frame.threads);
     parallel_for(threads, rows, [&](int64_t first, int64_t last, int thread) {
       for (int64_t row = first; row < last; ++row)
         sort_one(frame.at(source) + row * row_bytes, size, count, sort.order == Order::descending,
                  rows == 1 ? frame.shared_scratch : frame.scratch_of(thread),
-                 frame.at<int64_t>(target) + row * count);
+                 std::min(threads_in_row, frame.threads), frame.at<int64_t>(target) + row * count);
     });
   };
   const std::size_t bytes = selects(size, count)
                                 ? count * sizeof(Entry)
-                                : (2 * size + (max_digits << max_digit_bits)) * sizeof(uint64_t);
+                                : 2 * size * sizeof(uint64_t) + threads_in_row * sizeof(Part);
   return {run, rows == 1 ? bytes : 0, rows == 1 ? 0 : bytes};
 }
 

@@ -10,6 +10,21 @@
 #include "devices/cpu/strided.h"
 
 namespace weft {
+namespace {
+
+// Rows of `width` into empty strings.
+void take_strings(const std::string* rows, std::span<const int64_t> positions, int64_t width,
+                  std::string* to) {
+  // Each copy branches on a length, which should not have to be waited for.
+  constexpr std::size_t ahead = 16;
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    if (i + ahead < positions.size()) __builtin_prefetch(rows + positions[i + ahead] * width);
+    for (const std::string& text : std::span(rows + positions[i] * width, width))
+      to++->append(text);
+  }
+}
+
+}  // namespace
 
 Tensor index_tensor(const Dims& values, DType dtype) {
   Tensor result = uninitialized(dtype, {std::ssize(values)});
@@ -63,15 +78,11 @@ Tensor take_slices(const Tensor& x, const Dims& positions, int axis, int threads
     std::string* const target = result.data<std::string>().data();
     const int64_t count = std::ssize(positions);
     share_out(threads, 8 * double(result.count()), outer * count, [&](int64_t first, int64_t last) {
-      std::string* to = target + first * inner;
-      for (int64_t block = first / count, i = first % count; first < last; ++first) {
-        const std::string* const from = source + (block * size + positions[i]) * inner;
-        // Each copy branches on a length, which should not have to be waited for.
-        __builtin_prefetch(source + (block * size + positions[std::min(i + 8, count - 1)]) * inner);
-        for (int64_t k = 0; k < inner; ++k) to++->append(from[k]);
-        if (++i < count) continue;
-        ++block;
-        i = 0;
+      while (first < last) {
+        const int64_t start = first % count, length = std::min(count - start, last - first);
+        take_strings(source + first / count * size * inner,
+                     std::span(positions).subspan(start, length), inner, target + first * inner);
+        first += length;
       }
     });
   } else if (is_bytes(x.dtype())) {

@@ -237,6 +237,63 @@ TEST_CASE("a scatter computes large updates as it goes, and still refuses a bad 
   CHECK_THROWS_WITH(fused(), Catch::Contains("is not in [0, 7)"));
 }
 
+TEST_CASE("integers that fall on few rows are tallied, and a bad index is still refused") {
+  const std::int64_t inner = GENERATE(1, 3), count = GENERATE(60, 300'001);
+  const Fn combine = GENERATE(Fn::add, Fn::min, Fn::max);
+  const Tensors inputs{whole_numbers({7, inner}, 500), whole_numbers({count}, 6),
+                       whole_numbers({count, inner}, count)};
+  Dims expected = to_ints(inputs[0]);
+  for (std::int64_t i = 0; i < count * inner; ++i) {
+    const std::int64_t row = inputs[1].data<std::int64_t>()[i / inner],
+                       update = -inputs[2].data<std::int64_t>()[i];
+    if (row < 0) continue;
+    std::int64_t& total = expected[row * inner + i % inner];
+    total = combine == Fn::add   ? total + update
+            : combine == Fn::min ? std::min(total, update)
+                                 : std::max(total, update);
+  }
+  const auto build = [&](const Prims& in) {
+    return scatter(combine, in[0], in[1], -in[2], Negative::skipped);
+  };
+  CHECK(to_ints(computed(inputs, build)) == expected);
+  CHECK(to_ints(Sketch(inputs, [&](const Prims& in) -> Prims { return {build(in)}; }).run()) ==
+        expected);
+  inputs[1].data<std::int64_t>().back() = 7;
+  CHECK_THROWS_WITH(computed(inputs, build), Catch::Contains("is not in [0, 7)"));
+}
+
+TEST_CASE("a one-hot on its own is filled and marked, and near misses are left alone") {
+  const std::int64_t depth = GENERATE(37, 5000), inner = GENERATE(1, 3);
+  const DType label = GENERATE(i32, i64), dtype = GENERATE(f32, u8, f64);
+  const Tensors inputs{whole_numbers({40, 1, inner}, depth + 2).cast(label)};
+  for (int form = 0; form < 4; ++form) {
+    const auto build = [&](const Prims& in) -> Prims {
+      Prim classes = iota(in[0].builder(), label, {depth, 1});
+      if (form == 2) classes = classes + 1;
+      const Prim off = form == 3 ? cast(classes, dtype) : full(in[0].builder(), dtype, {}, form);
+      return {where(form == 0 ? equal(in[0], classes) : equal(classes, in[0]), 9, off)};
+    };
+    Sketch sketch(inputs, build);
+    fuse_maps(sketch.program);
+    sketch.device->specialize(sketch.program);
+    CAPTURE(depth, inner, form, text_of(sketch.program));
+    CHECK((text_of(sketch.program).find("one-hot") != std::string::npos) == (form < 2));
+    CHECK(identical(sketch.run(), Sketch(inputs, build).run()));
+  }
+}
+
+TEST_CASE("groups of channels reduce, and their totals reach each element") {
+  const std::int64_t pixels = GENERATE(5, 301), width = GENERATE(3, 4, 70);
+  const Tensor x = whole_numbers({3, pixels, 5, width}, 9).cast(f32);
+  const auto group_of = [&](std::int64_t i) { return i / (x.count() / 3) * 5 + i / width % 5; };
+  Numbers expected = numbers_in(x), totals(15);
+  for (std::int64_t i = 0; i < x.count(); ++i) totals[group_of(i)] += expected[i];
+  for (std::int64_t i = 0; i < x.count(); ++i) expected[i] -= totals[group_of(i)];
+  CHECK(numbers_in(computed({x}, [](const Prims& in) {
+          return in[0] - reduce(Fn::add, in[0], {1, 3}, true);
+        })) == expected);
+}
+
 TEST_CASE("a map reads through a large gather's indices, and still refuses a bad one") {
   const std::int64_t inner = GENERATE(1, 3, 1500), count = 40000 / inner + 1;
   const Tensors inputs{whole_numbers({2, 3, 7, inner}, 9).cast(f32), whole_numbers({2, count}, 3)};
@@ -326,6 +383,21 @@ TEST_CASE("a sort is stable, with NaNs last and zeros equal") {
       return argsort(in[0], descends ? Order::descending : Order::ascending, std::int64_t(count));
     });
     CHECK(to_ints(got) == subrange(order, 0, count));
+  }
+}
+
+TEST_CASE("a long row sorts stably, however its keys are spread") {
+  const std::int64_t bound = GENERATE(as<std::int64_t>(), 0, 3, 5000, 1LL << 30, 1LL << 61);
+  const bool has_outlier = GENERATE(false, true);
+  const Tensor x = whole_numbers({GENERATE(1, 2), 70'001}, bound);
+  const std::span keys = x.data<std::int64_t>().last(70'001);
+  if (has_outlier) keys[5] = INT64_MIN;
+  Dims order = first_axes(int(keys.size()));
+  std::ranges::stable_sort(order, {}, [&](std::int64_t i) { return keys[i]; });
+  for (const std::int64_t count : {70'001, 9000}) {
+    const Dims got = to_ints(
+        computed({x}, [&](const Prims& in) { return argsort(in[0], Order::ascending, count); }));
+    CHECK((subrange(got, got.size() - count) == subrange(order, 0, count)));
   }
 }
 

@@ -226,11 +226,11 @@ Kernel compile(const Map& map, const Site& site) {
   return compile_map(MapPlan(map, site));
 }
 
-void stream_map(const MapPlan& plan, const Frame& frame, int thread,
+void stream_map(const MapPlan& plan, const Frame& frame, int thread, int64_t first, int64_t last,
                 absl::FunctionRef<bool(int64_t)> wants,
                 absl::FunctionRef<void(int64_t, const void*)> take) {
   Interpreter interpreter(plan, frame, thread);
-  for (int64_t tile = 0; tile < plan.chunks; ++tile) {
+  for (int64_t tile = first; tile < last; ++tile) {
     if (!wants(tile)) continue;
     interpreter.run_unit(tile);
     take(tile, interpreter.last_values());

@@ -92,8 +92,9 @@ struct MapPlan {
 void join_steps(const Map& map, std::vector<TileStep>& steps);
 
 Kernel compile_map(MapPlan plan);
-// Runs the wanted tiles of a flat map on one thread, and hands over each one's last step.
-void stream_map(const MapPlan& plan, const Frame& frame, int thread,
+// Runs the wanted ones of a flat map's tiles [first, last) on one thread, and hands over each one's
+// last step.
+void stream_map(const MapPlan& plan, const Frame& frame, int thread, int64_t first, int64_t last,
                 absl::FunctionRef<bool(int64_t tile)> wants,
                 absl::FunctionRef<void(int64_t tile, const void* values)> take);
 
