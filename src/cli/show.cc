@@ -7,6 +7,7 @@
 #include "cli/request.h"
 #include "cli/selection.h"
 #include "cli/table.h"
+#include "core/dtypes.h"
 #include "core/text.h"
 #include "graph/build/builder.h"
 #include "runtime/placement/by_cost.h"
@@ -162,6 +163,7 @@ void print_tensors(const Function& step, const Graph& graph) {
     try {
       const Node& original = *GraphAccess::node(graph.node(node.name));
       for (int i = 0; i < std::ssize(original.outputs); ++i) {
+        if (is_handle(original.outputs[i].dtype)) continue;
         table.push_back({printable(output_of(original, i).name()), type_text(original.outputs[i]),
                          printable(original.op_name)});
       }
