@@ -104,7 +104,7 @@ void select(Keys<T> keys, int64_t count, Entry* best, int64_t* order) {
   for (int64_t i = 0; i < count; ++i) order[i] = best[i].second;
 }
 
-constexpr int max_digit_bits = 12, max_digits = 3;
+constexpr int max_digit_bits = 11, max_digits = 3;
 
 struct Range {
   void add(const Range& other) {
@@ -134,8 +134,7 @@ class DigitSort {
         spare_(words + keys.size),
         parts_(parts),
         position_bits_(int(std::bit_width(uint64_t(keys.size - 1)))),
-        digit_bits_(std::min({position_bits_, max_digit_bits - (keys.size < 1 << 17),
-                              (64 - position_bits_) / max_digits})),
+        digit_bits_(std::min({position_bits_, max_digit_bits, (64 - position_bits_) / max_digits})),
         values_(uint64_t{1} << digit_bits_) {
     for (int64_t i = 0, count = std::ssize(parts); i < count; ++i) {
       parts[i].first = keys.size * i / count;
