@@ -78,6 +78,7 @@ class Graph {
   Guard attribute_to(Location where);
 
   // Look-ups by name, as Value::name() spells it. A wrong name's error lists the nearest ones.
+  // The first look-up inside a loaded graph's call adds nodes, and so counts as building it.
   Value value(std::string_view name) const;
   Effect node(std::string_view name) const;
   // In the order of their creation.
