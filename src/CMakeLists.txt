@@ -9,7 +9,7 @@ include(${PROJECT_SOURCE_DIR}/third_party/built_in.cmake)
 set(WEFT_IS_SELF_CONTAINED ${WEFT_IS_SELF_CONTAINED} PARENT_SCOPE)
 
 set(dependencies JPEG::JPEG PNG::PNG Threads::Threads ZLIB::ZLIB
-  weft::farmhash weft::isal weft::leveldb weft::zip)
+  weft::farmhash weft::gif weft::isal weft::leveldb weft::zip)
 set(abseil_libraries absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::str_format)
 if(NOT WEFT_IS_SELF_CONTAINED)
   list(APPEND dependencies ${abseil_libraries} absl::synchronization hwy::hwy
@@ -103,12 +103,12 @@ weft_layer(import/onnx -O1 import/onnx/call.h)
 weft_layer(ops -O1 ops/op_kit.h)
 # These loop over a tensor's elements themselves.
 set_source_files_properties(ops/array/host_arrays.cc ops/array/searches.cc ops/io/feature_column.cc
-  ops/linalg/elimination.cc ops/linalg/parts.cc ops/linalg/reflections.cc ops/linalg/rotations.cc
-  ops/linalg/spectra.cc ops/math/segments.cc ops/sparse/segments.cc ops/state/lookup_table.cc ops/state/optimizers.cc
-  ops/strings/split.cc PROPERTIES
+  ops/linalg/complex_matrices.cc ops/linalg/elimination.cc ops/linalg/parts.cc ops/linalg/reflections.cc
+  ops/linalg/rotations.cc ops/linalg/spectra.cc ops/linalg/tridiagonal.cc ops/math/segments.cc
+  ops/nn/ctc/beam_search.cc ops/nn/ctc/decoders.cc ops/nn/ctc/loss.cc ops/sparse/segments.cc
+  ops/spectral/line_transform.cc ops/spectral/transforms.cc ops/state/dense_table.cc
+  ops/state/lookup_table.cc ops/state/optimizers.cc ops/strings/split.cc PROPERTIES
   COMPILE_OPTIONS $<${optimized}:-O2> SKIP_PRECOMPILE_HEADERS ON)
-set_source_files_properties(ops/linalg/complex_matrices.cc ops/spectral/line_transform.cc
-  ops/spectral/transforms.cc PROPERTIES COMPILE_OPTIONS $<${optimized}:-O2> SKIP_PRECOMPILE_HEADERS ON)
 weft_layer(transforms -O1)
 weft_layer(devices/cpu -O2)
 # AVX-512, AVX2 and a portable fallback.

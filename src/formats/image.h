@@ -1,6 +1,6 @@
 #pragma once
 
-// PNG and JPEG files, to and from [height, width, channels] tensors.
+// Image files, to and from [height, width, channels] tensors.
 
 #include <cstdint>
 #include <string>
@@ -23,6 +23,12 @@ inline void require_image_within_limit(const Shape& shape) {
 Tensor decode_png(std::string_view bytes, int channels, DType dtype);
 // `compression` is zlib's level, or -1 for its default.
 std::string encode_png(const Tensor& image, int compression);
+
+// Three or four channels; zero means those of the file. As in TensorFlow, pixels of one byte are
+// greys, whatever the palette.
+Tensor decode_bmp(std::string_view bytes, int channels);
+// [frames, height, width, 3]. Each frame is drawn over the one before.
+Tensor decode_gif(std::string_view bytes, bool keeps_all_frames);
 
 struct JpegDecoding {
   // One or three; zero means grey only if the file is.

@@ -38,6 +38,13 @@ constexpr DataTypeRow data_types[] = {
 };
 static_assert(std::size(data_types) == std::size(dtype_traits));
 
+// Plain integers stand for TensorFlow's quantised types.
+constexpr std::pair<proto::DataType, DType> quantized_types[] = {{proto::DT_QINT8, i8},
+                                                                 {proto::DT_QUINT8, u8},
+                                                                 {proto::DT_QINT16, i16},
+                                                                 {proto::DT_QUINT16, u16},
+                                                                 {proto::DT_QINT32, i32}};
+
 constexpr int reference_offset = proto::DT_FLOAT_REF - proto::DT_FLOAT;
 
 // Content of this size becomes the tensor's memory, in place of being copied to it.
@@ -129,6 +136,9 @@ Tensor from_list(DType dtype, const Shape& shape, proto::TensorProto& tensor, in
 
 DType from_proto(proto::DataType type) {
   const int number = type > reference_offset ? type - reference_offset : type;
+  for (const auto& [quantized, plain] : quantized_types) {
+    if (number == quantized) return plain;
+  }
   const auto* found = std::ranges::find(data_types, number, &DataTypeRow::second);
   return found == std::end(data_types) ? DType::unknown : found->first;
 }
@@ -143,6 +153,13 @@ DType supported_dtype(proto::DataType type) {
 
 proto::DataType to_proto(DType type) {
   return std::ranges::find(data_types, type, &DataTypeRow::first)->second;
+}
+
+proto::DataType quantized_type(DType type) {
+  for (const auto& [quantized, plain] : quantized_types) {
+    if (type == plain) return quantized;
+  }
+  return to_proto(type);
 }
 
 Shape from_proto(const proto::TensorShapeProto& shape) {

@@ -18,6 +18,8 @@ DType from_proto(proto::DataType type);
 // The same, but throws UNIMPLEMENTED, with the type's name, in place of giving `unknown`.
 DType supported_dtype(proto::DataType type);
 proto::DataType to_proto(DType type);
+// The quantised type that is read as `type`, if there is one.
+proto::DataType quantized_type(DType type);
 
 Shape from_proto(const proto::TensorShapeProto& shape);
 void to_proto(const Shape& shape, proto::TensorShapeProto& out);

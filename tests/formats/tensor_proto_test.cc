@@ -64,7 +64,7 @@ TEST_CASE("bad tensors are refused before anything is allocated") {
 
 TEST_CASE("a reference type stands for the type that it refers to") {
   CHECK(from_proto(proto::DT_INT64_REF) == i64);
-  CHECK(from_proto(proto::DT_QINT8_REF) == DType::unknown);
+  CHECK(from_proto(proto::DT_QINT8_REF) == i8);
 }
 
 }  // namespace

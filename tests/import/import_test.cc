@@ -94,7 +94,7 @@ TEST_CASE("an unknown op's outputs have the dtypes that their users expect") {
 TEST_CASE("a hint that weft cannot read does no harm, and recorded shapes are not trusted") {
   const Graph graph = imported(
       x + node_text("y", "Identity", {"x"},
-                    attr_text("_hint", "type: DT_QINT8") +
+                    attr_text("_hint", "type: DT_INVALID") +
                         attr_text("_output_shapes", "list { shape { dim { size: 3 } } }")));
   CHECK(defect_of(node_of(graph, "y")).empty());
   CHECK(!graph.value("y").shape().has_rank());

@@ -15,6 +15,7 @@
 #include "graph/build/builder.h"
 #include "graph/build/successors.h"
 #include "import/tensorflow/attr_proto.h"
+#include "import/tensorflow/respelling.h"
 #include "proto/weft/graph.pb.h"
 #include "weft/graph_io.h"
 
@@ -113,6 +114,7 @@ class Exporter {
       for (const Output& input : node.inputs) definition.add_input(input.name());
       for (const Node* input : node.control_inputs) definition.add_input('^' + input->name);
     }
+    respell_exported(out_);
     out_.mutable_versions()->set_producer(producer_);
     if (out_.has_library()) out_.mutable_versions()->set_min_consumer(min_consumer_version);
   }
@@ -210,6 +212,7 @@ class Exporter {
       signature.add_control_output(effect->name);
       (*out.mutable_control_ret())[effect->name] = effect->name;
     }
+    respell_exported(out);
     return out;
   }
 

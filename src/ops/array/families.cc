@@ -3,6 +3,7 @@
 namespace weft {
 
 std::span<const OpDef> block_ops();
+std::span<const OpDef> buffer_ops();
 std::span<const OpDef> diagonal_ops();
 std::span<const OpDef> fill_ops();
 std::span<const OpDef> indexing_ops();
@@ -11,6 +12,7 @@ std::span<const OpDef> padding_ops();
 std::span<const OpDef> partition_ops();
 std::span<const OpDef> permutation_ops();
 std::span<const OpDef> quantization_ops();
+std::span<const OpDef> quantized_integer_ops();
 std::span<const OpDef> reshape_ops();
 std::span<const OpDef> search_ops();
 std::span<const OpDef> shape_ops();
@@ -23,6 +25,8 @@ void add_array_ops(Registry& registry) {
                             search_ops, shape_ops, slice_at_ops, slice_ops}) {
     registry.add(family());
   }
+  registry.add(buffer_ops());
+  registry.add(quantized_integer_ops());
 }
 
 }  // namespace weft

@@ -36,6 +36,34 @@ int64_t without_margins(int64_t size, const Margins& margins, int axis) {
   return size - both;
 }
 
+// How many elements at each edge the mirror leaves out.
+static int64_t mirror_gap(const OpContext& op) {
+  return op.attr<std::string>("mode") == "REFLECT" ? 1 : 0;
+}
+
+void require_mirror_fits(const OpContext& op, const Shape& inside, const Margins& margins) {
+  for (int axis = 0; axis < inside.rank(); ++axis) {
+    const int64_t width = std::max(margins.before[axis], margins.after[axis]);
+    require(inside[axis] == dynamic || width == 0 || width <= inside[axis] - mirror_gap(op),
+            "cannot mirror ", width, " elements of axis ", axis, " of size ", inside[axis],
+            " in mode ", op.attr<std::string>("mode"));
+  }
+}
+
+Prim mirror_padded(const OpContext& op, Prim x, const Margins& margins) {
+  const int64_t gap = mirror_gap(op);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const int64_t before = margins.before[axis];
+    const int64_t after = margins.after[axis];
+    Prims parts;
+    if (before > 0) parts.push_back(narrow(x, axis, gap + before - 1, before, -1));
+    parts.push_back(x);
+    if (after > 0) parts.push_back(narrow(x, axis, x.shape()[axis] - 1 - gap, after, -1));
+    if (parts.size() > 1) x = concat(parts, axis);
+  }
+  return x;
+}
+
 namespace {
 
 Margins paddings_of(const Inference& op) { return read_margins(op, 1, op.rank(0)); }
@@ -85,37 +113,6 @@ constexpr OpDef padding(std::string_view schema) {
   };
 }
 
-// How many elements at each edge the mirror leaves out.
-int64_t mirror_gap(const OpContext& op) {
-  return op.attr<std::string>("mode") == "REFLECT" ? 1 : 0;
-}
-
-void require_mirror_fits(const Inference& op, const Shape& inside) {
-  const Margins margins = paddings_of(op);
-  for (int axis = 0; axis < inside.rank(); ++axis) {
-    const int64_t width = std::max(margins.before[axis], margins.after[axis]);
-    require(inside[axis] == dynamic || width == 0 || width <= inside[axis] - mirror_gap(op),
-            "cannot mirror ", width, " elements of axis ", axis, " of size ", inside[axis],
-            " in mode ", op.attr<std::string>("mode"));
-  }
-}
-
-Prims lower_mirror_pad(Lowering& op) {
-  const Margins margins = paddings_of(op);
-  const int64_t gap = mirror_gap(op);
-  Prim x = op.in(0);
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const int64_t before = margins.before[axis];
-    const int64_t after = margins.after[axis];
-    Prims parts;
-    if (before > 0) parts.push_back(narrow(x, axis, gap + before - 1, before, -1));
-    parts.push_back(x);
-    if (after > 0) parts.push_back(narrow(x, axis, x.shape()[axis] - 1 - gap, after, -1));
-    if (parts.size() > 1) x = concat(parts, axis);
-  }
-  return {x};
-}
-
 // `x` among zeros, from `begin` on an axis of `size`.
 Prim embed(Prim x, int axis, int64_t begin, int64_t size) {
   Dims before(x.rank());
@@ -154,14 +151,16 @@ constexpr OpDef table[] = {
         .schema = "MirrorPad(input: T, paddings: const Tpaddings) -> (output: T); T: any; "
                   "Tpaddings: index = i32; mode: 'REFLECT'|'SYMMETRIC'",
         .shape = [](Inference& op) -> Shapes {
-          require_mirror_fits(op, op.shape(0));
+          require_mirror_fits(op, op.shape(0), paddings_of(op));
           return resized_shape<with_margins>(op);
         },
         .partial_shape = resized_shape<with_margins>,
         .gradient = [](const Backward& op) -> Values {
           return {call("MirrorPadGrad", {op.dy(), op.in(1)}, op.attrs({"mode"}))};
         },
-        .lower = lower_mirror_pad,
+        .lower = [](Lowering& op) -> Prims {
+          return {mirror_padded(op, op.in(0), paddings_of(op))};
+        },
     },
     {
         .schema =
@@ -169,7 +168,7 @@ constexpr OpDef table[] = {
             "T: number_types|complex_types; Tpaddings: index = i32; mode: 'REFLECT'|'SYMMETRIC'",
         .shape = [](Inference& op) -> Shapes {
           Shapes shapes = resized_shape<without_margins>(op);
-          require_mirror_fits(op, shapes[0]);
+          require_mirror_fits(op, shapes[0], paddings_of(op));
           return shapes;
         },
         .partial_shape = resized_shape<without_margins>,

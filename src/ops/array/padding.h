@@ -17,4 +17,8 @@ Margins read_margins(const Inference& op, int input, int64_t count);
 int64_t with_margins(int64_t size, const Margins& margins, int axis);
 int64_t without_margins(int64_t size, const Margins& margins, int axis);
 
+// Margins that mirror a tensor's edges, as the op's "mode" says.
+void require_mirror_fits(const OpContext& op, const Shape& inside, const Margins& margins);
+Prim mirror_padded(const OpContext& op, Prim x, const Margins& margins);
+
 }  // namespace weft

@@ -33,6 +33,9 @@ std::shared_ptr<Container> copy_of(const Container& container) {
   if (const auto* list = dynamic_cast<const ListValue*>(&container)) {
     return std::make_shared<ListValue>(*list);
   }
+  if (const auto* ragged = dynamic_cast<const RaggedValue*>(&container)) {
+    return std::make_shared<RaggedValue>(*ragged);
+  }
   return std::make_shared<OptionalValue>(static_cast<const OptionalValue&>(container));
 }
 

@@ -13,7 +13,7 @@ namespace weft {
 inline constexpr int max_container_depth = 100;
 
 struct Container : Object {
-  static constexpr const char* kind_name = "a list or an optional";
+  static constexpr const char* kind_name = "a list, an optional or a ragged tensor";
 
   // Sets an element. One that is itself a container must not nest too deeply.
   void put(std::int64_t index, Tensor element);
@@ -40,6 +40,17 @@ struct OptionalValue final : Container {
   const char* kind() const override { return kind_name; }
 
   bool has_value = false;
+};
+
+// Its one element is its values.
+struct RaggedValue final : Container {
+  static constexpr const char* kind_name = "a ragged tensor";
+  const char* kind() const override { return kind_name; }
+
+  Tensor values() const { return elements.get(0); }
+
+  // Where the rows of each ragged axis start, outermost first.
+  std::vector<Dims> splits;
 };
 
 }  // namespace weft

@@ -7,6 +7,7 @@ std::span<const OpDef> functional_ops();
 std::span<const OpDef> list_element_ops();
 std::span<const OpDef> list_tensor_ops();
 std::span<const OpDef> optional_ops();
+std::span<const OpDef> ragged_variant_ops();
 std::span<const OpDef> stack_ops();
 std::span<const OpDef> switch_ops();
 std::span<const OpDef> tensor_array_ops();
@@ -16,6 +17,7 @@ void add_control_ops(Registry& registry) {
                             optional_ops, stack_ops, switch_ops, tensor_array_ops}) {
     registry.add(family());
   }
+  registry.add(ragged_variant_ops());
 }
 
 }  // namespace weft

@@ -88,6 +88,49 @@ Tensors push_back_batch(HostCall& op) {
   return {lists};
 }
 
+// `like` has the shape of the rows, for those that are not set.
+Tensors pop_back_batch(HostCall& op) {
+  const Tensor lists = op.output(0), rows = op.output(1);
+  const Shape shape = without_first_axis(op.shape(1));
+  for (int64_t i = 0; i < lists.count(); ++i) {
+    const auto list = std::make_shared<ListValue>(list_at(op, 0, i));
+    const Tensor last = element_or_zeros(*list, list->size - 1, shape);
+    merge_shapes(last.shape(), shape, "the elements");
+    copy_elements(last, 0, rows, i * shape.count(), shape.count());
+    list->put(--list->size, {});
+    objects_of(lists)[i] = list;
+  }
+  return {lists, rows};
+}
+
+Shape one_list_for_each_row(const Inference& op) {
+  op.require_rank(0, 1);
+  op.require_min_rank(1, 1);
+  return merge_shapes(op.shape(0), {op.shape(1)[0]}, "the lists and the rows");
+}
+
+// Each list of input 0 becomes one as long as that of input 1, and one of the rest.
+Tensors cut_lists(HostCall& op) {
+  const Tensor heads = op.output(0), tails = op.output(1);
+  for (int64_t i = 0; i < heads.count(); ++i) {
+    const ListValue& whole = list_at(op, 0, i);
+    const int64_t cut = list_at(op, 1, i).size;
+    require(cut <= whole.size, "cannot take ", cut, " elements of ", whole.size);
+    const auto part = [&](int64_t first, int64_t last) {
+      const auto list = std::make_shared<ListValue>(whole);
+      list->size = last - first;
+      list->elements = {};
+      whole.elements.for_each([&](int64_t index, const Tensor& element) {
+        if (index >= first && index < last) list->put(index - first, element);
+      });
+      return list;
+    };
+    objects_of(heads)[i] = part(0, cut);
+    objects_of(tails)[i] = part(cut, whole.size);
+  }
+  return {heads, tails};
+}
+
 Tensors concat_lists(HostCall& op) {
   const Tensor lists = op.output();
   for (int64_t i = 0; i < lists.count(); ++i) {
@@ -207,21 +250,43 @@ constexpr OpDef table[] = {
     {
         .schema = "TensorListPushBackBatch(input_handles: variant, tensor: element_dtype) -> "
                   "(output_handles: variant); element_dtype: any",
-        .shape = [](Inference& op) -> Shapes {
-          op.require_rank(0, 1);
-          op.require_min_rank(1, 1);
-          return {merge_shapes(op.shape(0), {op.shape(1)[0]}, "the lists and the rows")};
-        },
-        .gradient = [](const Backward&) -> Values {
-          fail(Code::unimplemented, "has no gradient; push onto each list in turn");
-        },
+        .shape = [](Inference& op) -> Shapes { return {one_list_for_each_row(op)}; },
+        .gradient =
+            [](const Backward& op) {
+              return apply("_TensorListPopBackBatch", {op.dy(), op.in(1)});
+            },
         .host = push_back_batch,
     },
     {
         .schema = "TensorListConcatLists(input_a: variant, input_b: variant) -> "
                   "(output: variant); element_dtype: any",
         .shape = all_inputs_alike,
+        .gradient =
+            [](const Backward& op) {
+              return apply("_TensorListCutLists", {op.dy(), op.in(0)}, op.attrs({"element_dtype"}));
+            },
         .host = concat_lists,
+    },
+    // The gradients of the last two.
+    {
+        .schema = "_TensorListPopBackBatch(input_handles: variant, like: element_dtype) -> "
+                  "(output_handles: variant, tensor: element_dtype); element_dtype: any",
+        .shape = [](Inference& op) -> Shapes {
+          return {one_list_for_each_row(op), op.shape(1)};
+        },
+        .gradient = [](const Backward& op) -> Values {
+          return {call("TensorListPushBackBatch", {op.dy(0), op.dy(1)})};
+        },
+        .host = pop_back_batch,
+    },
+    {
+        .schema = "_TensorListCutLists(input: variant, like_heads: variant) -> "
+                  "(heads: variant, tails: variant); element_dtype: any",
+        .shape = [](Inference& op) { return Shapes(2, all_inputs_alike(op)[0]); },
+        .gradient = [](const Backward& op) -> Values {
+          return {call("TensorListConcatLists", {op.dy(0), op.dy(1)}, op.attrs({"element_dtype"}))};
+        },
+        .host = cut_lists,
     },
 };
 

@@ -6,7 +6,7 @@ namespace weft {
 namespace {
 
 int channels_of(const OpContext& op) {
-  const int64_t channels = op.attr<int64_t>("channels");
+  const int64_t channels = op.has_attr("channels") ? op.attr<int64_t>("channels") : 3;
   require(channels >= 0 && channels <= 4, "channels must be from 0 to 4, got ", channels);
   return static_cast<int>(channels);
 }
@@ -25,9 +25,16 @@ JpegDecoding jpeg_decoding(const OpContext& op) {
   return options;
 }
 
+bool expands_animations(const OpContext& op) {
+  return op.node().is("DecodeImage") ? op.attr<bool>("expand_animations")
+                                     : op.node().is("DecodeGif");
+}
+
 Shapes decoded_shape(Inference& op) {
   op.require_rank(0, 0);
   const int channels = jpeg_decoding(op).channels;
+  if (op.node().is("DecodeGif")) return {{dynamic, dynamic, dynamic, 3}};
+  if (expands_animations(op)) return {Shape::unknown()};
   return {{dynamic, dynamic, channels == 0 ? dynamic : channels}};
 }
 
@@ -37,23 +44,35 @@ Tensor scaled(const Tensor& image, float factor, DType dtype) {
   return dtype == f32 ? reals : reals.cast(dtype);
 }
 
-// As in TensorFlow, the bytes decide the format, whichever of the ops is given them.
-Tensors decode(HostCall& op) {
-  const std::string_view bytes = op.in(0).data<std::string>()[0];
-  const DType dtype = op.out_dtype();
+Tensor gif_frames(const OpContext& op, std::string_view bytes) {
+  const int channels = channels_of(op);
+  require(channels == 0 || channels == 3, "a GIF gives 3 channels, not ", channels);
+  const Tensor frames = decode_gif(bytes, expands_animations(op) || !op.node().is("DecodeImage"));
+  if (expands_animations(op)) return frames;
+  require(frames.shape()[0] == 1, "the GIF has ", frames.shape()[0],
+          " frames, which only DecodeGif and DecodeImage can give");
+  return frames.reshaped(subrange(frames.shape().dims(), 1));
+}
+
+// The bytes decide the format, whichever of the ops is given them.
+Tensor decoded(const OpContext& op, std::string_view bytes) {
   if (bytes.starts_with("\x89PNG")) {
-    const Tensor image = decode_png(bytes, channels_of(op), dtype == u8 ? u8 : u16);
-    return {dtype == f32 ? scaled(image, 1.0F / 65535, f32) : image};
+    return decode_png(bytes, channels_of(op), op.out_dtype() == u8 ? u8 : u16);
   }
-  if (bytes.starts_with("\xFF\xD8\xFF")) {
-    const Tensor image = decode_jpeg(bytes, jpeg_decoding(op));
-    return {dtype == u8 ? image : scaled(image, dtype == f32 ? 1.0F / 255 : 256, dtype)};
+  if (bytes.starts_with("\xFF\xD8\xFF")) return decode_jpeg(bytes, jpeg_decoding(op));
+  if (bytes.starts_with("GIF8")) return gif_frames(op, bytes);
+  if (bytes.starts_with("BM")) return decode_bmp(bytes, channels_of(op));
+  fail(Code::invalid_argument, "contents is not a PNG, JPEG, GIF or BMP image");
+}
+
+Tensors decode(HostCall& op) {
+  Tensor image = decoded(op, op.in(0).data<std::string>()[0]);
+  if (op.node().is("DecodeGif") && image.shape().rank() == 3) {
+    image = image.reshaped(joined({{1}, image.shape().dims()}));
   }
-  if (bytes.starts_with("GIF8") || bytes.starts_with("BM")) {
-    fail(Code::unimplemented, "reads PNG and JPEG images, and this is a ",
-         bytes[0] == 'G' ? "GIF" : "BMP");
-  }
-  fail(Code::invalid_argument, "contents is neither a PNG nor a JPEG image");
+  if (image.dtype() == op.out_dtype()) return {image};
+  if (op.out_dtype() == u16) return {scaled(image, 256, u16)};
+  return {scaled(image, image.dtype() == u8 ? 1.0F / 255 : 1.0F / 65535, f32)};
 }
 
 int bounded_attr(const OpContext& op, std::string_view name, int low, int high) {
@@ -107,6 +126,8 @@ constexpr OpDef table[] = {
         "DecodeJpeg(contents: string) -> (image: u8); channels: int = 0; ratio: int = 1; "
         "fancy_upscaling: bool = true; try_recover_truncated: bool = false; "
         "acceptable_fraction: float = 1; dct_method: ''|'INTEGER_FAST'|'INTEGER_ACCURATE' = ''"),
+    decoder("DecodeBmp(contents: string) -> (image: u8); channels: int = 0"),
+    decoder("DecodeGif(contents: string) -> (image: u8)"),
     decoder("DecodeImage(contents: string) -> (image: dtype); channels: int = 0; "
             "dtype: u8|u16|f32 = u8; expand_animations: bool = true"),
     {

@@ -1,5 +1,8 @@
 // Resizing is separable: each axis in turn becomes a weighted sum of a few gathers along it.
 
+#include <cmath>
+
+#include "ops/image/filter_taps.h"
 #include "ops/image/resize_taps.h"
 #include "ops/image/sizes.h"
 #include "ops/op_kit.h"
@@ -53,13 +56,19 @@ Dims axis_order(const Shape& from, const Shape& to) {
   return swells ? Dims{1, 2} : Dims{2, 1};
 }
 
+Taps taps_along(const Lowering& op, Resampling method, int64_t axis, const Shape& original,
+                const Shape& resized) {
+  return method == Resampling::filtered ? filter_taps(op, int(axis), original[axis], resized[axis])
+                                        : resize_taps(op, method, original[axis], resized[axis]);
+}
+
 Prims resize(Resampling method, Lowering& op) {
   const Shape& from = op.shape(0);
   const Shape& to = op.out_shape();
   if (to.count() == 0) return {op.full(0)};
   Prim x = op.in(0);
   for (const int64_t axis : axis_order(from, to)) {
-    x = resize_axis(method, x, int(axis), resize_taps(op, method, from[axis], to[axis]));
+    x = resize_axis(method, x, int(axis), taps_along(op, method, axis, from, to));
   }
   return {x};
 }
@@ -70,13 +79,21 @@ Prims spread(Resampling method, Lowering& op) {
   if (from.count() == 0 || to.count() == 0) return {op.full(0)};
   Prim dy = op.in(0);
   for (const int64_t axis : axis_order(from, to)) {
-    dy =
-        spread_axis(method, dy, int(axis), to[axis], resize_taps(op, method, to[axis], from[axis]));
+    dy = spread_axis(method, dy, int(axis), to[axis], taps_along(op, method, axis, to, from));
   }
   return {dy};
 }
 
+void check_scale_and_translation(const Inference& op) {
+  for (const int input : {2, 3}) nn::require_shape(op, input, {2});
+  if (!op.knows(2)) return;
+  for (const float scale : op.value(2).data<float>()) {
+    require(scale > 0 && std::isnormal(scale), "scale must be positive, got ", scale);
+  }
+}
+
 void check_alignment(const Inference& op) {
+  if (op.has_attr("kernel_type")) return check_scale_and_translation(op);
   require(!(op.attr<bool>("align_corners") && op.has_attr("half_pixel_centers") &&
             op.attr<bool>("half_pixel_centers")),
           "align_corners and half_pixel_centers exclude each other");
@@ -129,6 +146,12 @@ Value area_weights(const Backward& op, int axis) {
   const Value pixel_end = where(equal(pixel + 1, original), original + scale, pixel + 1);
   return maximum(minimum(pixel_end, start + scale) - maximum(pixel, start), 0) / scale;
 }
+
+Attrs filter_of(const Backward& op) { return op.attrs({"kernel_type", "antialias"}); }
+
+#define WEFT_FILTER                                                                           \
+  "; antialias: bool = true; kernel_type: 'lanczos1'|'lanczos3'|'lanczos5'|'gaussian'|'box'|" \
+  "'triangle'|'keyscubic'|'mitchellcubic' = 'lanczos3'"
 
 constexpr OpDef table[] = {
     {
@@ -192,6 +215,28 @@ constexpr OpDef table[] = {
           return {cast(einsum("nhxc,xw->nhwc", {rows, area_weights(op, 2)}), op.in(0).dtype())};
         },
         .lower = [](Lowering& op) { return resize(Resampling::area, op); },
+    },
+    {
+        .schema = "ScaleAndTranslate(images: T, size: const i32, scale: const f32, "
+                  "translation: f32) -> (resized_images: f32); T: number_types" WEFT_FILTER,
+        .shape = resized_shape,
+        .partial_shape = resized_shape,
+        .gradient = [](const Backward& op) -> Values {
+          const Values inputs{op.dy(), cast(op.in(0), f32), op.in(2), op.in(3)};
+          return {cast(call("ScaleAndTranslateGrad", inputs, filter_of(op)), op.in(0).dtype())};
+        },
+        .lower = [](Lowering& op) { return resize(Resampling::filtered, op); },
+    },
+    {
+        .schema = "ScaleAndTranslateGrad(grads: T, original_image: T, scale: const f32, "
+                  "translation: f32) -> (output: T); T: f32" WEFT_FILTER,
+        .shape = original_shape,
+        .partial_shape = original_shape,
+        .gradient = [](const Backward& op) -> Values {
+          const Values inputs{op.dy(), height_and_width(op.in(0)), op.in(2), op.in(3)};
+          return {call("ScaleAndTranslate", inputs, filter_of(op))};
+        },
+        .lower = [](Lowering& op) { return spread(Resampling::filtered, op); },
     },
 };
 

@@ -14,7 +14,8 @@ class Axis {
       : program_(op.program()),
         original_(original),
         resized_(resized),
-        aligns_corners_(op.attr<bool>("align_corners")),
+        aligns_corners_(
+            op.attr<bool>(op.has_attr("align_corners") ? "align_corners" : "resize_align_corners")),
         has_half_pixels_(op.has_attr("half_pixel_centers") && op.attr<bool>("half_pixel_centers")),
         scale_(aligns_corners_ && resized > 1 ? float(original - 1) / float(resized - 1)
                                               : float(original) / float(resized)) {}

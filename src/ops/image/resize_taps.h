@@ -4,7 +4,7 @@
 
 namespace weft {
 
-enum class Resampling { nearest, bilinear, bicubic, area };
+enum class Resampling { nearest, bilinear, bicubic, area, filtered };
 
 // Resized pixel j is the sum over k of weights[k, j] times original pixel indices[k, j].
 struct Taps {

@@ -6,6 +6,7 @@ std::span<const OpDef> audio_ops();
 std::span<const OpDef> csv_ops();
 std::span<const OpDef> example_ops();
 std::span<const OpDef> print_ops();
+std::span<const OpDef> sequence_example_ops();
 std::span<const OpDef> summary_ops();
 std::span<const OpDef> tensor_bytes_ops();
 
@@ -16,6 +17,7 @@ void add_io_ops(Registry& registry) {
   registry.add(print_ops());
   registry.add(summary_ops());
   registry.add(tensor_bytes_ops());
+  registry.add(sequence_example_ops());
 }
 
 }  // namespace weft

@@ -96,6 +96,27 @@ void read_examples(const Tensor& serialized, std::vector<FeatureColumn>& columns
   }
 }
 
+void read_feature_lists(const Tensor& serialized, std::vector<FeatureListColumn>& columns) {
+  proto::SequenceExample example;
+  absl::flat_hash_map<std::string_view, const proto::SequenceExample::FeatureList*> lists;
+  for (int64_t index = 0; index < serialized.count(); ++index) {
+    require(example.ParseFromString(strings_of(serialized)[index]), "example ", index,
+            " is not a serialized SequenceExample");
+    lists.clear();
+    for (const auto& entry : example.feature_lists().feature_list())
+      lists[entry.key()] = &entry.value();
+    for (FeatureListColumn& column : columns) {
+      const auto found = lists.find(column.steps.key);
+      column.is_present.push_back(found != lists.end());
+      if (found != lists.end()) {
+        for (const proto::Feature& step : found->second->feature())
+          append(column.steps, index, step);
+      }
+      column.splits.push_back(column.steps.examples());
+    }
+  }
+}
+
 Tensor sparse_indices(const FeatureColumn& column, const Shape& batch) {
   Tensor indices = uninitialized(i64, {column.splits.back(), batch.rank() + 1});
   int64_t* next = indices.data<int64_t>().data();

@@ -7,11 +7,19 @@ std::span<const OpDef> activation_ops();
 std::span<const OpDef> batch_norm_ops();
 std::span<const OpDef> bias_ops();
 std::span<const OpDef> convolution_ops();
+std::span<const OpDef> dilation_ops();
 std::span<const OpDef> local_response_ops();
 std::span<const OpDef> loss_ops();
 std::span<const OpDef> pooling_ops();
 
 }  // namespace nn
+
+namespace ctc {
+
+std::span<const OpDef> decoder_ops();
+std::span<const OpDef> loss_ops();
+
+}  // namespace ctc
 
 namespace rnn {
 
@@ -27,6 +35,9 @@ void add_nn_ops(Registry& registry) {
         pooling_ops, rnn::params_ops, rnn::sequence_ops}) {
     registry.add(family());
   }
+  registry.add(dilation_ops());
+  registry.add(ctc::decoder_ops());
+  registry.add(ctc::loss_ops());
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 namespace weft {
 
+std::span<const OpDef> bincount_ops();
 std::span<const OpDef> csr_ops();
 std::span<const OpDef> ragged_ops();
 std::span<const OpDef> set_ops();
@@ -15,6 +16,7 @@ void add_sparse_ops(Registry& registry) {
                             sparse_rearrangement_ops, sparse_segment_ops, sparse_with_dense_ops}) {
     registry.add(family());
   }
+  registry.add(bincount_ops());
 }
 
 }  // namespace weft

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "ops/state/resettable.h"
+#include "ops/state/table.h"
 
 namespace weft {
 
@@ -19,32 +19,22 @@ struct TableSpec {
   bool operator==(const TableSpec&) const = default;
 };
 
-// A map from integers or strings to tensors of one shape. Thread-safe. Keys come in tensors of any
-// shape, and their values in tensors with that shape followed by the values' own.
-class LookupTable final : public Resettable {
+// A table whose keys are scalars.
+class LookupTable final : public Table {
  public:
-  static constexpr const char* kind_name = "a lookup table";
-
   LookupTable(std::string name, TableSpec spec);
   ~LookupTable() override;
-  const char* kind() const override { return kind_name; }
-  void reset() override;
 
   const TableSpec& spec() const { return spec_; }
-  // Throws unless these are the table's dtypes.
-  void require_dtypes(DType key, DType value) const;
-
-  // `fallback` is one value, or one for each key.
-  Tensor find(const Tensor& keys, const Tensor& fallback, int threads) const;
-  std::int64_t size() const;
-  bool is_filled() const;
-  // All keys, and their values.
-  std::pair<Tensor, Tensor> entries() const;
-
-  // Replaces all entries. An immutable table that is filled again must get the same ones.
-  void fill(const Tensor& keys, const Tensor& values);
-  void insert(const Tensor& keys, const Tensor& values);
-  void remove(const Tensor& keys);
+  void reset() override;
+  void require_dtypes(DType key, DType value) const override;
+  Tensor find(const Tensor& keys, const Tensor& fallback, int threads) const override;
+  std::int64_t size() const override;
+  bool is_filled() const override;
+  std::pair<Tensor, Tensor> entries() const override;
+  void fill(const Tensor& keys, const Tensor& values) override;
+  void insert(const Tensor& keys, const Tensor& values) override;
+  void remove(const Tensor& keys) override;
 
  private:
   class Entries;

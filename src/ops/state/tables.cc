@@ -3,6 +3,7 @@
 #include "core/file_access.h"
 #include "formats/files.h"
 #include "ops/op_kit.h"
+#include "ops/state/dense_table.h"
 #include "ops/state/lookup_table.h"
 #include "ops/state/shared_resource.h"
 #include "ops/state/vocabulary_file.h"
@@ -10,7 +11,7 @@
 namespace weft {
 namespace {
 
-LookupTable& table_of(const HostCall& op) { return object_as<LookupTable>(op.in(0)); }
+Table& table_of(const HostCall& op) { return object_as<Table>(op.in(0)); }
 
 Shape value_shape(const OpContext& op) {
   Shape shape = op.has_attr("value_shape") ? op.attr<Shape>("value_shape") : Shape();
@@ -36,6 +37,19 @@ constexpr OpDef table_maker(std::string_view schema) {
   };
 }
 
+DenseTableSpec dense_spec(const OpContext& op) {
+  const DenseTableSpec spec{op.attr<Tensor>("empty_key"),
+                            op.attr<Tensor>("deleted_key"),
+                            op.attr<DType>("value_dtype"),
+                            value_shape(op),
+                            op.attr<int64_t>("initial_num_buckets"),
+                            op.attr<float>("max_load_factor")};
+  require(spec.empty_key.dtype() == op.attr<DType>("key_dtype"), "empty_key must be ",
+          op.attr<DType>("key_dtype"), ", got ", spec.empty_key.dtype());
+  spec.check();
+  return spec;
+}
+
 // The table checks the inputs, since only it knows what they must be.
 constexpr OpDef table_update(std::string_view schema, Tensors (*host)(HostCall&)) {
   return {.schema = schema, .gradient = no_gradient, .host = host, .purity = Purity::changes_state};
@@ -44,6 +58,17 @@ constexpr OpDef table_update(std::string_view schema, Tensors (*host)(HostCall&)
 Tensors fill_table(HostCall& op) {
   table_of(op).fill(op.in(1), op.in(2));
   return {};
+}
+
+// The shape of input 1, less any axis that is the keys' own.
+Shape batch_of_keys(const Inference& op) {
+  const Shape& keys = op.shape(1);
+  const Node& table = *op.node().inputs[0].node;
+  if (keys.rank() == 0 || table.defect || !table.is("MutableDenseHashTableV2") ||
+      table.attr<Tensor>("empty_key").shape().rank() == 0) {
+    return keys;
+  }
+  return subrange(keys.dims(), 0, keys.rank() - 1);
 }
 
 VocabularyFormat vocabulary_format(const OpContext& op) {
@@ -65,7 +90,7 @@ Tensors fill_table_from_file(HostCall& op) {
   const VocabularyFormat format = vocabulary_format(op);
   const auto path = op.files().for_reading(op.in(1).item<std::string>());
   const std::string text = read_file(path);
-  LookupTable& table = table_of(op);
+  auto& table = object_as<LookupTable>(op.in(0));
   naming_file(path, [&] {
     const Vocabulary vocabulary =
         parse_vocabulary(text, format, table.spec().key_dtype, table.spec().value_dtype);
@@ -84,6 +109,20 @@ constexpr OpDef table[] = {
     table_maker<false>("HashTableV2" WEFT_TABLE),
     table_maker<true>("MutableHashTableV2" WEFT_TABLE),
     table_maker<true>("MutableHashTableOfTensorsV2" WEFT_TABLE "; value_shape: shape = []"),
+    {
+        .schema = "MutableDenseHashTableV2" WEFT_TABLE "; empty_key: tensor; deleted_key: tensor; "
+                  "value_shape: shape = []; initial_num_buckets: int = 131072; "
+                  "max_load_factor: float = 0.8",
+        .shape =
+            [](Inference& op) {
+              dense_spec(op);
+              return scalar_outputs(op);
+            },
+        .host = [](HostCall& op) -> Tensors {
+          return {shared_resource<DenseTable>(op, dense_spec(op))};
+        },
+        .purity = Purity::names_resource,
+    },
     table_update("InitializeTableV2(table_handle: resource, keys: Tkey, values: Tval) -> (); "
                  "Tkey: i32|i64|string; Tval: any",
                  fill_table),
@@ -108,7 +147,7 @@ constexpr OpDef table[] = {
                   "(values: Tout); Tin: i32|i64|string; Tout: any",
         // Any other default may be one value, or one for each key.
         .shape = [](Inference& op) -> Shapes {
-          return {op.rank(2) == 0 ? op.shape(1) : Shape::unknown()};
+          return {op.rank(2) == 0 ? batch_of_keys(op) : Shape::unknown()};
         },
         .gradient = no_gradient,
         .host = [](HostCall& op) -> Tensors {
@@ -127,7 +166,8 @@ constexpr OpDef table[] = {
         .schema = "LookupTableExportV2(table_handle: resource) -> (keys: Tkeys, values: Tvalues); "
                   "Tkeys: i32|i64|string; Tvalues: any",
         .shape = [](Inference&) -> Shapes {
-          return {{dynamic}, Shape::unknown()};
+          // A dense table gives its keys as a matrix.
+          return {Shape::unknown(), Shape::unknown()};
         },
         .gradient = no_gradient,
         .host = [](HostCall& op) -> Tensors {

@@ -2,6 +2,7 @@
 
 namespace weft {
 
+std::span<const OpDef> fingerprint_ops();
 std::span<const OpDef> letter_case_ops();
 std::span<const OpDef> regex_ops();
 std::span<const OpDef> string_conversion_ops();
@@ -18,6 +19,7 @@ void add_strings_ops(Registry& registry) {
   registry.add(string_join_ops());
   registry.add(string_split_ops());
   registry.add(unicode_ops());
+  registry.add(fingerprint_ops());
 }
 
 }  // namespace weft

@@ -4,6 +4,7 @@
 
 #include "ops/op_kit.h"
 #include "ops/strings/elements.h"
+#include "ops/strings/murmur_hash.h"
 
 namespace weft {
 namespace {
@@ -17,18 +18,6 @@ uint64_t take_word(std::string_view& text) {
     word |= uint64_t{static_cast<unsigned char>(text.front())} << shift;
   }
   return word;
-}
-
-// MurmurHash64A, with TensorFlow's seed.
-uint64_t murmur_hash(std::string_view text) {
-  constexpr uint64_t multiplier = 0xc6a4a7935bd1e995;
-  const auto fold = [](uint64_t x) { return x ^ (x >> 47); };
-  uint64_t hash = 0xDECAFCAFFE ^ (text.size() * multiplier);
-  while (text.size() >= 8) {
-    hash = (hash ^ fold(take_word(text) * multiplier) * multiplier) * multiplier;
-  }
-  if (!text.empty()) hash = (hash ^ take_word(text)) * multiplier;
-  return fold(fold(hash) * multiplier);
 }
 
 // SipHash-2-4.
@@ -108,6 +97,17 @@ constexpr OpDef table[] = {
 };
 
 }  // namespace
+
+uint64_t murmur_hash(std::string_view text) {
+  constexpr uint64_t multiplier = 0xc6a4a7935bd1e995;
+  const auto fold = [](uint64_t x) { return x ^ (x >> 47); };
+  uint64_t hash = 0xDECAFCAFFE ^ (text.size() * multiplier);
+  while (text.size() >= 8) {
+    hash = (hash ^ fold(take_word(text) * multiplier) * multiplier) * multiplier;
+  }
+  if (!text.empty()) hash = (hash ^ take_word(text)) * multiplier;
+  return fold(fold(hash) * multiplier);
+}
 
 OpFamily string_hash_ops() { return table; }
 

@@ -1,17 +1,13 @@
-// Between UTF-8 strings and ragged rows of code points.
+// Between encodings of strings, and ragged rows of code points.
 
 #include <algorithm>
 
 #include "ops/op_kit.h"
 #include "ops/strings/elements.h"
-#include "ops/strings/utf8.h"
+#include "ops/strings/encodings.h"
 
 namespace weft {
 namespace {
-
-constexpr bool is_character(int64_t code) {
-  return code >= 0 && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
-}
 
 // What stands in for something that is no character, unless that is to be left out.
 std::optional<char32_t> replacement(const OpContext& op) {
@@ -33,22 +29,47 @@ Shapes code_points_shape(Inference& op) {
   return shapes;
 }
 
-Tensors decode(HostCall& op) {
+// Calls `visit` with each character of `text`, and the byte at which it starts.
+template <class Visit>
+void read_characters(const OpContext& op, CharacterReader& reader, std::string_view text,
+                     Visit visit) {
   const bool replaces_controls = op.attr<bool>("replace_control_characters");
+  std::string_view rest = text;
+  for (reader.start(rest); !rest.empty();) {
+    const int64_t start = rest.data() - text.data();
+    std::optional<char32_t> code = reader.take(rest);
+    if (!code && is_strict(op)) {
+      fail(Code::invalid_argument, excerpt(text), " is not ",
+           printable(op.attr<std::string>("input_encoding")), " at byte ", start);
+    }
+    if (!code || (replaces_controls && *code < ' ')) code = replacement(op);
+    if (code) visit(*code, start);
+  }
+}
+
+Tensors transcode(HostCall& op) {
+  CharacterReader reader(op.attr<std::string>("input_encoding"));
+  const Tensor output = op.output();
+  std::u32string characters;
+  for (std::string* next = strings_of(output).data();
+       const std::string& text : strings_of(op.in(0))) {
+    characters.clear();
+    read_characters(op, reader, text, [&](char32_t code, int64_t) { characters += code; });
+    *next++ = encode_text(characters, op.attr<std::string>("output_encoding"));
+  }
+  return {output};
+}
+
+Tensors decode(HostCall& op) {
+  CharacterReader reader(op.attr<std::string>("input_encoding"));
   Dims splits = {0};
   std::vector<std::int32_t> codes;
   Dims starts;
   for (const std::string& text : strings_of(op.in(0))) {
-    for (std::string_view rest = text; !rest.empty();) {
-      const int64_t start = rest.data() - text.data();
-      std::optional<char32_t> code = take_character(rest);
-      if (!code && is_strict(op))
-        fail(Code::invalid_argument, excerpt(text), " is not UTF-8 at byte ", start);
-      if (!code || (replaces_controls && *code < ' ')) code = replacement(op);
-      if (!code) continue;
-      codes.push_back(static_cast<std::int32_t>(*code));
+    read_characters(op, reader, text, [&](char32_t code, int64_t start) {
+      codes.push_back(static_cast<std::int32_t>(code));
       starts.push_back(start);
-    }
+    });
     splits.push_back(std::ssize(codes));
   }
   Tensors outputs = {Tensor::of(splits).cast(op.out_dtype(0)), Tensor::of(codes)};
@@ -80,7 +101,7 @@ Tensors encode(HostCall& op) {
       require(!is_strict(op), code, " is not a Unicode character");
       if (const auto substitute = replacement(op)) characters += *substitute;
     }
-    texts.push_back(encode_utf8(characters));
+    texts.push_back(encode_text(characters, op.attr<std::string>("output_encoding")));
   }
   return {Tensor::of(texts)};
 }
@@ -92,12 +113,11 @@ constexpr OpDef decoder(std::string_view schema) {
           .host = decode};
 }
 
-#define WEFT_ERRORS                                                                    \
-  "; errors: 'strict'|'replace'|'ignore' = 'replace'; replacement_char: int = 65533; " \
-  "Tsplits: index = i64"
-#define WEFT_DECODING                                 \
-  "; input_encoding: 'UTF-8'|'utf-8'|'UTF8'|'utf8'; " \
-  "replace_control_characters: bool = false" WEFT_ERRORS
+#define WEFT_ERRORS \
+  "; errors: 'strict'|'replace'|'ignore' = 'replace'; replacement_char: int = 65533"
+#define WEFT_INPUT "; input_encoding: string; replace_control_characters: bool = false" WEFT_ERRORS
+#define WEFT_OUTPUT "; output_encoding: 'UTF-8'|'UTF-16-BE'|'UTF-32-BE'"
+#define WEFT_DECODING WEFT_INPUT "; Tsplits: index = i64"
 
 constexpr OpDef table[] = {
     decoder(
@@ -106,10 +126,18 @@ constexpr OpDef table[] = {
             "(row_splits: Tsplits, char_values: i32, char_to_byte_starts: i64)" WEFT_DECODING),
     {
         .schema = "UnicodeEncode(input_values: i32, input_splits: Tsplits) -> (output: string); "
-                  "output_encoding: 'UTF-8'" WEFT_ERRORS,
+                  "Tsplits: index = i64" WEFT_OUTPUT WEFT_ERRORS,
         .shape = strings_shape,
         .partial_shape = strings_shape,
         .host = encode,
+    },
+    {
+        .schema = "UnicodeTranscode(input: string) -> (output: string)" WEFT_INPUT WEFT_OUTPUT,
+        .shape = [](Inference& op) -> Shapes {
+          check_replacement(op);
+          return {op.shape(0)};
+        },
+        .host = transcode,
     },
 };
 

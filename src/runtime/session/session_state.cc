@@ -8,8 +8,8 @@
 #include "core/dtypes.h"
 #include "core/tensors.h"
 #include "graph/build/builder.h"
-#include "ops/state/lookup_table.h"
 #include "ops/state/queue.h"
+#include "ops/state/table.h"
 #include "runtime/environment/host_op.h"
 #include "runtime/session/session_access.h"
 
@@ -61,7 +61,7 @@ Tensors entries_behind(const Tensor& handle) {
     return entries[0] ? entries : Tensors();
   }
   if (const Queue* queue = queue_behind(handle)) return queue->contents();
-  const auto& table = object_as<LookupTable>(handle);
+  const auto& table = object_as<Table>(handle);
   if (!table.is_filled()) return {};
   const auto [keys, values] = table.entries();
   return {keys, values};
@@ -72,7 +72,7 @@ void store_behind(const Tensor& handle, Tensors contents) {
     return remote->master.write(remote->node, std::move(contents));
   if (contents.size() == 1) return variable_behind(handle).share(std::move(contents[0]));
   if (Queue* queue = queue_behind(handle)) return queue->set_contents(contents[0], contents[1]);
-  object_as<LookupTable>(handle).fill(contents[0], contents[1]);
+  object_as<Table>(handle).fill(contents[0], contents[1]);
 }
 
 StepGate::Pause between_steps(const Session& session) {

@@ -38,7 +38,7 @@ const OpCases cases([] {
                       {{text(png)}, {{"dtype", u16}}, times(257)}},
           .rejects = {{{text(png.substr(0, 50))}, {}, "PNG"},
                       {{text(corrupt)}, {}, "PNG"},
-                      {{text("")}, {}, "neither a PNG nor a JPEG"},
+                      {{text("")}, {}, "not a PNG, JPEG, GIF or BMP"},
                       {{text(png)}, {{"channels", 5}}, "channels must be"}},
       },
       {.op = "DecodeImage", .samples = {{{text(png)}, {{"dtype", f32}}, times(1.0 / 255)}}},

@@ -8,6 +8,7 @@
 #include "graph/op/resolve.h"
 #include "import/tensorflow/attr_proto.h"
 #include "import/tensorflow/reading/body.h"
+#include "import/tensorflow/respelling.h"
 #include "import/tensorflow/v1/loop_frames.h"
 
 namespace weft {
@@ -102,6 +103,7 @@ void Body::add_node(int position) {
   if (!node.op && library_.has(node.op_name)) entry.callee = make_call(definition, node);
   if (node.is("Const") && node.inputs.empty()) defer_repeated_constant(definition, node);
   read_attrs(definition, node);
+  respell_imported(node);
   resolve_leniently(node);
   presume_input_dtypes(node);
   if (!node.defect && is_composition(node)) expand(node, entry);
