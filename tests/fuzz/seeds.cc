@@ -15,6 +15,7 @@
 #include "ops/driver/catalog.h"
 #include "ops/driver/trial.h"
 #include "support/onnx_text.h"
+#include "support/pictures.h"
 #include "weft/graph_io.h"
 #include "weft/sources.h"
 #include "weft/svm.h"
@@ -183,6 +184,8 @@ Seeds media() {
           {encode_png(sample_for(u16, {3, 3, 2}), -1)},
           {encode_jpeg(picture, {})},
           {encode_jpeg(picture, {.is_progressive = true})},
+          {testing::small_bmp},
+          {testing::small_gif},
           {"RIFF\x28\0\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x40\x1f\0\0\x80\x3e\0\0\2\0\x10\0"
            "data\4\0\0\0wxyz"s}};
 }

@@ -23,6 +23,47 @@ TEST_CASE("a graph with a retired op claims a version in which TensorFlow still 
   CHECK(exported(imported(x + top)).versions().producer() == 6);
 }
 
+const proto::NodeDef& node_in(const proto::GraphDef& graph, const std::string& name) {
+  const auto found =
+      std::ranges::find_if(graph.node(), [&](auto& node) { return node.name() == name; });
+  REQUIRE(found != graph.node().end());
+  return *found;
+}
+
+TEST_CASE("the quantising ops are written with TensorFlow's quantised dtypes") {
+  const std::string type = attr_text("T", "type: DT_QUINT8");
+  const proto::GraphDef graph = exported(
+      imported(placeholder_text("x") + node_text("q", "QuantizeV2", {"x", "x", "x"}, type) +
+               node_text("y", "Dequantize", {"q", "q:1", "q:2"}, type)));
+  const proto::NodeDef& in = node_in(graph, node_in(graph, "y").input(0));
+  const proto::NodeDef& out = node_in(graph, in.input(0));
+  CHECK(node_in(graph, "q").attr().at("T").type() == proto::DT_QUINT8);
+  CHECK(out.input(0) == "q");
+  CHECK(out.attr().at("type").type() == proto::DT_UINT8);
+  CHECK(in.attr().at("type").type() == proto::DT_QUINT8);
+  CHECK(node_in(graph, "y").attr().at("T").type() == proto::DT_QUINT8);
+}
+
+TEST_CASE("a dense table's marks must be constants, and are written as its inputs") {
+  const auto mark = [](const char* name, const std::string& value) {
+    return node_text(name, "Const", {},
+                     attr_text("dtype", "type: DT_INT32") +
+                         attr_text("value", "tensor { dtype: DT_INT32 int_val: " + value + " }"));
+  };
+  const std::string types =
+      attr_text("key_dtype", "type: DT_INT32") + attr_text("value_dtype", "type: DT_FLOAT");
+  const Graph graph = imported(mark("a", "7") + mark("b", "8") + node_text("c", "Neg", {"b"}) +
+                               node_text("table", "MutableDenseHashTableV2", {"a", "b"}, types) +
+                               node_text("other", "MutableDenseHashTableV2", {"a", "c"}, types));
+  CHECK(node_of(graph, "table").inputs.empty());
+  CHECK_THAT(defect_of(node_of(graph, "other")), Contains("must be constants"));
+  const proto::GraphDef written = exported(graph);
+  const proto::NodeDef& table = node_in(written, "table");
+  REQUIRE(table.input_size() == 2);
+  CHECK(node_in(written, table.input(1)).attr().at("value").tensor().int_val(0) == 8);
+  CHECK(!table.attr().contains("deleted_key"));
+}
+
 TEST_CASE("every kind of attribute comes back from a file, even on an unknown op") {
   std::string attrs = "device: '/device:GPU:3' ";
   int count = 0;

@@ -77,37 +77,49 @@ Values encode_gradient(const Backward& op) {
   return gradients;
 }
 
-Tensors gather_gradients(HostCall& op) {
-  const Tensor values = op.output();
+// Where the values of each variant of input 0 start among all the values, and where they end.
+// For those that are not set, input 1 has the row splits, unless it is a scalar.
+Dims value_splits(const HostCall& op, DType dtype, const Shape& all) {
   const int64_t parts = op.shape(0).count();
-  const int64_t row = product(values.shape().dims(), 1);
   const Dims starts = op.ints(1);
-  int64_t filled = 0;
+  Dims splits = {0};
   for (int64_t i = 0; i < parts; ++i) {
-    const RaggedValue* const part = ragged_at(op, i, op.out_dtype());
-    int64_t count = values.count() / parts;
-    if (part) {
+    int64_t count = all.count() / parts;
+    if (const RaggedValue* const part = ragged_at(op, i, dtype)) {
       count = part->values().count();
     } else if (op.rank(0) > 0 && op.rank(1) > 0) {
       require(std::ssize(starts) == parts + 1 && starts[i] >= 0 && starts[i + 1] >= starts[i],
               "row_splits does not cut the values into ", parts, " rows");
-      count = multiply_sizes(starts[i + 1] - starts[i], row);
+      count = multiply_sizes(starts[i + 1] - starts[i], product(all.dims(), 1));
     }
-    require(count <= values.count() - filled, "the gradients do not fit the shape ",
-            values.shape());
-    if (part) copy_elements(part->values(), 0, values, filled, count);
-    filled += count;
+    splits.push_back(add_sizes(splits.back(), count));
   }
-  require(filled == values.count(), "the gradients do not fill the shape ", values.shape());
+  require(splits.back() == all.count(), "the ragged tensors have ", splits.back(),
+          " values, which do not fit the shape ", all);
+  return splits;
+}
+
+Tensors gather_values(HostCall& op) {
+  const Dims splits = value_splits(op, op.out_dtype(), op.out_shape());
+  const Tensor values = op.output();
+  for (int64_t i = 0; i < op.shape(0).count(); ++i) {
+    if (const RaggedValue* const part = ragged_at(op, i, op.out_dtype())) {
+      copy_elements(part->values(), 0, values, splits[i], part->values().count());
+    }
+  }
   return {values};
 }
 
-// How many axes the variants have, if the attributes or their shape say so.
-int64_t outer_rank(const OpContext& op, const Shape& encoded) {
-  const int64_t inner = op.attr<int64_t>("input_ragged_rank");
-  const int64_t total = op.output_count() - 1;
-  if (encoded.has_rank() || inner < 0 || total == 0) return encoded.rank();
-  return total - inner;
+Tensors replace_values(HostCall& op) {
+  const Dims splits = value_splits(op, op.dtype(2), op.shape(2));
+  const Tensor values = op.in(2).reshaped({splits.back()}), encoded = op.output();
+  for (int64_t i = 0; i < encoded.count(); ++i) {
+    if (const RaggedValue* const part = ragged_at(op, i, op.dtype(2))) {
+      const Tensor own = values.rows(splits[i], splits[i + 1] - splits[i]);
+      objects_of(encoded)[i] = ragged_of(part->splits, own.reshaped(part->values().shape()));
+    }
+  }
+  return {encoded};
 }
 
 Shapes decoded_shapes(Inference& op) {
@@ -182,14 +194,17 @@ Tensors decode(HostCall& op) {
   return outputs;
 }
 
+// TensorFlow's own op serves where it can, so that TensorFlow can load the result.
 Values decode_gradient(const Backward& op) {
-  const int total = op.output_count() - 1;
-  int64_t outer = outer_rank(op, op.in(0).shape());
-  if (outer < 0) outer = total > 0 ? 1 : 0;  // TensorFlow's guess.
-  Values inputs(op.outs().begin() + std::clamp<int64_t>(outer - 1, 0, total), op.outs().end());
-  inputs.back() = op.dy(total);
-  const Value encoded = call("RaggedTensorToVariant", inputs, {{"batched_input", outer > 0}});
-  return {outer > 1 ? reshape(encoded, shape_of(op.in(0))) : encoded};
+  const Value dy = op.dy(op.output_count() - 1);
+  const int rank = op.in(0).shape().rank();
+  if (rank != 0 && rank != 1) {
+    const Value no_splits = op.graph().constant(Tensor::scalar(0));
+    return {call("_RaggedVariantsWithValues", {op.in(0), no_splits, dy})};
+  }
+  Values inputs = op.outs();
+  inputs.back() = dy;
+  return {call("RaggedTensorToVariant", inputs, {{"batched_input", rank == 1}})};
 }
 
 Shapes gradient_shape(Inference& op) { return {partial_sizes(op, 2)}; }
@@ -222,7 +237,23 @@ constexpr OpDef table[] = {
                   "(dense_values_grad: Tvalues)" WEFT_RAGGED_TYPES,
         .shape = gradient_shape,
         .partial_shape = gradient_shape,
-        .host = gather_gradients,
+        .gradient = [](const Backward& op) -> Values {
+          return {call("_RaggedVariantsWithValues", {op.in(0), op.in(1), op.dy()})};
+        },
+        .host = gather_values,
+    },
+    {
+        // The inverse of that.
+        .schema = "_RaggedVariantsWithValues(like: variant, row_splits: Tsplits, "
+                  "values: Tvalues) -> (encoded_ragged: variant)" WEFT_RAGGED_TYPES,
+        .shape = same_as_input,
+        .gradient = [](const Backward& op) -> Values {
+          // Parts of the gradient that are not set still have their sizes in `like`.
+          const Value dy = call("AddN", {op.dy(), zeros_like(op.in(0))});
+          const Values inputs{dy, op.in(1), shape_of(op.in(2))};
+          return {{}, {}, call("RaggedTensorToVariantGradient", inputs, op.attrs({"Tvalues"}))};
+        },
+        .host = replace_values,
     },
 };
 

@@ -4,6 +4,7 @@ namespace weft {
 namespace math {
 
 std::span<const OpDef> arithmetic_ops();
+std::span<const OpDef> bessel_ops();
 std::span<const OpDef> bitwise_ops();
 std::span<const OpDef> comparison_ops();
 std::span<const OpDef> complex_part_ops();
@@ -32,6 +33,7 @@ void add_math_ops(Registry& registry) {
     registry.add(family());
   }
   registry.add(complex_part_ops());
+  registry.add(bessel_ops());
 }
 
 }  // namespace weft

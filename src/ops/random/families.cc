@@ -3,10 +3,14 @@
 namespace weft {
 namespace random {
 
+std::span<const OpDef> gamma_ops();
 std::span<const OpDef> sampling_ops();
 
 }  // namespace random
 
-void add_random_ops(Registry& registry) { registry.add(random::sampling_ops()); }
+void add_random_ops(Registry& registry) {
+  registry.add(random::gamma_ops());
+  registry.add(random::sampling_ops());
+}
 
 }  // namespace weft

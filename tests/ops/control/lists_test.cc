@@ -155,6 +155,19 @@ TEST_CASE("several lists grow at once") {
     return call("TensorListStack", {list_get(list_of_rows(doubled), 1), any_shape(in[0])}, of_f64);
   };
   CHECK(evaluate(formula, {matrix(), values({7, 8, 9, 10}, {2, 2})}) == Numbers{9, 10, 9, 10});
+
+  const Formula uneven = [](const Values& in) {
+    const Value first =
+        list_push(empty_list(in[0].graph(), DType::variant, {}), list_of_rows(in[0]));
+    const Value lists = list_stack(list_push(first, empty_list(in[0].graph(), f64, {2})));
+    const Value pushed = call("TensorListPushBackBatch", {lists, sin(in[1])});
+    const Value both = list_of_rows(call("TensorListConcatLists", {pushed, lists}, of_f64));
+    const auto rows = [&](int i) {
+      return call("TensorListStack", {list_get(both, i), any_shape(in[0])}, of_f64);
+    };
+    return sin(rows(0)) * rows(1);
+  };
+  check_derivatives(uneven, {uniform({3, 2}), uniform({2, 2})});
 }
 
 TEST_CASE("misuse of a list is an error") {

@@ -2,6 +2,7 @@
 
 #include "core/tensors.h"
 #include "ops/op_case.h"
+#include "support/pictures.h"
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"
 #include "weft/session.h"
@@ -24,6 +25,9 @@ const OpCases cases([] {
   const auto times = [&](double factor) {
     return each([=](double x) { return x * factor; })({rgb}, {});
   };
+  const Tensor frames = ints({255, 0, 0, 0, 255, 0, 0, 0, 255, 10,  20, 30,  //
+                              255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 0,  0},
+                             {2, 2, 2, 3});
   std::string corrupt = png;
   corrupt[45] ^= 1;
   return std::vector<OpCase>{
@@ -41,7 +45,33 @@ const OpCases cases([] {
                       {{text("")}, {}, "not a PNG, JPEG, GIF or BMP"},
                       {{text(png)}, {{"channels", 5}}, "channels must be"}},
       },
-      {.op = "DecodeImage", .samples = {{{text(png)}, {{"dtype", f32}}, times(1.0 / 255)}}},
+      {
+          .op = "DecodeImage",
+          .samples = {{{text(png)}, {{"dtype", f32}}, times(1.0 / 255)},
+                      {{text(small_bmp)}, {{"dtype", u16}}, times(256)},
+                      {{text(small_gif)}, {}, {frames}},
+                      {{text(small_gif)}, {{"expand_animations", false}}, {rgb}}},
+          .rejects = {{{text(small_gif)}, {{"channels", 1}}, "a GIF gives 3 channels"}},
+      },
+      {
+          .op = "DecodeBmp",
+          .samples = {{{text(small_bmp)}, {}, {rgb}}},
+          .rejects = {{{text(small_bmp.substr(0, 60))}, {}, "data is cut short"},
+                      {{text("BM")}, {}, "header is cut short"},
+                      {{text(std::string(small_bmp).replace(18, 4, "\xFF\xFF\xFF\x7F"))},
+                       {},
+                       "the limit is"},
+                      {{text(small_gif)}, {}, "has 2 frames"}},
+      },
+      {
+          .op = "DecodeGif",
+          .samples = {{{text(small_gif)}, {}, {frames}}, {{text(png)}, {}, {frames.rows(0, 1)}}},
+          .rejects = {{{text(small_gif.substr(0, 40))}, {}, "invalid GIF"},
+                      {{text(small_gif.substr(0, 25) + ";")}, {}, "no frames"},
+                      {{text(std::string(small_gif).replace(30, 4, 4, '\xFF'))},
+                       {},
+                       "the limit is"}},
+      },
       {
           .op = "DecodeJpeg",
           .rejects = {{{text("\xFF\xD8\xFF and no more")}, {}, "JPEG"},

@@ -56,6 +56,56 @@ Reject bad_dense(const std::string& second, const std::string& key, const Tensor
       message};
 }
 
+// A list "x" with those steps, each of one or more floats.
+std::string sequence_of(const std::vector<std::vector<float>>& steps) {
+  std::string list;
+  for (const std::vector<float>& step : steps) {
+    std::string packed;
+    for (const float element : step) packed += bytes_of(element);
+    list += wire_field(1, wire_field(2, wire_field(1, packed)));
+  }
+  return wire_field(2, wire_field(1, wire_field(1, "x") + wire_field(2, list)));
+}
+
+const OpCases sequence_cases([] {
+  const Tensor none = strings({}), ids = strings({"ids"}), x = strings({"x"});
+  const Tensor batch =
+      strings({full + sequence_of({{1, 2}, {3, 4}}), partial, sequence_of({{5, 6}})});
+  const Attrs dense = {{"Nfeature_list_dense", 1},
+                       {"feature_list_dense_types", DTypes{f32}},
+                       {"feature_list_dense_shapes", Shapes{{2}}}};
+  const Attrs others = {{"Ncontext_sparse", 1},
+                        {"context_sparse_types", DTypes{i64}},
+                        {"Nfeature_list_sparse", 1},
+                        {"feature_list_sparse_types", DTypes{f32}},
+                        {"feature_list_ragged_value_types", DTypes{f32}},
+                        {"feature_list_ragged_split_types", DTypes{i32}}};
+  const Tensor uneven = text(partial + sequence_of({{1}, {2, 3}}));
+  return std::vector<OpCase>{{
+      .op = "ParseSequenceExampleV2",
+      .samples = {{{batch, none, none, none, none, none, x, none, bools({true})},
+                   dense,
+                   {values({1, 2, 3, 4, 0, 0, 0, 0, 5, 6, 0, 0}, {3, 2, 2}), ints({2, 0, 1})}},
+                  {{uneven, none, ids, none, none, x, none, x, bools({})},
+                   others,
+                   {ints({0}, {1, 1}), ints({5}), ints({1}), ints({0, 0, 1, 0, 1, 1}, {3, 2}),
+                    values({1, 2, 3}), ints({2, 2}), values({1, 2, 3}), ints({0, 2}),
+                    ints({0, 1, 3})}}},
+      .rejects = {{{batch, none, none, none, none, none, x, none, bools({false})},
+                   dense,
+                   "of example 1 is missing"},
+                  {{uneven, none, none, none, none, none, x, none, bools({true})},
+                   dense,
+                   "a step of 1 values"},
+                  {{text("\x12\x05"), none, none, none, none, none, x, none, bools({true})},
+                   dense,
+                   "not a serialized SequenceExample"},
+                  {{batch, none, ids, none, none, none, x, none, bools({true})},
+                   dense,
+                   "there are 1 keys"}},
+  }};
+});
+
 std::vector<OpCase> rows() {
   const Tensor batch = strings({full, partial, ""});
   const Tensors sparse_ids_and_dense_x = {ints({0, 0, 0, 1, 0, 2, 1, 0}, {4, 2}),

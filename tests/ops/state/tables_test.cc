@@ -12,7 +12,7 @@ const Scenario scenario{
     "HashTableV2",         "MutableHashTableV2",  "MutableHashTableOfTensorsV2",
     "InitializeTableV2",   "LookupTableImportV2", "InitializeTableFromTextFileV2",
     "LookupTableInsertV2", "LookupTableRemoveV2", "LookupTableFindV2",
-    "LookupTableSizeV2",   "LookupTableExportV2"};
+    "LookupTableSizeV2",   "LookupTableExportV2", "MutableDenseHashTableV2"};
 
 Value make_table(LiveGraph& live, const char* op, DType key, DType value, Attrs attrs = {}) {
   attrs.insert(attrs.end(), {{"key_dtype", key}, {"value_dtype", value}});
@@ -25,6 +25,37 @@ Tensor look_up(LiveGraph& live, const Value& table, const Tensor& keys, const Te
 
 std::int64_t entry_count(LiveGraph& live, const Value& table) {
   return live.get("LookupTableSizeV2", table)[0].item<std::int64_t>();
+}
+
+TEST_CASE("a dense table grows, forgets, and comes back from its buckets") {
+  LiveGraph live;
+  const auto dense = [&](const Tensor& empty, const Tensor& deleted) {
+    return make_table(live, "MutableDenseHashTableV2", i32, f64,
+                      {{"empty_key", empty}, {"deleted_key", deleted}, {"initial_num_buckets", 4}});
+  };
+  const Value table = dense(integer(-1), integer(-2));
+  for (int key = 0; key < 40; key += 4) {
+    live.run("LookupTableInsertV2", table, {ints({key, 1}), values({key + 0.5, double(key)})});
+    live.run("LookupTableRemoveV2", table, {ints({key - 12})});
+  }
+  const Tensor keys = ints({1, 24, 28, 36});
+  CHECK(entry_count(live, table) == 4);
+  CHECK(numbers_in(look_up(live, table, keys, real(-1))) == Numbers{36, -1, 28.5, 36.5});
+  CHECK_THROWS_WITH(look_up(live, table, ints({-2}), real(0)), Contains("cannot be used as keys"));
+
+  const Value copy = dense(integer(-1), integer(-2));
+  live.run("LookupTableImportV2", copy,
+           live.get("LookupTableExportV2", table, {}, {{"Tkeys", i32}, {"Tvalues", f64}}));
+  CHECK(entry_count(live, copy) == 4);
+  CHECK(numbers_in(look_up(live, copy, keys, real(-1))) == Numbers{36, -1, 28.5, 36.5});
+  // No bucket of these is empty.
+  live.run("LookupTableImportV2", copy, {keys, values({1, 2, 3, 4})});
+  CHECK(numbers_in(look_up(live, copy, ints({24, 5}), real(-1))) == Numbers{2, -1});
+
+  const Value by_pairs = dense(ints({0, 0}), ints({0, 1}));
+  live.run("LookupTableInsertV2", by_pairs, {ints({0, 2, 2, 0}, {2, 2}), values({1, 2})});
+  CHECK(numbers_in(look_up(live, by_pairs, ints({2, 0, 2, 2}, {2, 2}), real(7))) == Numbers{2, 7});
+  CHECK_THROWS_WITH(dense(integer(3), integer(3)), Contains("must differ"));
 }
 
 TEST_CASE("an immutable table is filled once, and is of no use before") {

@@ -1,5 +1,8 @@
 // From logits to the likeliest transcripts, as sparse tensors of [batch, labels].
 
+#include <cstring>
+#include <utility>
+
 #include "core/threads.h"
 #include "ops/array/host_arrays.h"
 #include "ops/nn/ctc/beam_search.h"
@@ -50,19 +53,38 @@ Tensors as_outputs(const HostCall& op, const std::vector<Transcript>& transcript
   return outputs;
 }
 
-// The first of the greatest. Both loops become vector code, which one that branches would not.
+// The first of the greatest. One pass finds the value and another its place, both in vectors.
 template <class T>
 int likeliest_class(const T* logits, int classes) {
-  T greatest = logits[0];
-#pragma omp simd reduction(max : greatest)
-  for (int c = 0; c < classes; ++c) greatest = greatest > logits[c] ? greatest : logits[c];
-  int first = classes - 1;
-#pragma omp simd reduction(min : first)
-  for (int c = 0; c < classes; ++c) {
-    const int candidate = logits[c] == greatest ? c : classes;
-    first = first < candidate ? first : candidate;
-  }
-  return first;
+  using Vector [[gnu::vector_size(16)]] = T;
+  constexpr int lanes = sizeof(Vector) / sizeof(T), block = 4 * lanes;
+  if (classes < block) return static_cast<int>(std::max_element(logits, logits + classes) - logits);
+  const auto load = [&](int first) {
+    Vector vector;
+    std::memcpy(&vector, logits + first, sizeof vector);
+    return vector;
+  };
+  const auto greater = [](auto a, auto b) { return a > b ? a : b; };
+  const auto greatest_of_block = [&](int first) {
+    return greater(greater(load(first), load(first + lanes)),
+                   greater(load(first + 2 * lanes), load(first + 3 * lanes)));
+  };
+  const int last_block = classes - block;
+  Vector so_far = greatest_of_block(last_block);
+  for (int c = 0; c < last_block; c += block) so_far = greater(so_far, greatest_of_block(c));
+  T greatest = so_far[0];
+  for (int lane = 1; lane < lanes; ++lane) greatest = greater(greatest, so_far[lane]);
+
+  // Backwards and without branches, which random places would make the processor guess wrongly.
+  using Places = decltype(so_far == so_far);
+  Places places = Places{} + (classes - lanes), found = Places{} + (classes - 1);
+  for (int lane = 0; lane < lanes; ++lane) places[lane] += lane;
+  int c = classes - lanes;
+  for (; c > 0; c -= lanes, places -= lanes) found = load(c) == greatest ? places : found;
+  found = load(0) == greatest ? places - c : found;
+  auto first = found[0];
+  for (int lane = 1; lane < lanes; ++lane) first = first < found[lane] ? first : found[lane];
+  return static_cast<int>(first);
 }
 
 template <class T>
@@ -75,25 +97,25 @@ Tensors decode_greedily(HostCall& op) {
   const int64_t blank = given_blank < 0 ? given_blank + classes : given_blank;
   const bool merges_repeats = op.attr<bool>("merge_repeated");
   const Dims lengths = sequence_lengths(op, 1);
+  const int64_t frames = batch == 0 ? 0 : std::ranges::max(lengths);
   const T* const logits = op.in(0).data<T>().data();
   std::vector<Transcript> transcripts(batch);
-  share_out(op.threads(), 0.4 * double(op.shape(0).count()), batch,
-            [&](int64_t first, int64_t last) {
-              for (int64_t i = first; i < last; ++i) {
-                Transcript& transcript = transcripts[i];
-                transcript.labels.reserve(lengths[i]);
-                for (int64_t t = 0, previous = -1; t < lengths[i]; ++t) {
-                  const T* const frame = logits + (t * batch + i) * classes;
-                  const int label = likeliest_class(frame, static_cast<int>(classes));
-                  // TensorFlow gives the negated sum of the logits, despite the output's name.
-                  transcript.log_probability -= frame[label];
-                  if (label != blank && !(merges_repeats && label == previous)) {
-                    transcript.labels.push_back(label);
-                  }
-                  previous = label;
-                }
-              }
-            });
+  const double nanoseconds = 0.3 * double(op.shape(0).count());
+  share_out(op.threads(), nanoseconds, batch, [&](int64_t first, int64_t last) {
+    Dims previous(last - first, -1);
+    for (int64_t i = first; i < last; ++i) transcripts[i].labels.reserve(lengths[i]);
+    for (int64_t t = 0; t < frames; ++t) {
+      for (int64_t i = first; i < last; ++i) {
+        if (t >= lengths[i]) continue;
+        const T* const frame = logits + (t * batch + i) * classes;
+        const int label = likeliest_class(frame, static_cast<int>(classes));
+        // TensorFlow gives the negated sum of the logits, despite the output's name.
+        transcripts[i].log_probability -= frame[label];
+        const bool repeats = std::exchange(previous[i - first], label) == label;
+        if (label != blank && !(merges_repeats && repeats)) transcripts[i].labels.push_back(label);
+      }
+    }
+  });
   return as_outputs(op, transcripts);
 }
 
