@@ -31,7 +31,7 @@ Prim resize_axis(Resampling method, Prim x, int axis, const Taps& taps) {
     return where(equal(along(weights, axis), 0), 0.0, pixels * along(weights, axis));
   };
   const int64_t count = taps.indices.dims()[0];
-  if (count > 8)
+  if (count > (method == Resampling::filtered ? 32 : 8))
     return reduce(Fn::add, weighted(cast(gather(x, taps.indices, axis), f32), taps.weights),
                   {axis});
   Prim total = weighted(tap(0), row(taps.weights, 0));
@@ -49,8 +49,10 @@ Prim spread_axis(Resampling method, Prim dy, int axis, int64_t original, const T
 }
 
 // The width goes first, as in TensorFlow, unless the images in between would be larger than those
-// before and after together.
-Dims axis_order(const Shape& from, const Shape& to) {
+// before and after together. A filter's many taps are cheapest on whole rows, so it takes the
+// width where the rows are fewest.
+Dims axis_order(Resampling method, const Shape& from, const Shape& to) {
+  if (method == Resampling::filtered && to[1] < from[1]) return {1, 2};
   const auto area = [](int64_t height, int64_t width) { return double(height) * double(width); };
   const bool swells = area(from[1], to[2]) > area(from[1], from[2]) + area(to[1], to[2]);
   return swells ? Dims{1, 2} : Dims{2, 1};
@@ -67,7 +69,7 @@ Prims resize(Resampling method, Lowering& op) {
   const Shape& to = op.out_shape();
   if (to.count() == 0) return {op.full(0)};
   Prim x = op.in(0);
-  for (const int64_t axis : axis_order(from, to)) {
+  for (const int64_t axis : axis_order(method, from, to)) {
     x = resize_axis(method, x, int(axis), taps_along(op, method, axis, from, to));
   }
   return {x};
@@ -78,7 +80,7 @@ Prims spread(Resampling method, Lowering& op) {
   const Shape& to = op.out_shape();
   if (from.count() == 0 || to.count() == 0) return {op.full(0)};
   Prim dy = op.in(0);
-  for (const int64_t axis : axis_order(from, to)) {
+  for (const int64_t axis : axis_order(method, from, to)) {
     dy = spread_axis(method, dy, int(axis), to[axis], taps_along(op, method, axis, to, from));
   }
   return {dy};

@@ -13,6 +13,7 @@ Window dilation_window(const Inference& op) {
   require(sizes_match(input[3], filter[2]), "the input has ", input[3],
           " channels but the filter has ", filter[2]);
   require(filter[0] != 0 && filter[1] != 0, "the filter must not be empty, got ", op.shape(1));
+  require(product(filter, 0, 2) <= INT32_MAX, "the filter is too large: ", op.shape(1));
   const auto spatial = [&](std::string_view name) {
     return spatial_entries(name, per_axis_list(op, name, op.attr<Dims>(name), 4));
   };
@@ -29,30 +30,64 @@ const Dims window_axes = {3, 4};
 
 class Sums {
  public:
-  explicit Sums(const Lowering& op) : window_(dilation_window(op)) {
-    const Prim sums = windows_of(op.in(0)) + op.in(1);
-    const Prim lowest = op.constant(identity_of(Fn::max, sums.dtype()));
+  explicit Sums(const Lowering& op)
+      : window_(dilation_window(op)),
+        lowest_(op.constant(identity_of(Fn::max, op.dtype(0)))),
+        filter_(op.in(1)) {
     const Shape& input = op.shape(0);
-    is_inside_ = windows_of(full(op.program(), boolean, {1, input[1], input[2], 1}, 1));
-    // As in TensorFlow, a NaN never wins.
-    sums_ = where(is_inside_ & equal(sums, sums), sums, lowest);
+    pixels_ = windows(op.in(0), window_, lowest_);
+    // Floats need no mask, since their padding stays at minus infinity.
+    if (is_integer(op.dtype(0))) {
+      is_inside_ = windows(full(op.program(), boolean, {1, input[1], input[2], 1}, 1), window_, 0);
+    }
   }
 
-  Prim windows_of(Prim x) const { return windows(x, window_, 0); }
-  Prim greatest() const { return reduce(Fn::max, sums_, window_axes); }
-
-  // Whether each sum is the first of its window's greatest.
-  Prim wins() const {
-    const Shape shape = joined({window_.size, {1}});
-    const Prim tap = reshape(iota(sums_.builder(), i64, {shape.count()}), shape);
-    const Prim is_greatest = is_inside_ & equal(sums_, reduce(Fn::max, sums_, window_axes, true));
-    return equal(tap, reduce(Fn::min, where(is_greatest, tap, shape.count()), window_axes, true));
-  }
+  const Window& window() const { return window_; }
+  Prim greatest() const { return best().first; }
+  // The place in its window of the first of the greatest, or -1 if all is padding.
+  Prim winners() const { return best().second; }
+  // For each sum, whether it is that one.
+  Prim wins() const { return equal(taps(), expand_dims(expand_dims(winners(), 3), 3)); }
 
  private:
+  // Up to this many taps, one pass that takes them in turn beats a reduction of each window.
+  static constexpr int64_t most_unrolled = 49;
+
+  Prim taps() const {
+    const Shape shape = joined({window_.size, {1}});
+    return reshape(iota(filter_.builder(), i32, {shape.count()}), shape);
+  }
+
+  // As in TensorFlow, a NaN never wins.
+  std::pair<Prim, Prim> best() const {
+    const int64_t count = product(window_.size);
+    if (count > most_unrolled) {
+      Prim sums = pixels_ + filter_;
+      const Prim counts = is_inside_ ? is_inside_ & (sums > lowest_) : sums > lowest_;
+      sums = where(counts, sums, lowest_);
+      const Prim is_best = counts & equal(sums, reduce(Fn::max, sums, window_axes, true));
+      const Prim first = reduce(Fn::min, where(is_best, taps(), count), window_axes);
+      return {reduce(Fn::max, sums, window_axes), where(first < count, first, -1)};
+    }
+    Prim so_far = lowest_, winner = full(filter_.builder(), i32, {}, -1);
+    for (int64_t tap = 0; tap < count; ++tap) {
+      const auto at_tap = [&](Prim x) {
+        x = narrow(narrow(x, -3, tap / window_.size[1], 1), -2, tap % window_.size[1], 1);
+        return reshape(x, joined({subrange(x.dims(), 0, x.rank() - 3), {x.shape()[-1]}}));
+      };
+      const Prim sum = at_tap(pixels_) + at_tap(filter_);
+      const Prim is_better = is_inside_ ? at_tap(is_inside_) & (sum > so_far) : sum > so_far;
+      so_far = where(is_better, sum, so_far);
+      winner = where(is_better, tap, winner);
+    }
+    return {so_far, winner};
+  }
+
   Window window_;
+  Prim lowest_;
+  Prim filter_;
+  Prim pixels_;
   Prim is_inside_;
-  Prim sums_;
 };
 
 bool has_no_sums(Lowering& op) {
@@ -63,8 +98,23 @@ Prims lower_input_gradient(Lowering& op) {
   if (has_no_sums(op)) return {op.full(0)};
   const Sums sums(op);
   const int64_t count = op.shape(0).count();
-  const Prim positions = sums.windows_of(reshape(iota(op.program(), i64, {count}), op.shape(0)));
-  const Prim winners = reduce(Fn::max, where(sums.wins(), positions, -1), window_axes);
+  const Window& window = sums.window();
+  const Dims strides = dense_strides(op.shape(0).dims());
+  const Prim taps = sums.winners();
+  // How far each tap, and then the start of each window, lies into the input.
+  const Prim each = iota(op.program(), i64, {product(window.size)});
+  const Prim offsets = each / window.size[1] * (window.dilations[0] * strides[1]) +
+                       each % window.size[1] * (window.dilations[1] * strides[2]);
+  Prim starts = full(op.program(), i64, {}, 0);
+  for (int axis = 0; axis < 4; ++axis) {
+    Dims shape(4, 1);
+    shape[axis] = taps.shape()[axis];
+    Prim index = iota(op.program(), i64, shape, axis);
+    if (axis == 1 || axis == 2)
+      index = index * window.strides[axis - 1] - window.pad_before[axis - 1];
+    starts = starts + index * strides[axis];
+  }
+  const Prim winners = where(taps < 0, -1, starts + gather(offsets, maximum(taps, 0)));
   const Prim dy = widened(op.in(2));
   const Prim zeros = full(op.program(), dy.dtype(), {count}, 0);
   return {reshape(scatter(Fn::add, zeros, winners, dy, Negative::skipped), op.shape(0))};
@@ -138,7 +188,7 @@ constexpr OpDef table[] = {
         .lower = [](Lowering& op) -> Prims {
           if (has_no_sums(op)) return {op.full(0)};
           const Sums sums(op);
-          const Prim changes = sums.windows_of(op.in(2)) + op.in(3);
+          const Prim changes = windows(op.in(2), sums.window(), 0) + op.in(3);
           return {reduce(Fn::add, where(sums.wins(), changes, 0), window_axes)};
         },
     },

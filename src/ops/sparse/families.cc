@@ -4,11 +4,14 @@ namespace weft {
 
 std::span<const OpDef> bincount_ops();
 std::span<const OpDef> csr_ops();
+std::span<const OpDef> edit_distance_ops();
 std::span<const OpDef> ragged_ops();
 std::span<const OpDef> set_ops();
 std::span<const OpDef> sparse_cross_ops();
 std::span<const OpDef> sparse_rearrangement_ops();
+std::span<const OpDef> sparse_reduction_ops();
 std::span<const OpDef> sparse_segment_ops();
+std::span<const OpDef> sparse_union_ops();
 std::span<const OpDef> sparse_with_dense_ops();
 
 void add_sparse_ops(Registry& registry) {
@@ -17,6 +20,9 @@ void add_sparse_ops(Registry& registry) {
     registry.add(family());
   }
   registry.add(bincount_ops());
+  registry.add(edit_distance_ops());
+  registry.add(sparse_reduction_ops());
+  registry.add(sparse_union_ops());
 }
 
 }  // namespace weft

@@ -37,6 +37,7 @@ const OpCases cases([] {
           .reference = dilated,
           .samples = {{{images, filter}, same},
                       {{images, filter}, valid},
+                      {{images, uniform({6, 9, 2})}, same},
                       {{uniform({0, 4, 5, 2}), filter}, same}},
           .rejects = {{{images, uniform({2, 2, 3})}, same, "2 channels but the filter has 3"},
                       {{images, uniform({0, 2, 2})}, same, "must not be empty"}},
