@@ -61,8 +61,8 @@ Message accessing(std::span<const Node* const> resources) {
                   .outputs = node->outputs});
   }
   Message request;
-  Tensors unused;
-  write_subgraphs(function, *request.envelope.mutable_access_state()->mutable_resources(), unused);
+  write_subgraphs(function, *request.envelope.mutable_access_state()->mutable_resources(),
+                  request.tensors);
   return request;
 }
 
@@ -135,7 +135,7 @@ class ClusterMaster final : public Master {
     const Node* const node = &resource;
     Requests requests;
     Message& request = requests[placer_.home_of(resource)] = accessing({&node, 1});
-    request.tensors = std::move(contents);
+    std::ranges::move(contents, std::back_inserter(request.tensors));
     call(std::move(requests));
   }
 

@@ -215,8 +215,10 @@ Message WorkerSession::access_state(Message request) {
   const auto unplaced = [&](Function&& function, bool) {
     return partition(std::move(function), registry_);
   };
-  const FunctionRef resources =
-      read_subgraphs(request.envelope.access_state().resources(), {}, registry_, unplaced);
+  const FunctionRef resources = read_subgraphs(request.envelope.access_state().resources(),
+                                               request.tensors, registry_, unplaced);
+  // The tensors that are the nodes' attributes come before any contents.
+  std::size_t attributes = 0;
   Tensors handles, variables;
   for (const Node& node : resources->nodes) {
     require(node.op->def.purity == Purity::names_resource && node.inputs.empty() &&
@@ -224,7 +226,10 @@ Message WorkerSession::access_state(Message request) {
             quote(node.name), " names no resource");
     handles.push_back(run_on_host(node, {}, environment_, {})[0]);
     if (node.is("VarHandleOp")) variables.push_back(handles.back());
+    for (const auto& [name, attr] : node.attrs) attributes += kind_of(attr) == AttrKind::tensor;
   }
+  request.tensors.erase(request.tensors.begin(),
+                        request.tensors.begin() + std::min(attributes, request.tensors.size()));
   if (!request.tensors.empty()) {
     require(handles.size() == 1 && request.tensors.size() <= 2, "one resource is set at a time");
     store_behind(handles[0], std::move(request.tensors));

@@ -7,6 +7,7 @@ std::span<const OpDef> csr_ops();
 std::span<const OpDef> edit_distance_ops();
 std::span<const OpDef> ragged_ops();
 std::span<const OpDef> set_ops();
+std::span<const OpDef> sparse_count_ops();
 std::span<const OpDef> sparse_cross_ops();
 std::span<const OpDef> sparse_rearrangement_ops();
 std::span<const OpDef> sparse_reduction_ops();
@@ -21,6 +22,7 @@ void add_sparse_ops(Registry& registry) {
   }
   registry.add(bincount_ops());
   registry.add(edit_distance_ops());
+  registry.add(sparse_count_ops());
   registry.add(sparse_reduction_ops());
   registry.add(sparse_union_ops());
 }

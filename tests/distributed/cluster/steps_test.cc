@@ -206,8 +206,14 @@ TEST_CASE("checkpoints and SavedModels reach state that is on tasks") {
   Graph g;
   const Variable a = counter_on(g, ps0, "a", 1), b = counter_on(g, ps1, "b", 2);
   const Value key = g.input("key", i64, {});
+  const bool is_dense = GENERATE(false, true);
+  Attrs attrs{{"key_dtype", i64}, {"value_dtype", f32}};
+  if (is_dense) {
+    attrs.emplace_back("empty_key", Tensor::scalar<std::int64_t>(-1));
+    attrs.emplace_back("deleted_key", Tensor::scalar<std::int64_t>(-2));
+  }
   const Value table = on(g, ps1, [&] {
-    return g.apply("MutableHashTableV2", {}, {{"key_dtype", i64}, {"value_dtype", f32}})[0];
+    return g.apply(is_dense ? "MutableDenseHashTableV2" : "MutableHashTableV2", {}, attrs)[0];
   });
   const Value found = apply("LookupTableFindV2", {table, key, a.read()})[0] + b.read();
   const Value noise = on(g, worker1, [&] { return init::normal()(g, f32, {}); });
