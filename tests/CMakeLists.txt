@@ -84,6 +84,10 @@ target_compile_definitions(test_compatibility PRIVATE
 # These run TensorFlow, if the environment variable WEFT_PYTHON names a Python that has it.
 target_compile_definitions(test_tensorflow PRIVATE WEFT_SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}/tensorflow")
 set_tests_properties(tensorflow PROPERTIES SKIP_REGULAR_EXPRESSION "WEFT_PYTHON is not set")
+add_test(NAME keras COMMAND sh -c "test -n \"$WEFT_PYTHON\" || exit 77; exec \"$WEFT_PYTHON\" -B -m unittest"
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/keras)
+set_tests_properties(keras PROPERTIES SKIP_RETURN_CODE 77
+  ENVIRONMENT WEFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 # These need the onnx package and ONNX Runtime, in the Python that WEFT_ONNX_PYTHON names.
 foreach(name standard beside_runtime)

@@ -145,7 +145,7 @@ TEST_CASE("TensorFlow loads a model with a loop that was built and trained in C+
 TEST_CASE("TensorFlow's models give the same values in weft, and again once converted") {
   if (!has_tensorflow()) return;
   Handover handover;
-  for (const std::string name : {"module", "keras", "not_exported", "session"}) {
+  for (const std::string name : {"module", "buckets", "keras", "not_exported", "session"}) {
     INFO(name);
     const Model model(originals() / name);
     check_close(model(inputs_of(name)), outputs_of(name));

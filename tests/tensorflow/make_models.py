@@ -60,6 +60,33 @@ def make_module():
     record("module", words=np.array([b"two", b"other", b"one"]))
 
 
+class Buckets(tf.Module):
+    """What weft spells differently: dense tables, and quantised dtypes."""
+
+    def __init__(self):
+        dense = tf.lookup.experimental.DenseHashTable
+        self.by_word = dense(tf.string, tf.float32, -1.0, "", "?", initial_num_buckets=4)
+        self.by_word.insert([f"word{i}" for i in range(20)], normal(20))
+        self.by_word.remove(tf.constant(["word3"]))
+        self.by_pair = dense(tf.int64, tf.float32, 0.5, [0, -1], [0, -2], initial_num_buckets=8)
+        self.by_pair.insert(np.arange(40).reshape(20, 2), normal(20))
+
+    @tf.function(
+        input_signature=[tf.TensorSpec([None], tf.string), tf.TensorSpec([4, 2], tf.int64)]
+    )
+    def __call__(self, words, pairs):
+        found = self.by_word.lookup(words) + self.by_pair.lookup(pairs)
+        levels, low, high = tf.quantization.quantize(found, -4.0, 4.0, tf.quint8)
+        return {"found": found, "rounded": tf.quantization.dequantize(levels, low, high)}
+
+
+def make_buckets():
+    module = Buckets()
+    tf.saved_model.save(module, "buckets", module.__call__)
+    words = np.array([b"word1", b"word3", b"word19", b"other"])
+    record("buckets", words=words, pairs=np.array([[2, 3], [3, 2], [38, 39], [10, 11]]))
+
+
 def make_own_gradients():
     """Gradients that capture a parameter and a node, of two outputs, and inside a loop."""
 
@@ -164,6 +191,7 @@ if __name__ == "__main__":
     os.chdir(sys.argv[1])
     make_module()
     make_labels()
+    make_buckets()
     make_own_gradients()
     make_keras()
     make_xla()
