@@ -1,5 +1,7 @@
 // Ragged tensors inside variants, in which form lists and loops carry them.
 
+#include <algorithm>
+
 #include "ops/array/host_arrays.h"
 #include "ops/array/partial_shapes.h"
 #include "ops/control/elements.h"
