@@ -13,10 +13,6 @@ import op_cases
 import tensorflow_cases
 from comparison import compare, keras
 
-# weft refuses these, for want of complex numbers.
-REFUSED = {"MelSpectrogram", "eig", "polar", "view_as_complex", "view_as_real"}
-REFUSED |= {"fft", "fft2", "ifft2", "irfft", "istft", "rfft", "stft"}
-
 
 def public_names(modules, is_wanted):
     """For each class or function, all the names that it has."""
@@ -41,10 +37,7 @@ class KerasTest(unittest.TestCase):
             for index, case in enumerate(uses):
                 with self.subTest(name, use=index):
                     keras.utils.set_random_seed(index)
-                    if name in REFUSED:
-                        self.assertRaisesRegex(AssertionError, "UNIMPLEMENTED", compare, case)
-                    else:
-                        compare(case)
+                    compare(case)
 
     def test_every_layer_is_listed(self):
         self.check_coverage(public_names([keras.layers], inspect.isclass), layer_cases)

@@ -27,13 +27,11 @@ std::span<const OpDef> trigonometric_ops();
 void add_math_ops(Registry& registry) {
   using namespace math;
   for (const auto family :
-       {arithmetic_ops, bitwise_ops, comparison_ops, conversion_ops, division_ops, einsum_ops,
-        histogram_ops, power_ops, product_ops, ranking_ops, reduction_ops, scan_ops, segment_ops,
-        sequence_ops, special_ops, trigonometric_ops}) {
+       {arithmetic_ops, bessel_ops, bitwise_ops, comparison_ops, complex_part_ops, conversion_ops,
+        division_ops, einsum_ops, histogram_ops, power_ops, product_ops, ranking_ops, reduction_ops,
+        scan_ops, segment_ops, sequence_ops, special_ops, trigonometric_ops}) {
     registry.add(family());
   }
-  registry.add(complex_part_ops());
-  registry.add(bessel_ops());
 }
 
 }  // namespace weft

@@ -30,14 +30,11 @@ std::span<const OpDef> sequence_ops();
 
 void add_nn_ops(Registry& registry) {
   using namespace nn;
-  for (const auto family :
-       {activation_ops, batch_norm_ops, bias_ops, convolution_ops, local_response_ops, loss_ops,
-        pooling_ops, rnn::params_ops, rnn::sequence_ops}) {
+  for (const auto family : {activation_ops, batch_norm_ops, bias_ops, convolution_ops,
+                            ctc::decoder_ops, ctc::loss_ops, dilation_ops, local_response_ops,
+                            loss_ops, pooling_ops, rnn::params_ops, rnn::sequence_ops}) {
     registry.add(family());
   }
-  registry.add(dilation_ops());
-  registry.add(ctc::decoder_ops());
-  registry.add(ctc::loss_ops());
 }
 
 }  // namespace weft

@@ -6,9 +6,6 @@
 namespace weft::onnx {
 namespace {
 
-// Sums of up to 2^24 are exact in f32, so products of bytes are when they are this short.
-constexpr int64_t max_exact_depth = (1 << 24) / (255 * 255);
-
 Value centered(const Value& x, const Value& zero, DType dtype) {
   return zero ? as(x, dtype) - as(zero, dtype) : as(x, dtype);
 }
@@ -26,11 +23,9 @@ Value integer_product(const Call& op, const Value& a, const Value& a_zero, const
 
 Value integer_convolution(const Call& op, const Value& x, const Value& x_zero, const Value& weights,
                           const Value& zero) {
-  const int64_t depth = product_of(dims(weights, 1)).known();
-  const DType dtype = depth != dynamic && depth <= max_exact_depth ? f32 : f64;
   const Value per_filter = zero ? with_trailing(zero, rank_of(weights) - 1) : zero;
   return cast(
-      convert_as("Conv", op, {centered(x, x_zero, dtype), centered(weights, per_filter, dtype)})[0],
+      convert_as("Conv", op, {centered(x, x_zero, f64), centered(weights, per_filter, f64)})[0],
       i32);
 }
 

@@ -1,0 +1,134 @@
+#!/usr/bin/env python3
+"""Times weft beside ONNX Runtime and OpenVINO on the same .onnx files, after checking its answers.
+
+They take turns. A speed-up is the faster peer's time over weft's: the median over the rounds.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import geometric_mean, median
+
+os.environ |= {
+    "ORT_DISABLE_TELEMETRY": "1",
+    "OPENVINO_TELEMETRY_OPTOUT": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+
+import numpy as np
+import onnxruntime
+import openvino
+from published import MODELS, Feeds
+
+ROUNDS, SECONDS = 5, 1.0
+Timer = Callable[[], float]
+
+
+def median_ms(step: Callable[[], object]) -> float:
+    step()
+    times: list[float] = []
+    while sum(times) < SECONDS:
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    return 1e3 * median(times)
+
+
+def weft_flags(path: Path, feeds: Feeds, folder: Path) -> list[str]:
+    flags = [str(path)]
+    for name, value in feeds.items():
+        np.save(folder / f"{name}.npy", value)
+        flags += ["--input", f"{name}={folder}/{name}.npy"]
+    return flags
+
+
+def report_of(*command: object) -> dict[str, float]:
+    return json.loads(subprocess.check_output([str(word) for word in command]))
+
+
+def timers_for(
+    path: Path, feeds: Feeds, folder: Path, options: argparse.Namespace
+) -> dict[str, Timer]:
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = options.threads
+    session = onnxruntime.InferenceSession(path, settings)
+    hints = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": options.threads}
+    request = openvino.Core().compile_model(path, "CPU", hints).create_infer_request()
+    flags = [*weft_flags(path, feeds, folder), "--threads", str(options.threads)]
+    subprocess.run([options.weft, "run", *flags, "--out-dir", folder / "out"], check=True)
+    got, want = np.load(folder / "out/0.npy"), session.run(None, feeds)[0]
+    # One activation that rounds the other way changes all that follows it in a quantised model.
+    allowed = 0.1 if "int8" in folder.name else 1e-3
+    if got.shape != want.shape or not np.linalg.norm(got - want) <= allowed * np.linalg.norm(want):
+        raise ValueError(f"weft's answer for {folder.name} differs from ONNX Runtime's")
+    return {
+        "onnxruntime": lambda: median_ms(lambda: session.run(None, feeds)),
+        "openvino": lambda: median_ms(
+            lambda: request.infer(feeds, share_inputs=True, share_outputs=True)
+        ),
+        "weft": lambda: report_of(options.weft, "bench", *flags, "--seconds", SECONDS, "--json")[
+            "median_ms"
+        ],
+    }
+
+
+def in_turns(name: str, timers: dict[str, Timer]) -> float:
+    """Prints each one's time, and gives the speed-up."""
+    rounds: dict[str, list[float]] = {who: [] for who in timers}
+    for _ in range(ROUNDS):
+        for who, timer in timers.items():
+            time.sleep(0.25)  # For the last one's threads to stop spinning.
+            rounds[who].append(timer())
+    times = "".join(f"  {who} {median(each):7.4g} ms" for who, each in rounds.items())
+    ours, theirs = rounds.pop("weft"), min(rounds.values(), key=median)
+    speedup = median(peer / own for peer, own in zip(theirs, ours, strict=True))
+    print(f"{name:16}{times}{speedup:7.2f}x", flush=True)
+    return speedup
+
+
+def compare_opening(path: Path, feeds: Feeds, folder: Path, weft: str) -> None:
+    commands: dict[str, list[object]] = {
+        "onnxruntime": [sys.executable, Path(__file__).with_name("first_answer.py"), path, folder],
+        "weft": [weft, "bench", *weft_flags(path, feeds, folder), "--seconds", 0, "--json"],
+    }
+    runs = [{who: report_of(*command) for who, command in commands.items()} for _ in range(ROUNDS)]
+    for who in commands:
+        first, peak = (
+            median(run[who][key] for run in runs) for key in ("first_ms", "peak_rss_mib")
+        )
+        print(f"{'':16}  {who} first answer {first:.0f} ms, peak {peak:.0f} MiB", flush=True)
+
+
+def parse_options(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--weft", required=True, help="the weft program")
+    parser.add_argument("--match", default="", help="only models whose name matches")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/weft-peers/onnx")
+    return parser.parse_args()
+
+
+def main() -> None:
+    options, speedups = parse_options(__doc__), []
+    for name, make in MODELS.items():
+        if not re.search(options.match, name):
+            continue
+        folder = options.cache / name
+        folder.mkdir(parents=True, exist_ok=True)
+        path, feeds = make(folder)
+        speedup = in_turns(name, timers_for(path, feeds, folder, options))
+        if "int8" not in name:
+            speedups.append(speedup)
+        compare_opening(path, feeds, folder, options.weft)
+    if speedups:
+        print(f"float32: geometric mean {geometric_mean(speedups):.2f}, lowest {min(speedups):.2f}")
+
+
+if __name__ == "__main__":
+    main()
