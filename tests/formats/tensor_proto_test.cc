@@ -57,7 +57,7 @@ TEST_CASE("bad tensors are refused before anything is allocated") {
   CHECK_THROWS_WITH(parsed("DT_FLOAT", 1LL << 40, "tensor_content: 'abcd'"), Contains("but has 4"));
   CHECK_THROWS_WITH(parsed("DT_FLOAT", 1, "float_val: [1, 2]"), Contains("has 2 values"));
   CHECK_THROWS_WITH(parsed("DT_FLOAT", -1, ""), Contains("needs every size"));
-  CHECK_THROWS_WITH(parsed("DT_QINT8", 1, ""), Contains("DT_QINT8"));
+  CHECK_THROWS_WITH(parsed("DT_INT4", 1, ""), Contains("DT_INT4"));
   CHECK_THROWS_WITH(parsed("DT_COMPLEX64", 2, "scomplex_val: [1, 2, 3]"), Contains("make pairs"));
   CHECK_THROWS_WITH(parsed("DT_VARIANT", 1, ""), Contains("UNIMPLEMENTED"));
 }

@@ -73,7 +73,7 @@ TEST_CASE("what weft cannot run is a defect of the node") {
   const auto [text, message] = GENERATE(table<std::string, std::string>({
       {node_text("n", "Imaginary", {"x"}), "UNIMPLEMENTED: weft has no such op"},
       {node_text("n", "_Recv", {}, attr_text("key", "i: 0")), "no such op"},
-      {placeholder_text("n", "DT_QINT8"), "UNIMPLEMENTED: the attribute dtype: weft does not"},
+      {placeholder_text("n", "DT_INT4"), "UNIMPLEMENTED: the attribute dtype: weft does not"},
       {node_text("n", "Identity", {"x", "x"}), "takes 1 inputs, got 2"},
       {node_text("n", "Identity", {"x"}, attr_text("T", "i: 1")), "must be of kind type"},
       {const_text("n", "tensor_content: 'abc'"), "needs 4 bytes, but has 3"},

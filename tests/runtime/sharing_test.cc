@@ -66,6 +66,17 @@ TEST_CASE("a constant that is held packed is whole for whoever else reads it") {
   CHECK(identical(apply({row})[0], first));
 }
 
+TEST_CASE("so is a channels-first kernel, which is transposed before it is packed") {
+  Graph g;
+  const Tensor start = Session(g).run({.fetches = {random_uniform(g, {40, 33, 3, 3})}})[0];
+  const int64_t size = GENERATE(3, 40);
+  const Value w = g.constant(start), x = g.input("x", f32, {1, size, size, 33});
+  const Step apply =
+      Session(g, {.device = "cpu"}).prepare({{x}, {conv2d(x, transpose(w, {2, 3, 1, 0}))}});
+  apply({Tensor(f32, x.shape())});
+  CHECK(identical(Session(g).run({.fetches = {w}})[0], start));
+}
+
 TEST_CASE("sessions that share a packed weight do not share its updates") {
   Graph g;
   const Variable w = g.variable("w", {131, 131}, init::ones());

@@ -8,7 +8,6 @@
 
 #include "core/stored_value.h"
 #include "graph/build/builder.h"
-#include "graph/ir/hints.h"
 #include "import/onnx/scope.h"
 
 namespace weft::onnx {
@@ -63,13 +62,11 @@ Value named_node(GraphState& graph, std::string_view name, const char* op, const
 }
 
 Variable add_variable(GraphState& graph, const std::string& name, const Tensor& value) {
-  Node* const handle =
-      GraphAccess::node(named_node(graph, name + "/variable", "VarHandleOp", {},
-                                   {{"dtype", value.dtype()}, {"shape", value.shape()}}));
+  Node* const handle = GraphAccess::node(named_node(
+      graph, name, "VarHandleOp", {}, {{"dtype", value.dtype()}, {"shape", value.shape()}}));
   set_attr(handle->attrs, "shared_name", handle->name);
-  set_attr(handle->attrs, variable_name_hint, name);
   return GraphAccess::variable(
-      graph.variables.emplace_back(VariableRecord{.name = name, .handle = handle}));
+      graph.variables.emplace_back(VariableRecord{.name = handle->name, .handle = handle}));
 }
 
 Item add_input(GraphState& graph, const wire::ValueInfo& input, const Value& fallback) {

@@ -36,15 +36,42 @@ bool is_permutation(const View& view, const Buffer& buffer) {
   return count * size_of(view.dtype) == buffer.bytes;
 }
 
+// Puts elements that lie in a row back where the view has them.
+void spread_to(const View& view, const std::byte* elements, std::byte* buffer) {
+  const auto bytes = int64_t(size_of(view.dtype));
+  Dims index(view.dims.size());
+  for (int64_t left = view.count(), offset = view.offset; left > 0; --left, elements += bytes) {
+    std::copy_n(elements, bytes, buffer + offset * bytes);
+    for (std::size_t axis = index.size(); axis-- > 0; index[axis] = 0) {
+      offset += view.strides[axis];
+      if (++index[axis] < view.dims[axis]) break;
+      offset -= view.strides[axis] * view.dims[axis];
+    }
+  }
+}
+
+// For one operation, perhaps after a transposition, such as a channels-first kernel needs.
 SteadyWork::Undo undo_of(const Program& program) {
-  const Instruction& first = program.instructions[0];
-  const auto* native = std::get_if<Native>(&first.primitive);
-  if (program.instructions.size() != 1 || !native || !native->operation->undo) return {};
-  const Buffer& source = program.buffers[first.operands[0].buffer];
-  if (source.kind != Buffer::Kind::input || source.bytes < StoredValue::min_bytes ||
-      !is_permutation(first.operands[0], source))
+  const Instruction &first = program.instructions[0], &last = program.instructions.back();
+  const auto* native = std::get_if<Native>(&last.primitive);
+  if (program.instructions.size() > 2 || !native || !native->operation->undo ||
+      first.operands.size() != 1)
     return {};
-  return std::bind_front(native->operation->undo, first.operands[0]);
+  const View &whole = first.operands[0], &operand = last.operands[0];
+  const Buffer& source = program.buffers[whole.buffer];
+  if (source.kind != Buffer::Kind::input || source.bytes < StoredValue::min_bytes ||
+      !is_permutation(whole, source))
+    return {};
+  const SteadyWork::Undo undo = std::bind_front(native->operation->undo, operand);
+  if (&first == &last) return undo;
+  if (!std::holds_alternative<Copy>(first.primitive) || !program.is_whole(first.results[0]) ||
+      !is_permutation(operand, source))
+    return {};
+  return [undo, whole](const std::byte* result, std::byte* input) {
+    const Tensor transposed = uninitialized(whole.dtype, {whole.count()});
+    undo(result, transposed.bytes().data());
+    spread_to(whole, transposed.bytes().data(), input);
+  };
 }
 
 Tensors constants_in(const Program& program) {

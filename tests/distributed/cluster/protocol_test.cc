@@ -71,7 +71,7 @@ TEST_CASE("a malformed stream is an error") {
       {"tensors { dtype: DT_FLOAT dims: -1 }", "needs every size"},
       {"tensors { dtype: DT_FLOAT dims: 1000000000000 }", "RESOURCE_EXHAUSTED"},
       {"tensors { dtype: DT_RESOURCE }", "cannot carry"},
-      {"tensors { dtype: DT_QINT8 }", "UNIMPLEMENTED"},
+      {"tensors { dtype: DT_INT4 }", "UNIMPLEMENTED"},
       {"tensors { dtype: DT_STRING dims: 1000000000 string_bytes: 8 }", "too few bytes"},
       {"tensors { dtype: DT_STRING string_bytes: 9 }", "longer than its tensor"},
   }));

@@ -154,6 +154,18 @@ TEST_CASE_METHOD(Opener, "chosen initialisers are trained, and saved in either f
                     Contains("opened from an ONNX file"));
 }
 
+TEST_CASE_METHOD(Opener, "an optimiser keeps state for an initialiser of any name") {
+  const Model model =
+      open(initializer("onnx::MatMul_7", {2}, "floats: [1, 2]") + output("onnx::MatMul_7"),
+           {.trainable = {"*"}});
+  CHECK(model.graph().variables().at(0).name() == "onnx__MatMul_7");
+  const Effect update =
+      Adam({.learning_rate = 0.5}).minimize(sum(model.signature().output("onnx::MatMul_7")));
+  model.session().prepare({.effects = {update}})({});
+  CHECK_THAT(numbers_in(model({}).at("onnx::MatMul_7")),
+             Catch::Approx(Numbers{0.5, 1.5}).margin(1e-4));
+}
+
 TEST_CASE_METHOD(Opener, "a pattern leaves out what is not learned, and a wrong name is an error") {
   std::string graph = input("x", {1, 2}) + initializer("half", {}, "floats: 0.5") + output("y");
   for (const char* name : {"scale", "shift", "mean", "variance"})
