@@ -12,7 +12,7 @@ namespace weft::cpu {
 namespace {
 
 // A block of A then fills about half of a small second-level cache.
-constexpr int64_t max_block_depth = 320;
+constexpr int64_t max_block_depth = 384;
 // Several at once read B along its rows.
 constexpr int64_t packed_columns_at_once = 64;
 

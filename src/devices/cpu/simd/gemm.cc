@@ -17,10 +17,6 @@ namespace weft::cpu::HWY_NAMESPACE {
 
 // With AVX-512's 32 registers, 24 accumulate; with 16, 12 do.
 constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
-// Only a step of 24 products has time to spare for a prefetch.
-constexpr bool fetches_in_loop = panel_vectors == 4;
-// The most that a narrower tile asks for before it starts.
-constexpr int64_t max_burst_bytes = 4096;
 // A single row needs this many sums under way to hide the latency of each.
 constexpr int row_vectors = 8;
 // So does a single column of vectors, and each row takes one of the few registers for addresses.
@@ -106,7 +102,7 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
   const int64_t* const end = block.depth_offsets + block.depth;
 #pragma GCC unroll 2
   for (const int64_t* offset = block.depth_offsets; offset != end; ++offset, b += b_stride) {
-    if constexpr (fetches_in_loop && rows > 1 && rows <= gemm_tile_rows) {
+    if constexpr (rows > 1 && rows <= gemm_tile_rows) {
       __builtin_prefetch(lookahead.next, 0, 2);
       lookahead.next += lookahead.step;
     }
@@ -222,10 +218,6 @@ void multiply_panel(const GemmBlock& block, int64_t column, const char* next) {
   const int64_t fetched = block.depth * lookahead.step;
   const int64_t least = block.rows / tiles, longer = block.rows % tiles;
   for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
-    if constexpr (!fetches_in_loop) {
-      for (int64_t i = 0; i < std::min(fetched, max_burst_bytes); i += 64)
-        __builtin_prefetch(lookahead.next + i, 0, 2);
-    }
     const int rows = static_cast<int>(least + (tile < longer));
     if (count >= vectors * lanes<T>) {
       multiply_rows<Element, vectors>(block, row, column, rows, lookahead);
