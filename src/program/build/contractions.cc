@@ -86,7 +86,8 @@ Prim matmul(Prim a, Prim b) {
   b = cast(b, dtype);
 
   const int64_t rows = shape.count() / n;
-  if (product(b_batch) == 1 && reshaped(program.view(a), {rows, k})) {
+  // With many columns, one large product repays a copy of rows that lie apart.
+  if (product(b_batch) == 1 && (n >= 128 || reshaped(program.view(a), {rows, k}))) {
     const Prims operands{reshape(a, {rows, k}), reshape(b, {k, n})};
     return narrowed(reshape(program.emit(Matmul(), operands, dtype, {rows, n}), shape), declared);
   }

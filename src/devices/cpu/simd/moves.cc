@@ -50,11 +50,45 @@ HWY_INLINE void fill_rows(Tag tag, const Move<T>& move) {
   }
 }
 
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+// Moves across the halves of a vector are slow, so here the loads make those.
+template <class Tag, class T>
+HWY_INLINE void transpose_by_halves(Tag tag, const T* from, int64_t from_stride, T* to,
+                                    int64_t to_stride) {
+  const hn::Half<Tag> half;
+  const hn::RepartitionToWide<Tag> wide;
+#pragma GCC unroll 2
+  for (int side = 0; side < 8; side += 4) {
+    hn::Vec<decltype(wide)> low[2], high[2];
+    const auto line = [&](int i) HWY_ATTR {
+      return hn::Combine(tag, hn::LoadU(half, from + (i + 4) * from_stride + side),
+                         hn::LoadU(half, from + i * from_stride + side));
+    };
+#pragma GCC unroll 2
+    for (int i = 0; i < 2; ++i) {
+      const auto a = line(2 * i), b = line(2 * i + 1);
+      low[i] = hn::BitCast(wide, hn::InterleaveLower(tag, a, b));
+      high[i] = hn::BitCast(wide, hn::InterleaveUpper(tag, a, b));
+    }
+    for (const auto* pairs : {low, high}) {
+      hn::StoreU(hn::BitCast(tag, hn::InterleaveLower(wide, pairs[0], pairs[1])), tag, to);
+      hn::StoreU(hn::BitCast(tag, hn::InterleaveUpper(wide, pairs[0], pairs[1])), tag,
+                 to + to_stride);
+      to += 2 * to_stride;
+    }
+  }
+}
+#endif
+
 // Unzipping all of a square, once for each bit of a lane's number, transposes it.
 template <class Tag, class T>
 HWY_INLINE void transpose_square(Tag tag, const T* from, int64_t from_stride, T* to,
                                  int64_t to_stride) {
   constexpr int n = hn::MaxLanes(Tag());
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  if constexpr (n == 8 && sizeof(T) == 4)
+    return transpose_by_halves(tag, from, from_stride, to, to_stride);
+#endif
   hn::Vec<Tag> lines[n], next[n];
 #pragma GCC unroll 16
   for (int i = 0; i < n; ++i, from += from_stride) lines[i] = hn::LoadU(tag, from);
