@@ -32,7 +32,7 @@ const Node* broken_source(const Value& value) {
 
 Item constant_item(const Graph& graph, const wire::Tensor& message, const Tensor& elements) {
   const ElementType& type = element_type(message.element_type());
-  return {constant(graph, as_weight(elements)), type.narrow_bits ? &type : nullptr};
+  return {constant(graph, elements), type.narrow_bits ? &type : nullptr};
 }
 
 }  // namespace
@@ -79,7 +79,9 @@ void Scope::add_graph(const wire::Graph& graph) {
   const auto add_constant = [&](const wire::Tensor& message, const auto& whole) {
     if (defines(message.name())) return;
     try {
-      define(message.name(), constant_item(conversion_.graph, message, to_tensor(whole)));
+      Tensor& elements = conversion_.initializers[&message];
+      if (!elements) elements = as_weight(to_tensor(whole));
+      define(message.name(), constant_item(conversion_.graph, message, elements));
     } catch (const Error& error) {
       fail(error.code(), "the tensor ", quote(message.name()), ": ", error.message());
     }

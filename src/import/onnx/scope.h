@@ -13,6 +13,7 @@ struct Conversion {
   const Library& library;
   KnownInts known_ints;
   // Loops are converted more than once, to find their variables' shapes.
+  std::map<const wire::Tensor*, Tensor> initializers;
   int64_t nodes_left = 4 * max_nodes;
 };
 
