@@ -34,6 +34,11 @@ struct Settings {
     return bias + alpha * nearby(x * x);
   }
 
+  // A norm that is sure to be positive needs none of pow's care.
+  Prim shrinkage(Prim norm) const {
+    return bias > 0 && alpha >= 0 && beta != 0 ? exp(log(norm) * -beta) : map(Fn::pow, norm, -beta);
+  }
+
   int64_t radius;
   double bias, alpha, beta;
 };
@@ -69,7 +74,7 @@ constexpr OpDef table[] = {
         },
         .lower = [](Lowering& op) -> Prims {
           const Settings s(op);
-          return {op.in(0) * map(Fn::pow, s.norm(op.in(0)), -s.beta)};
+          return {op.in(0) * s.shrinkage(s.norm(op.in(0)))};
         },
     },
     {
@@ -80,8 +85,7 @@ constexpr OpDef table[] = {
         .lower = [](Lowering& op) -> Prims {
           const Settings s(op);
           const Prim g = op.in(0), x = op.in(1), norm = s.norm(x);
-          return {g * map(Fn::pow, norm, -s.beta) -
-                  2 * s.alpha * s.beta * x * s.nearby(g * op.in(2) / norm)};
+          return {g * s.shrinkage(norm) - 2 * s.alpha * s.beta * x * s.nearby(g * op.in(2) / norm)};
         },
     },
 };

@@ -55,6 +55,12 @@ TEST_CASE("every cast gives what a tensor's own does") {
       }
     }
   }
+  // Integers that no f64 holds round to the nearest, and ties to even.
+  Dims odd{INT64_MIN, INT64_MAX};
+  for (int64_t i = -20; i <= 20; ++i)
+    odd.insert(odd.end(), {(int64_t{1} << 54) + i, i - (int64_t{3} << 53)});
+  CHECK(identical(computed({Tensor::of(odd)}, [](const Prims& in) { return cast(in[0], f64); }),
+                  Tensor::of(odd).cast(f64)));
   for (const DType narrow : {f16, bf16}) {
     const Tensor nans = Tensor::of(std::vector<float>(40, NAN));
     const Tensor y = computed({nans}, [&](const Prims& in) { return cast(in[0], narrow); });

@@ -39,12 +39,27 @@ void to_bool(const void* from, void* to, int64_t count) {
 // By way of i32, which vectors have instructions for, unless some value is too large.
 template <class From, class To>
 void truncate(const void* from, void* to, int64_t count) {
-  const From* in = static_cast<const From*>(from);
-  int32_t too_large = 0;
+  // Short runs keep reading and writing side by side.
+  constexpr int64_t run = 128;
+  for (int64_t first = 0; first < count; first += run) {
+    const From* in = static_cast<const From*>(from) + first;
+    To* out = static_cast<To*>(to) + first;
+    const int64_t length = std::min(run, count - first);
+    int32_t too_large = 0;
 #pragma omp simd reduction(| : too_large)
-  for (int64_t i = 0; i < count; ++i) too_large |= !(std::abs(in[i]) < From(0x1p31));
-  if (too_large) return converter(dtype_of<From>, dtype_of<To>)(from, to, count);
-  convert_each<From, To>(from, to, count, [](From x) HWY_ATTR { return To(int32_t(x)); });
+    for (int64_t i = 0; i < length; ++i) too_large |= !(std::abs(in[i]) < From(0x1p31));
+    if (too_large) return converter(dtype_of<From>, dtype_of<To>)(in, out, count - first);
+    convert_each<From, To>(in, out, length, [](From x) HWY_ATTR { return To(int32_t(x)); });
+  }
+}
+
+// AVX2 has no instruction for it. Each half is exact in a mantissa, so only their sum rounds.
+void widen_i64_by_halves(const void* from, void* to, int64_t count) {
+  convert_each<std::uint64_t, double>(from, to, count, [](std::uint64_t x) HWY_ATTR {
+    const auto high = std::bit_cast<double>((x >> 32) ^ 0x4530000080000000);
+    const auto low = std::bit_cast<double>((x & 0xFFFFFFFF) | 0x4330000000000000);
+    return high - (0x1p84 + 0x1p63 + 0x1p52) + low;
+  });
 }
 
 void widen_bf16(const void* from, void* to, int64_t count) {
@@ -105,6 +120,7 @@ constexpr Converter cast_of() {
 Converter find_cast(DType from, DType to) {
   if (from == f32 && is_narrow_float(to)) return to == f16 ? narrow_to_f16 : narrow_to_bf16;
   if (to == f32 && is_narrow_float(from)) return from == f16 ? widen_f16 : widen_bf16;
+  if (from == i64 && to == f64 && HWY_TARGET == HWY_AVX2) return widen_i64_by_halves;
   return visit_plain(from, [to]<class From>(From) {
     return visit_plain(to, []<class To>(To) {
       constexpr Converter cast = cast_of<From, To>();

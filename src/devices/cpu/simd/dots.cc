@@ -22,8 +22,10 @@ HWY_INLINE void dot_lines(const T* one, const T* others, int64_t stride, int64_t
   constexpr int64_t lanes = hn::MaxLanes(tag);
   const int64_t even = depth / lanes * lanes, block = 128 * lanes;
   hn::Vec<decltype(tag)> totals[count], sums[count];
+#pragma GCC unroll 4
   for (auto& total : totals) total = hn::Zero(tag);
   for (int64_t first = 0; first < even; first += block) {
+#pragma GCC unroll 4
     for (auto& sum : sums) sum = hn::Zero(tag);
     for (int64_t k = first, end = std::min(first + block, even); k < end; k += lanes) {
       const auto factor = hn::LoadU(tag, one + k);
@@ -45,9 +47,11 @@ HWY_INLINE void dot_lines(const T* one, const T* others, int64_t stride, int64_t
     }
   }
   constexpr int together = HWY_MIN(count, lanes);
+#pragma GCC unroll 4
   for (int first = 0; first < count; first += together) {
     T each[lanes];
     hn::StoreU(each_combined<Fn::add, together>(tag, totals + first), tag, each);
+#pragma GCC unroll 4
     for (int i = 0; i < together; ++i) out[(first + i) * out_stride] = each[i];
   }
 }

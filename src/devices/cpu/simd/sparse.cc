@@ -44,6 +44,7 @@ HWY_INLINE void multiply_columns(Tag tag, const Matrix<T>& a, int64_t row, Lines
   const int64_t lanes = hn::Lanes(tag), end = a.ends[row];
   for (; done + vectors * lanes <= count; done += vectors * lanes) {
     hn::Vec<Tag> sums[vectors];
+#pragma GCC unroll 8
     for (auto& sum : sums) sum = hn::Zero(tag);
     for (int64_t entry = a.starts[row]; entry < end; ++entry) {
       const T* line = line_of(a.columns[entry]) + done;
