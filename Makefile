@@ -70,8 +70,8 @@ bench: all $(VENV)/tensorflow $(VENV)/peers
 	$(VENV)/bin/python bench/peers.py --weft $(BUILD)/bin/weft --workloads bench/odd_workloads.py $(BENCH_FLAGS)
 	$(VENV)/bin/python bench/ops/op_speed.py --weft $(BUILD)/bin/weft
 	$(MAKE) VENV=$(VENV)/onnx $(VENV)/onnx/onnx $(VENV)/onnx/onnx_peers
-	$(VENV)/onnx/bin/python bench/onnx/speed.py --weft $(BUILD)/bin/weft
-	$(VENV)/onnx/bin/python bench/onnx/tuning.py --weft $(BUILD)/bin/weft
+	$(VENV)/onnx/bin/python bench/onnx_models/speed.py --weft $(BUILD)/bin/weft
+	$(VENV)/onnx/bin/python bench/onnx_models/tuning.py --weft $(BUILD)/bin/weft
 	$(VENV)/bin/python bench/jobs.py --weft $(BUILD)/bin/weft
 	$(VENV)/bin/python bench/overheads.py --weft $(BUILD)/bin/weft
 	$(VENV)/bin/python bench/cold.py --weft $(BUILD)/bin/weft

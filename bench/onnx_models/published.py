@@ -40,7 +40,7 @@ class FirstOutput(torch.nn.Module):
 
     def forward(self, *values: torch.Tensor) -> torch.Tensor:
         if isinstance(self.model, transformers.PreTrainedModel):
-            return self.model(**dict(zip(self.names, values)))[0]
+            return self.model(**dict(zip(self.names, values, strict=True)))[0]
         return self.model(*values)
 
 
