@@ -76,7 +76,7 @@ int likeliest_class(const T* logits, int classes) {
   for (int lane = 1; lane < lanes; ++lane) greatest = greater(greatest, so_far[lane]);
 
   // Backwards and without branches, which random places would make the processor guess wrongly.
-  using Places = decltype(so_far == so_far);
+  using Places = decltype(so_far == greatest);
   Places places = Places{} + (classes - lanes), found = Places{} + (classes - 1);
   for (int lane = 0; lane < lanes; ++lane) places[lane] += lane;
   int c = classes - lanes;
