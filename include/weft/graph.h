@@ -30,6 +30,8 @@ struct VariableOptions {
   // If not 0, a number that rises as layers are constructed. With it, a restore can tell apart
   // those that have only a suffix between their names.
   std::uint64_t layer_number = 0;
+  // Whether the name is the whole of it, whatever scope is open. It must then be free.
+  bool has_full_name = false;
 };
 
 // A dataflow graph. Building it computes nothing; a Session runs it. Copies are handles to the
@@ -103,7 +105,9 @@ class Variable {
   std::string name() const;
   DType dtype() const;
   const Shape& shape() const;
-  bool trainable() const { return trainable_; }
+  // Whether `minimize` updates it. A change holds for all its handles, and for later calls.
+  bool trainable() const;
+  void set_trainable(bool is_trainable) const;
   Graph graph() const { return handle_.graph(); }
   // What ops such as ResourceGather take, and what a gradient is taken with respect to.
   const Value& handle() const { return handle_; }
@@ -111,6 +115,7 @@ class Variable {
   // A snapshot: later updates do not change it.
   Value read(Location where = here()) const;
   operator Value() const { return read({}); }
+  Value operator[](const Subscript& subscript) const { return read({})[subscript]; }
 
   // Each update is atomic, also between steps that run at once.
   Effect assign(const Operand& value) const;
@@ -122,7 +127,8 @@ class Variable {
  private:
   friend struct GraphAccess;
   Value handle_;
-  bool trainable_ = true;
+  // Its place in Graph::variables.
+  std::size_t number_ = 0;
 };
 
 using Variables = std::vector<Variable>;

@@ -82,6 +82,10 @@ struct RunOptions {
 // A prepared step. Any number of threads may call it at once. It keeps its session's state alive.
 class Step {
  public:
+  // An empty one converts to false, and throws if it is called.
+  Step() = default;
+  explicit operator bool() const { return state_ != nullptr; }
+
   // Takes a tensor for each feed, and returns one for each fetch, which is the caller's own.
   // The first call with new shapes compiles the parts of the step that they change.
   Tensors operator()(std::span<const Tensor> feeds = {}, const RunOptions& options = {}) const;

@@ -18,6 +18,7 @@ struct GraphAccess;
 namespace weft {
 
 class Graph;
+class Subscript;
 struct Node;
 
 // One output of one node: a tensor that a session can compute. A cheap handle, which keeps its
@@ -33,6 +34,8 @@ class Value {
   // "node" for a node's first output, otherwise such as "node:1".
   std::string name() const;
   Graph graph() const;
+  // As NumPy's. See weft/ops/indexing.h.
+  Value operator[](const Subscript& subscript) const;
 
  private:
   friend struct GraphAccess;

@@ -87,6 +87,7 @@ struct GraphAccess {
   static Node* node(const Effect& effect);
   static Value value(Output output);
   static Effect effect(Node* node);
+  // The record must be its graph's own, and no copy.
   static Variable variable(const VariableRecord& record);
   // Puts `settings` in force until the guard ends.
   static Graph::Guard guard(GraphState& state, NodeSettings settings);

@@ -15,7 +15,7 @@ Graph::Guard GraphAccess::guard(GraphState& state, NodeSettings settings) {
 Variable GraphAccess::variable(const VariableRecord& record) {
   Variable variable;
   variable.handle_ = value({record.handle, 0});
-  variable.trainable_ = record.trainable;
+  variable.number_ = &record - state(variable.graph()).variables.data();
   return variable;
 }
 

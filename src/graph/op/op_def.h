@@ -11,6 +11,8 @@
 namespace weft {
 
 class Backward;
+class Batching;
+class Forward;
 class HostCall;
 class Inference;
 class Lowering;
@@ -57,6 +59,10 @@ struct OpDef {
   // The gradient of each input. Values that are empty or left off the end stand for zeros.
   // An op with float inputs that has none says `no_gradient`.
   Values (*gradient)(const Backward& op) = nullptr;
+  // For forward mode, the tangent of each output. Without it, they are derived from `gradient`.
+  Values (*tangent)(const Forward& op) = nullptr;
+  // For vmap, the outputs for a whole batch of inputs. Without it, the op runs in a loop.
+  Values (*batch)(const Batching& op) = nullptr;
 
   // The outputs as primitives, for any device. They are cast to the outputs' dtypes, and must have
   // the shapes that `shape` gave.

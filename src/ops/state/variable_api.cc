@@ -112,6 +112,16 @@ std::string Variable::name() const {
   return hint && kind_of(*hint) == AttrKind::string ? attr_as<std::string>(*hint) : node.name;
 }
 
+bool Variable::trainable() const {
+  return GraphAccess::state(graph()).variables[number_].trainable;
+}
+
+void Variable::set_trainable(bool is_trainable) const {
+  require(!is_trainable || is_differentiable(dtype()), "variable ", quote(name()), " holds ",
+          dtype(), ", which cannot be trained");
+  GraphAccess::state(graph()).variables[number_].trainable = is_trainable;
+}
+
 DType Variable::dtype() const { return content_of(handle_).dtype; }
 
 const Shape& Variable::shape() const { return content_of(handle_).shape; }
