@@ -200,11 +200,19 @@ Values backward_gradient(const Backward& op) {
 }
 
 constexpr OpDef forward_op(std::string_view schema) {
-  return {schema, forward_shape, forward_shape, forward_gradient, lower_forward};
+  return {.schema = schema,
+          .shape = forward_shape,
+          .partial_shape = forward_shape,
+          .gradient = forward_gradient,
+          .lower = lower_forward};
 }
 
 constexpr OpDef backward_op(std::string_view schema) {
-  return {schema, backward_shape, backward_shape, backward_gradient, lower_backward};
+  return {.schema = schema,
+          .shape = backward_shape,
+          .partial_shape = backward_shape,
+          .gradient = backward_gradient,
+          .lower = lower_backward};
 }
 
 Values global_normalization_gradient(const Backward& op) {

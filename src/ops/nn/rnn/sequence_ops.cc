@@ -234,7 +234,11 @@ constexpr OpDef forward_op(std::string_view schema) {
 }
 
 constexpr OpDef backward_op(std::string_view schema) {
-  return {schema, backward_shape, backward_shape, backward_gradient, lower_backward};
+  return {.schema = schema,
+          .shape = backward_shape,
+          .partial_shape = backward_shape,
+          .gradient = backward_gradient,
+          .lower = lower_backward};
 }
 
 #define INPUTS "(input: T, input_h: T, input_c: T, params: T"
