@@ -19,7 +19,7 @@ ORDERS = {
         "cli",
     ],
     "program": ["ir", "passes", "build"],
-    "graph": ["ir", "op state", "build", "autodiff"],
+    "graph": ["ir", "op state", "build", "attention", "autodiff"],
     "runtime": [
         "environment",
         "lower",

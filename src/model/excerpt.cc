@@ -202,7 +202,8 @@ void flatten(Excerpt& excerpt) {
   excerpt.graph = sibling_graph(excerpt.graph);
   GraphState& graph = GraphAccess::state(excerpt.graph);
   std::size_t node_count = 0;
-  const std::shared_ptr<Function> flat = inline_calls(cutout, nullptr, graph.registry, node_count);
+  const std::shared_ptr<Function> flat =
+      inline_calls(cutout, nullptr, graph.registry, node_count, is_attention_call);
   for (Node& node : flat->nodes) {
     for (Output& input : node.inputs) input.node = &graph.main.nodes[input.node->id];
     for (Node*& input : node.control_inputs) input = &graph.main.nodes[input->id];

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "graph/ir/recomputation.h"
 #include "graph/op/blame.h"
 #include "transforms/open_calls.h"
 
@@ -44,8 +45,9 @@ enum class Wait { results_and_effects, effects };
 
 class Inliner {
  public:
-  Inliner(const Registry& registry, std::size_t& node_count, Wait wait)
-      : registry_(registry), node_count_(node_count), wait_(wait) {}
+  Inliner(const Registry& registry, std::size_t& node_count, Wait wait,
+          bool (*stays)(const Node&) = nullptr)
+      : registry_(registry), node_count_(node_count), wait_(wait), stays_(stays) {}
 
   std::shared_ptr<Function> run(const Cutout& cutout, const Node* caller) {
     std::vector<Output> arguments;
@@ -122,7 +124,7 @@ class Inliner {
       if (gate && std::ranges::all_of(original->inputs, is_parameter))
         node.control_inputs.push_back(gate);
       if (caller) inherit(node, *caller);
-      if (node.op && node.op->def.role == Role::call && !node.defect) {
+      if (node.op && node.op->def.role == Role::call && !node.defect && !(stays_ && stays_(node))) {
         expand_call(*original, node, copies, depth + 1);
       } else {
         copies.nodes[original] = add(std::move(node));
@@ -138,6 +140,14 @@ class Inliner {
     node.name = cat(caller.name, '/', node.name);
     if (node.device.empty()) node.device = caller.device;
     if (!node.where.file) node.where = caller.where;
+    if (const Attr* pass = find_attr(caller.attrs, backward_hint))
+      set_attr(node.attrs, backward_hint, *pass);
+    // Each call of a function has blocks of its own.
+    if (const std::string_view block = recomputed_block_of(node); !block.empty()) {
+      set_attr(node.attrs, recomputed_block_hint, cat(caller.name, '/', block));
+    } else if (const Attr* outer = find_attr(caller.attrs, recomputed_block_hint)) {
+      set_attr(node.attrs, recomputed_block_hint, *outer);
+    }
   }
 
   void expand_call(const Node& original, const Node& call, Copies& copies, int depth) {
@@ -174,6 +184,7 @@ class Inliner {
   const Registry& registry_;
   std::size_t& node_count_;
   Wait wait_;
+  bool (*stays_)(const Node&);
   std::shared_ptr<Function> function_ = std::make_shared<Function>();
   std::vector<bool> may_be_dead_;
 };
@@ -205,8 +216,9 @@ void check_call(const Function& function, std::span<const Output> arguments,
 }
 
 std::shared_ptr<Function> inline_calls(const Cutout& cutout, const Node* caller,
-                                       const Registry& registry, std::size_t& node_count) {
-  return Inliner(registry, node_count, Wait::results_and_effects).run(cutout, caller);
+                                       const Registry& registry, std::size_t& node_count,
+                                       bool (*stays)(const Node&)) {
+  return Inliner(registry, node_count, Wait::results_and_effects, stays).run(cutout, caller);
 }
 
 std::shared_ptr<Function> inside_of(const Node& call, const Registry& registry) {

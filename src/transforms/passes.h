@@ -33,9 +33,16 @@ std::vector<const Node*> needed_nodes(const Cutout& cutout);
 void require_within_node_limit(const Cutout& cutout);
 
 // Copies the cutout, with each call replaced by its function's nodes. `caller`, if any, lends its
-// name and device to the nodes. `node_count` is the step's total so far.
+// name and device to the nodes. `node_count` is the step's total so far. Calls that `stays` accepts
+// are copied as they are.
 std::shared_ptr<Function> inline_calls(const Cutout& cutout, const Node* caller,
-                                       const Registry& registry, std::size_t& node_count);
+                                       const Registry& registry, std::size_t& node_count,
+                                       bool (*stays)(const Node& call) = nullptr);
+
+// Whether `fuse_attention` would replace the call.
+bool is_attention_call(const Node& node);
+// Puts one op in place of each attention, and of each one's gradient. `prune` must follow.
+std::shared_ptr<Function> fuse_attention(Function&& function, const Registry& registry);
 
 // Throws unless `function` takes the dtypes of `arguments`, and gives those of `results` if any.
 void check_call(const Function& function, std::span<const Output> arguments,

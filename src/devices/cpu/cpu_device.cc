@@ -34,6 +34,8 @@ class CpuDevice final : public Device {
     return make_executable(std::move(linking), pool_, threads_);
   }
 
+  bool attends() const override { return true; }
+
   DeviceInfo info() const override { return {cat(threads_, threads_ == 1 ? " core" : " cores")}; }
 
  private:

@@ -80,6 +80,7 @@ Kernel compile(const Matmul& matmul, const Site& site);
 Kernel compile(const SparseMatmul& product, const Site& site);
 Kernel compile(const Conv& conv, const Site& site);
 Kernel compile(const Pool& pool, const Site& site);
+Kernel compile(const Attend& attend, const Site& site);
 Kernel compile(const Native& native, const Site& site);
 
 }  // namespace weft::cpu

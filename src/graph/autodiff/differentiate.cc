@@ -5,11 +5,13 @@
 
 #include <algorithm>
 
+#include "graph/autodiff/attention_gradient.h"
 #include "graph/autodiff/liveness.h"
 #include "graph/autodiff/paths.h"
 #include "graph/autodiff/saved_gradient.h"
 #include "graph/build/builder.h"
 #include "graph/build/function_copy.h"
+#include "graph/ir/recomputation.h"
 #include "graph/op/blame.h"
 #include "graph/op/function_signature.h"
 #include "graph/op/resolve.h"
@@ -99,9 +101,11 @@ void fit_to_primal(const Value& gradient, Output primal) {
 
 class ReversePass {
  public:
-  ReversePass(GraphState& graph, const GradientPaths& paths, const GradientPass* outer)
+  ReversePass(GraphState& graph, const GradientPaths& paths, std::span<const Output> starts,
+              const GradientPass* outer)
       : graph_(graph),
         paths_(paths),
+        starts_(starts),
         liveness_(current_function(graph)),
         scope_(graph.names.claim("gradients")) {
     pass_ = outer ? *outer : GradientPass{cat(scope_, '_', graph.main.nodes.size())};
@@ -137,9 +141,12 @@ class ReversePass {
     Values output_gradients;
     for (int i = 0; i < std::ssize(node.outputs); ++i)
       output_gradients.push_back(total({&node, i}));
+    const std::optional<FoundAttention> attention =
+        pass_.spells_attention ? std::nullopt : attention_to_skip(node, paths_, starts_);
+    const std::vector<Output>& sources = attention ? attention->inputs : node.inputs;
     Values inputs;
     std::vector<bool> wanted;
-    for (const Output& input : node.inputs) {
+    for (const Output& input : sources) {
       inputs.push_back(GraphAccess::value(input));
       wanted.push_back(paths_.contains(input));
     }
@@ -150,23 +157,26 @@ class ReversePass {
     PassBackward op(node, std::move(inputs), outputs_of(&node), std::move(output_gradients),
                     wanted);
     const bool is_local = node.owner == &current_function(graph_);
-    op.pass = {pass_.id, pass_.may_repeat || !is_local};
-    Values gradients = input_gradients(op);
+    op.pass = pass_;
+    op.pass.may_repeat |= !is_local;
+    Values gradients =
+        attention ? attention_gradients(*attention, op.dy(), op.pass) : input_gradients(op);
     for (int i = 0; i < std::ssize(gradients); ++i) {
       Value& gradient = gradients[i];
       if (!gradient || !wanted[i]) continue;
       if (node.op->def.broadcasts) gradient = unbroadcast(gradient, op.in(i));
-      fit_to_primal(gradient, node.inputs[i]);
+      fit_to_primal(gradient, sources[i]);
       // A dead term would kill the whole gradient of an input that is alive.
-      if (is_local && !liveness_.follows(node, node.inputs[i])) {
+      if (is_local && !liveness_.follows(node, sources[i])) {
         gradient = alive_or(gradient, [&] { return zero_gradient(op.in(i)); })[0];
       }
-      add(node.inputs[i], std::move(gradient));
+      add(sources[i], std::move(gradient));
     }
   }
 
   GraphState& graph_;
   const GradientPaths& paths_;
+  std::span<const Output> starts_;
   const Liveness liveness_;
   std::string scope_;
   GradientPass pass_;
@@ -200,13 +210,17 @@ Values differentiate(const Values& ys, const Values& seeds, const Values& xs,
   }
   paths.restrict_to(starts);
 
-  ReversePass pass(graph, paths, outer);
+  Function& function = current_function(graph);
+  const std::size_t forward_count = function.nodes.size();
+  ReversePass pass(graph, paths, starts, outer);
   for (std::size_t i = 0; i < ends.size(); ++i) {
     if (paths.contains(ends[i])) pass.add(ends[i], seeds[i]);
   }
   for (Node* node : reverse_order(ends, paths)) pass.propagate(*node);
   Values gradients;
   for (const Output& start : starts) gradients.push_back(pass.total(start));
+  for (std::size_t id = forward_count; id < function.nodes.size(); ++id)
+    set_attr(function.nodes[id].attrs, backward_hint, std::int64_t(forward_count));
   return gradients;
 }
 

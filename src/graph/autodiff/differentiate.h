@@ -13,6 +13,8 @@ struct GradientPass {
   // Whether the gradient is being built in a function that the node itself is outside of, where it
   // may run many times for one run of the node.
   bool may_repeat = false;
+  // Whether attention is differentiated op by op, as it is to spell out its own gradient.
+  bool spells_attention = false;
 };
 
 const GradientPass& pass_of(const Backward& op);

@@ -4,6 +4,7 @@ namespace weft {
 namespace nn {
 
 std::span<const OpDef> activation_ops();
+std::span<const OpDef> attention_ops();
 std::span<const OpDef> batch_norm_ops();
 std::span<const OpDef> bias_ops();
 std::span<const OpDef> convolution_ops();
@@ -30,9 +31,10 @@ std::span<const OpDef> sequence_ops();
 
 void add_nn_ops(Registry& registry) {
   using namespace nn;
-  for (const auto family : {activation_ops, batch_norm_ops, bias_ops, convolution_ops,
-                            ctc::decoder_ops, ctc::loss_ops, dilation_ops, local_response_ops,
-                            loss_ops, pooling_ops, rnn::params_ops, rnn::sequence_ops}) {
+  for (const auto family :
+       {activation_ops, attention_ops, batch_norm_ops, bias_ops, convolution_ops, ctc::decoder_ops,
+        ctc::loss_ops, dilation_ops, local_response_ops, loss_ops, pooling_ops, rnn::params_ops,
+        rnn::sequence_ops}) {
     registry.add(family());
   }
 }

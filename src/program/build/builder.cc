@@ -197,7 +197,8 @@ void ProgramBuilder::emit(Primitive primitive, std::vector<View> operands,
   };
   const bool is_small = results.empty() || program_.buffers[results[0].buffer].bytes <=
                                                max_folded_elements * size_of(results[0].dtype);
-  const bool folds = is_small && std::ranges::all_of(operands, is_foldable);
+  const bool has_one_buffer = results.empty() || results[0].buffer == results.back().buffer;
+  const bool folds = is_small && has_one_buffer && std::ranges::all_of(operands, is_foldable);
   Instruction instruction{std::move(primitive), std::move(operands), std::move(results), origin_};
   if (folds) return evaluate(std::move(instruction));
   check_count_ += std::holds_alternative<Check>(instruction.primitive);
@@ -240,6 +241,11 @@ Prim ProgramBuilder::apply(Fn fn, const Prims& operands, DType dtype) {
   memo_->application_by_hash[hash] = memo_->applications.size();
   memo_->applications.push_back({fn, operands, result});
   return result;
+}
+
+void ProgramBuilder::forget_applications() {
+  memo_->application_by_hash = {};
+  memo_->applications.clear();
 }
 
 const Instruction* ProgramBuilder::recent_writer(Prim value) const {

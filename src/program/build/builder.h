@@ -52,12 +52,14 @@ class ProgramBuilder {
   const Shape& shape(Prim value) const { return values_[value.id()].shape; }
   // A buffer for one instruction to write.
   View add_temporary(DType dtype, const Shape& shape);
-  // Any results are views of one such buffer.
+  // Any results are views of such buffers.
   void emit(Primitive primitive, std::vector<View> operands, std::vector<View> results);
   // Emits an instruction with one dense result, unless that would be empty.
   Prim emit(Primitive primitive, const Prims& operands, DType dtype, const Shape& shape);
   // Emits `fn` of operands of one shape, unless it already has.
   Prim apply(Fn fn, const Prims& operands, DType dtype);
+  // Has `apply` emit anew what it has emitted so far, which then need not be kept.
+  void forget_applications();
   // The instruction that writes all of `value`, in order, if it is one of the last few. Otherwise
   // null.
   const Instruction* recent_writer(Prim value) const;

@@ -75,6 +75,8 @@ class Device {
   virtual DeviceMemory* memory() { return nullptr; }
   // Whether it runs every primitive itself, so that loops may be unrolled and steady work hoisted.
   virtual bool is_general() const { return true; }
+  // Whether it runs Attend. In a session with a device that does not, attention stays spelt out.
+  virtual bool attends() const { return false; }
 
   // Devices with the same description are equally fast.
   virtual DeviceInfo info() const = 0;

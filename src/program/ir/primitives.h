@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "program/ir/attend.h"
 #include "program/ir/prim.h"
 #include "program/ir/view.h"
 
@@ -137,6 +138,6 @@ struct Native {
 };
 
 using Primitive = std::variant<Map, Copy, Scan, Sort, Gather, Scatter, Iota, RandomBits, Check,
-                               Matmul, SparseMatmul, Conv, Pool, Native>;
+                               Matmul, SparseMatmul, Conv, Pool, Attend, Native>;
 
 }  // namespace weft

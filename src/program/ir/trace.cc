@@ -7,10 +7,16 @@
 namespace weft {
 namespace {
 
-constexpr const char* names[] = {"map",           "copy", "scan",        "sort",  "gather",
-                                 "scatter",       "iota", "random bits", "check", "matmul",
-                                 "sparse matmul", "conv", "pool",        "native"};
+constexpr const char* names[] = {"map",           "copy", "scan",        "sort",      "gather",
+                                 "scatter",       "iota", "random bits", "check",     "matmul",
+                                 "sparse matmul", "conv", "pool",        "attention", "native"};
 static_assert(std::size(names) == std::variant_size_v<Primitive>);
+
+double flops_of(const Attend& attention, const std::vector<View>& in) {
+  const Axes &queries = in[Attend::queries].dims, &values = in[Attend::values].dims;
+  const double scores = double(product(queries, 0, 3)) * double(values[2]);
+  return (attention.is_gradient ? 4 : 2) * scores * double(queries[3] + values[3]);
+}
 
 double flops_of(const Instruction& instruction) {
   const auto count = [](const View& view) { return double(view.count()); };
@@ -28,6 +34,8 @@ double flops_of(const Instruction& instruction) {
     return 2 * count(in[0]) * double(in[1].dims.back());
   if (const auto* sparse = std::get_if<SparseMatmul>(&instruction.primitive))
     return 2 * sparse->row_length * count(instruction.results[0]);
+  if (const auto* attention = std::get_if<Attend>(&instruction.primitive))
+    return flops_of(*attention, in);
   const auto* conv = std::get_if<Conv>(&instruction.primitive);
   if (!conv) return 0;
   const View& output = conv->gives == Conv::Gives::output ? instruction.results[0] : in[1];
@@ -41,6 +49,8 @@ double flops_of(const Instruction& instruction) {
 
 std::string name_of(const Primitive& primitive) {
   const auto* native = std::get_if<Native>(&primitive);
+  if (const auto* attention = std::get_if<Attend>(&primitive); attention && attention->is_gradient)
+    return "attention gradient";
   return native ? native->operation->name : names[primitive.index()];
 }
 

@@ -6,8 +6,9 @@
 
 #include "core/dtypes.h"
 #include "core/object.h"
+#include "graph/ir/recomputation.h"
+#include "graph/op/elementwise.h"
 #include "graph/op/function_signature.h"
-#include "graph/op/registry.h"
 #include "runtime/lower/unrolling.h"
 #include "runtime/scans/scans.h"
 
@@ -15,12 +16,6 @@ namespace weft {
 namespace {
 
 constexpr int none = Seams::none, last = INT32_MAX;
-
-bool is_elementwise(const Node& node) {
-  const OpDef& def = node.op->def;
-  return def.broadcasts || def.shape == same_as_input || def.shape == all_inputs_alike ||
-         def.shape == broadcast_inputs || node.is("Cast");
-}
 
 bool has_dtype(const Node& node, DType dtype) {
   const auto dtype_of_input = [](const Output& input) { return input.type().dtype; };
@@ -235,8 +230,9 @@ class SeamFinder {
     own.follows_depthwise |= own.is_depthwise;
     own.ends_product = own.is_depthwise || (product != none && product == earliest &&
                                             (is_elementwise(node) || data_inputs == 1));
-    const bool stays_near = own.ends_product || own.is_size ||
-                            (data_inputs == 1 && !is_elementwise(node) && !own.is_written);
+    const bool stays_near =
+        own.ends_product || own.is_size ||
+        (data_inputs == 1 && !is_elementwise(node) && !own.is_written && !is_repeat(node));
     const auto suits = [&](int block) {
       return !own.varies || blocks_[block].varies || !blocks_[block].has_product;
     };

@@ -1,6 +1,7 @@
 #include "runtime/lower/node_lowerer.h"
 
 #include "core/dtypes.h"
+#include "graph/ir/recomputation.h"
 #include "graph/op/blame.h"
 #include "graph/op/registry.h"
 #include "graph/state/variable_state.h"
@@ -59,6 +60,8 @@ Symbols NodeLowerer::call(const Function& function, const Symbols& arguments) {
 
 void NodeLowerer::lower(const Node& node, int origin) {
   program_.set_origin(origin);
+  if (!std::exchange(is_repeating_, is_repeat(node)) && is_repeating_)
+    program_.forget_applications();
   const auto give = [&](Symbols outputs) {
     for (int i = 0; i < std::ssize(outputs); ++i)
       symbols[output_of(node, i)] = std::move(outputs[i]);

@@ -52,6 +52,7 @@ class NodeLowerer {
   std::span<const Node* const> nodes_;
   RunCounter counter_;
   absl::flat_hash_map<const Node*, int> inner_origins_;
+  bool is_repeating_ = false;
   std::size_t unrolled_nodes_ = 0;
 };
 

@@ -14,6 +14,7 @@
 #include "runtime/environment/host_op.h"
 #include "runtime/placement/by_cost.h"
 #include "runtime/placement/placement.h"
+#include "runtime/plan/memory_fit.h"
 
 namespace weft {
 namespace {
@@ -59,7 +60,13 @@ class Pipeline {
 
  private:
   std::shared_ptr<Function> prepare(const Cutout& cutout, const Node* caller, int depth) {
-    auto function = inline_calls(cutout, caller, registry_, node_count_);
+    // An unplaced step leaves attention to whoever knows the devices.
+    const bool attends = feeds_ && environment_.optimizes() &&
+                         std::ranges::all_of(environment_.devices, [](const NamedDevice& x) {
+                           return x.device->attends();
+                         });
+    auto function = inline_calls(cutout, caller, registry_, node_count_,
+                                 attends || !feeds_ ? is_attention_call : nullptr);
     drop_unused_outputs(*function, registry_, node_count_);
     function = prune(std::move(*function));
     for (Node& node : function->nodes) {
@@ -71,6 +78,7 @@ class Pipeline {
       const Evaluator evaluator = [&](const Node& node, Tensors inputs) {
         return evaluate(node, std::move(inputs), environment_);
       };
+      if (attends) function = prune(std::move(*fuse_attention(std::move(*function), registry_)));
       function = rewrite(std::move(*function), registry_, evaluator);
       drop_unused_outputs(*function, registry_, node_count_);
       function = move_growing_axes_first(prune(std::move(*function)), registry_);
@@ -79,7 +87,9 @@ class Pipeline {
       function = use_variables_late(std::move(*function));
     if (feeds_) {
       const std::vector<Shape> arguments = caller ? argument_shapes(*caller) : std::vector<Shape>();
-      request_devices(*function, environment_, caller ? arguments : *feeds_, caller != nullptr);
+      const std::span<const Shape> shapes = caller ? arguments : *feeds_;
+      if (!first_defect_) function = fit_to_memory(std::move(function), shapes, environment_);
+      request_devices(*function, environment_, shapes, caller != nullptr);
       place(*function, environment_);
     }
     for (Node& node : function->nodes) {

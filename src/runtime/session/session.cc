@@ -14,6 +14,7 @@
 #include "runtime/compile/residence.h"
 #include "runtime/execute/executor.h"
 #include "runtime/placement/by_cost.h"
+#include "runtime/plan/memory_fit.h"
 #include "runtime/plan/pipeline.h"
 #include "runtime/session/isolation.h"
 #include "runtime/session/session_access.h"
@@ -29,8 +30,8 @@ struct Step::State {
     if (environment->master) {
       function = make_unplaced_graph(cutout, *environment);
       on_cluster = environment->master->prepare(*function, initializes);
-    } else if (weighs_costs(*environment) &&
-               std::ranges::any_of(cutout.parameters, has_open_size)) {
+    } else if (std::ranges::any_of(cutout.parameters, has_open_size) &&
+               (weighs_costs(*environment) || trains_under_limit(cutout, *environment))) {
       sized = std::make_unique<SizedPlans>(make_unplaced_graph(cutout, *environment), *environment);
       function = sized->plan_for({}).plan.function;
     } else {

@@ -23,8 +23,9 @@ const LocalPlan& SizedPlans::plan_for(std::span<const Tensor> feeds) {
   for (const Tensor& feed : feeds) shapes.push_back(feed.shape());
   const FunctionRef placed = make_step_graph(whole(*unplaced_), environment_, shapes);
   const auto same = std::ranges::find_if(plans_, [&](const LocalPlan& known) {
-    return std::ranges::equal(known.plan.function->nodes, placed->nodes, {}, &Node::device,
-                              &Node::device);
+    return std::ranges::equal(
+        known.plan.function->nodes, placed->nodes,
+        [](const Node& a, const Node& b) { return a.device == b.device && a.name == b.name; });
   });
   const LocalPlan& plan = same != plans_.end() ? *same : plans_.emplace_back(placed, environment_);
   return *(by_size_[key] = &plan);

@@ -15,8 +15,8 @@ struct LocalPlan {
   const std::optional<DirectStep> direct;
 };
 
-// A step's plans for feeds of different sizes, which are best computed on different devices.
-// Thread-safe.
+// A step's plans for feeds of different sizes, which are best computed on different devices, or
+// with more or less recomputation. Thread-safe.
 class SizedPlans {
  public:
   SizedPlans(FunctionRef unplaced, Environment& environment)

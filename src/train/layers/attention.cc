@@ -1,3 +1,5 @@
+#include "weft/ops/attention.h"
+
 #include "train/layers/layer_call.h"
 #include "weft/sequence_layers.h"
 
@@ -5,25 +7,7 @@ namespace weft {
 
 Value scaled_dot_product_attention(const Value& queries, const Value& keys, const Value& values,
                                    bool causal, const Value& mask, Location where) {
-  const auto blame = queries.graph().attribute_to(where);
-  const Value scale = cast(rsqrt(cast(size_of(queries, 3), f64)), queries.dtype());
-  Value scores = einsum("bqhd,bkhd->bhqk", {queries * scale, keys});
-  Value is_seen = mask;
-  if (causal) {
-    const Value key_count = size_of(keys, 1);
-    const Value is_past =
-        range(0, key_count) <= expand_dims(range(key_count - size_of(queries, 1), key_count), 1);
-    is_seen = mask ? logical_and(mask, is_past) : is_past;
-  }
-  // Finite, so that a query that sees nothing gives no NaN.
-  if (is_seen) scores = weft::where(is_seen, scores, scores.dtype() == f16 ? -6e4 : -1e30);
-  const Value mixed = einsum("bhqk,bkhd->bqhd", {softmax(scores), values});
-  if (!is_seen) return mixed;
-  const Value in_four_axes =
-      logical_and(is_seen, queries.graph().constant(Tensor::scalar(true).reshaped({1, 1, 1, 1})));
-  const Value sees_any = apply("Any", {in_four_axes, queries.graph().constant(Tensor::scalar(3))},
-                               {{"keep_dims", true}})[0];
-  return weft::where(transpose(sees_any, {0, 2, 1, 3}), mixed, 0);
+  return attend(queries, keys, values, {.causal = causal, .mask = mask}, where);
 }
 
 Value Attention::operator()(const Value& x, const AttentionInputs& inputs, Location where) {

@@ -24,13 +24,13 @@ void check_in_bands(const Value& result, const std::string& chain) {
   }
 }
 
-TEST_CASE("attention runs in bands of queries") {
+TEST_CASE("attention with capped scores runs in bands of queries") {
   const auto [batch, queries, keys] = GENERATE(table<int, int, int>({{2, 40, 33}, {1, 301, 1100}}));
   Graph g;
   const Value q = random_normal(g, {batch, queries, 3, 8});
   const Value k = random_normal(g, {batch, keys, 3, 8}), v = random_normal(g, {batch, keys, 3, 5});
   const Value mask = random_normal(g, {batch, 1, queries, keys});
-  const Value weights = softmax(einsum("bqhd,bkhd->bhqk", {q, k}) * 0.3 + mask);
+  const Value weights = softmax(tanh(einsum("bqhd,bkhd->bhqk", {q, k})) * 3 + mask);
   check_in_bands(reshape(einsum("bhqk,bkhd->bqhd", {weights, v}), {-1, 15}), "matmul map matmul");
 }
 

@@ -1,5 +1,7 @@
 // Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (SC 2011), a counter in each lane.
 
+#include "devices/cpu/simd/random_bits.h"
+
 #include <algorithm>
 #include <cstring>
 
@@ -71,14 +73,14 @@ HWY_INLINE void philox(uint64_t key, const uint64_t* counter, int64_t block, uin
   }
 }
 
-// The words [first, last), of which the first starts a block.
-void fill_words(uint64_t key, const uint64_t* counter, int64_t first, int64_t last, uint32_t* out) {
+void fill_words(uint64_t key, const uint64_t* counter, int64_t block, int64_t count,
+                uint32_t* out) {
   constexpr int64_t at_once = 4 * chains * lanes;
-  for (; first < last; first += at_once) {
+  for (int64_t first = 0; first < count; first += at_once) {
     uint32_t rest[at_once];
-    const bool is_whole = first + at_once <= last;
-    philox(key, counter, first / 4, is_whole ? out + first : rest);
-    if (!is_whole) std::copy_n(rest, last - first, out + first);
+    const bool is_whole = first + at_once <= count;
+    philox(key, counter, block + first / 4, is_whole ? out + first : rest);
+    if (!is_whole) std::copy_n(rest, count - first, out + first);
   }
 }
 
@@ -91,15 +93,21 @@ namespace weft::cpu {
 
 HWY_EXPORT(fill_words);
 
+void fill_random_words(std::uint64_t key, const std::uint64_t* counter, int64_t block,
+                       int64_t count, std::uint32_t* out) {
+  HWY_DYNAMIC_DISPATCH(fill_words)(key, counter, block, count, out);
+}
+
 Kernel compile(const RandomBits&, const Site& site) {
   const int64_t count = site.result().count();
   const Address key = site.operand_address(0), counter = site.operand_address(1);
   return {[=, target = site.result_address()](const Frame& frame) {
     parallel_for(threads_for(0.7 * double(count), frame.threads), ceil_div(count, 4),
                  [&](int64_t first, int64_t last, int) {
-                   HWY_DYNAMIC_DISPATCH(fill_words)
-                   (*frame.at<std::uint64_t>(key), frame.at<std::uint64_t>(counter), 4 * first,
-                    std::min(4 * last, count), frame.at<std::uint32_t>(target));
+                   fill_random_words(*frame.at<std::uint64_t>(key),
+                                     frame.at<std::uint64_t>(counter), first,
+                                     std::min(4 * last, count) - 4 * first,
+                                     frame.at<std::uint32_t>(target) + 4 * first);
                  });
   }};
 }

@@ -6,6 +6,10 @@
 namespace weft::gpu {
 namespace {
 
+void generate(const Attend&, Site&) {
+  fail(Code::unimplemented, "a GPU takes attention only spelt out");
+}
+
 void generate(const Native&, Site& site) { generate(*contraction_of(site.instruction), site); }
 
 }  // namespace

@@ -13,8 +13,15 @@ Value heads_of(const Call& op, int input, const char* count) {
   return rank_of(x) == 3 ? split_heads(x, op.integer(count)) : held_to(x, Dims(4, dynamic));
 }
 
-// What the masks add to the scores. Empty if there are none.
-Value bias_of(const Call& op, const Value& scores) {
+// The position of the first query among the keys: a scalar, or one for each sequence.
+Value offset_of(const Call& op, const Value& scores) {
+  if (op.has(6) && !op.has(4)) return op.in(6) - dim(scores, 2).in(op.graph);
+  return (op.has(4) ? dim(op.in(4), 2) : 0).in(op.graph);
+}
+
+// What the masks add to the scores, of keys up to `right` after a query's own if that is not
+// negative. Empty if there are none.
+Value bias_of(const Call& op, const Value& scores, int64_t right) {
   Value bias;
   const auto allow = [&](const Value& is_allowed) {
     bias = where(is_allowed, bias ? bias : like(scores, 0), -infinity);
@@ -30,14 +37,9 @@ Value bias_of(const Call& op, const Value& scores) {
       bias = as(mask, scores.dtype());
     }
   }
-  Value offset = (op.has(4) ? dim(op.in(4), 2) : 0).in(op.graph);
-  if (op.has(6)) {
-    const Value lengths = with_trailing(op.in(6), 3);
-    allow(iota(op.graph, dim(scores, 3)) < lengths);
-    if (!op.has(4)) offset = lengths - dim(scores, 2).in(op.graph);
-  }
+  if (op.has(6)) allow(iota(op.graph, dim(scores, 3)) < with_trailing(op.in(6), 3));
+  const Value offset = with_trailing(offset_of(op, scores), 3);
   const int64_t left = op.integer("left_window_size", -1);
-  const int64_t right = op.flag("is_causal") ? 0 : op.integer("right_window_size", -1);
   if (left >= 0) allow(key_distances(scores, offset) >= -left);
   if (right >= 0) allow(key_distances(scores, offset) <= right);
   return bias;
@@ -48,13 +50,22 @@ Values attention(Call& op) {
   Value key = heads_of(op, 1, "kv_num_heads"), value = heads_of(op, 2, "kv_num_heads");
   if (op.has(4)) key = concat({op.in(4), key}, 2);
   if (op.has(5)) value = concat({op.in(5), value}, 2);
-  const Value raw = scores_of(op, widened(heads_of(op, 0, "q_num_heads")), widened(key));
-  const Value scores = capped(op, raw), bias = bias_of(op, scores),
+  const Value query = widened(heads_of(op, 0, "q_num_heads"));
+  const Value raw = scores_of(op, query, widened(key)), scores = capped(op, raw);
+  const bool is_causal = op.flag("is_causal"), is_wide = op.dtype("softmax_precision", f32) == f64;
+  const int64_t right = op.integer("right_window_size", -1);
+  const Value bias = bias_of(op, scores, is_causal ? 0 : right),
               biased = bias ? scores + bias : scores;
-  const Value wide = op.dtype("softmax_precision", f32) == f64 ? as(biased, f64) : biased;
+  const Value wide = is_wide ? as(biased, f64) : biased;
   const Value weights = bias ? masked_softmax(wide) : softmax(wide);
-  const Value y =
-      as(head_product(as(weights, widened(value).dtype()), widened(value), false), dtype);
+  const bool is_plain = op.real("softcap", 0) <= 0 && !is_wide && !op.wants(3);
+  const Value mixed =
+      is_plain ? attended(op, query, widened(key), as(value, query.dtype()),
+                          {.causal = is_causal,
+                           .bias = bias_of(op, scores, is_causal ? -1 : right),
+                           .offset = offset_of(op, scores)})
+               : head_product(as(weights, widened(value).dtype()), widened(value), false);
+  const Value y = as(mixed, dtype);
   const Values stages{raw, scores, biased, weights};
   const int64_t stage = op.integer("qk_matmul_output_mode", 0);
   require(stage >= 0 && stage < 4, "qk_matmul_output_mode must be from 0 to 3, got ", stage);

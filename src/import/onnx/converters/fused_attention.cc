@@ -27,7 +27,7 @@ struct Attended {
   Value scores;
 };
 
-Attended attend(const Call& op, const Values& heads, const Value& mask, const Value& bias) {
+Attended attend_with(const Call& op, const Values& heads, const Value& mask, const Value& bias) {
   Value scores = scores_of(op, heads[0], heads[1]);
   if (bias) scores = scores + bias;
   if (mask)
@@ -58,7 +58,7 @@ Values projecting_attention(Call& op) {
     heads[i] = split_heads(heads[i], op.integer("num_heads"));
     if (i > 0 && op.has(4)) heads[i] = concat({element(op.in(4), 0, i - 1), heads[i]}, 2);
   }
-  return {attend(op, heads, op.optional(3), op.optional(5)).y,
+  return {attend_with(op, heads, op.optional(3), op.optional(5)).y,
           op.wants(1) ? stack({heads[1], heads[2]}) : Value()};
 }
 
@@ -77,7 +77,7 @@ Values multi_head_attention(Call& op) {
       heads[i] = split_heads(op.has(3) ? heads[i] + biases[i] : heads[i], op.integer("num_heads"));
     if (i > 0 && op.has(5 + i)) heads[i] = concat({op.in(5 + i), heads[i]}, 2);
   }
-  const Attended result = attend(op, heads, op.optional(4), op.optional(5));
+  const Attended result = attend_with(op, heads, op.optional(4), op.optional(5));
   return {result.y, heads[1], heads[2], result.scores};
 }
 
@@ -145,20 +145,32 @@ Values grouped_query_attention(Call& op) {
   const Value key = updated_cache(op.optional(3), heads[1], start, total),
               value = updated_cache(op.optional(4), heads[2], start, total);
 
+  const Value bias = op.has(10)
+                         ? padded(op.in(10), -1, 0, dim(key, 2) - dim(op.in(10), -1), like(key, 0))
+                         : Value();
+  const Value sink = op.has(11)                             ? with_trailing(op.in(11), 2)
+                     : op.integer("smooth_softmax", 0) == 1 ? like(key, 0)
+                                                            : Value();
+  const bool is_causal = op.flag("causal", true), gives_weights = op.integer("qk_output", 0) == 2;
+  const int64_t window = op.integer("local_window_size", -1);
+  if (is_causal && window != 0 && !sink && !gives_weights && op.real("softcap", 0) <= 0) {
+    const AttendOptions options{.causal = true,
+                                .window = window > 0 ? std::optional(window) : std::nullopt,
+                                .bias = bias,
+                                .lengths = squeeze(lengths, 1),
+                                .offset = squeeze(start, 1)};
+    return {join_heads(attended(op, heads[0], key, value, options)), key, value};
+  }
+
   Value scores = capped(op, scores_of(op, heads[0], key));
-  if (op.has(10))
-    scores = scores + padded(op.in(10), -1, 0, dim(key, 2) - dim(op.in(10), -1), like(scores, 0));
+  if (bias) scores = scores + bias;
   const Value distances = key_distances(scores, with_trailing(start, 2));
   Value is_seen = iota(op.graph, dim(key, 2)) < with_trailing(lengths, 2);
-  if (op.flag("causal", true)) is_seen = logical_and(is_seen, distances <= 0);
-  if (const int64_t window = op.integer("local_window_size", -1); window >= 0)
-    is_seen = logical_and(is_seen, distances > -window);
-  const Value sink = op.has(11)                             ? with_trailing(op.in(11), 2)
-                     : op.integer("smooth_softmax", 0) == 1 ? like(scores, 0)
-                                                            : Value();
+  if (is_causal) is_seen = logical_and(is_seen, distances <= 0);
+  if (window >= 0) is_seen = logical_and(is_seen, distances > -window);
   const Value weights = masked_softmax(where(is_seen, scores, -infinity), sink);
   return {join_heads(head_product(weights, value, false)), key, value,
-          op.integer("qk_output", 0) == 2 ? weights : Value()};
+          gives_weights ? weights : Value()};
 }
 
 constexpr Converter table[] = {

@@ -27,6 +27,13 @@ Value scores_of(const Call& op, const Value& query, const Value& key) {
   return head_product(query, key, true) * scale;
 }
 
+Value attended(const Call& op, const Value& query, const Value& key, const Value& value,
+               AttendOptions options) {
+  if (const double given = op.real("scale", 0); given != 0) options.scale = given;
+  const auto swapped = [](const Value& x) { return permuted(x, {0, 2, 1, 3}); };
+  return swapped(attend(swapped(query), swapped(key), swapped(value), options));
+}
+
 Value capped(const Call& op, const Value& scores) {
   const double cap = op.real("softcap", 0);
   return cap > 0 ? cap * tanh(scores / cap) : scores;

@@ -3,6 +3,7 @@
 // The parts that every kind of attention is made of. Tensors are [batch, heads, length, width].
 
 #include "import/onnx/call.h"
+#include "weft/ops/attention.h"
 
 namespace weft::onnx {
 
@@ -14,6 +15,9 @@ Value join_heads(const Value& x);
 Value head_product(const Value& a, const Value& b, bool transpose_b);
 // Queries times keys, times the attribute "scale" or else the usual one.
 Value scores_of(const Call& op, const Value& query, const Value& key);
+// All of attention, with that scale, for a node that has no softcap and gives no scores.
+Value attended(const Call& op, const Value& query, const Value& key, const Value& value,
+               AttendOptions options);
 // Held within the attribute "softcap", if any.
 Value capped(const Call& op, const Value& scores);
 // [..., queries, keys]: by how much each key comes after each query, of which the first is at

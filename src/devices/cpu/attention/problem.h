@@ -1,0 +1,150 @@
+#pragma once
+
+// What the kernels of attention share. A tile has a key in each row and a query in each column, so
+// that a softmax needs nothing from other lanes, and narrow heads fill the vectors too.
+
+#include "devices/cpu/kernel.h"
+#include "devices/cpu/simd/gemm.h"
+#include "devices/cpu/simd/score_tiles.h"
+
+namespace weft::cpu::attention {
+
+inline constexpr int64_t tile_queries = Tile::width, tile_keys = 96;
+inline constexpr int64_t tile_cells = tile_queries * tile_keys;
+
+struct Run {
+  int64_t count() const { return end - first; }
+
+  int64_t first, end;
+};
+
+// Some queries of one head.
+struct Queries {
+  int64_t batch, head;
+  Run run;
+};
+
+struct Operand {
+  template <class T = float>
+  T* at(const Frame& frame, int64_t batch, int64_t head, int64_t row, int64_t column = 0) const {
+    const Axes& strides = view.strides;
+    return frame.at<T>(address) + batch * strides[0] + head * strides[1] + row * strides[2] +
+           column * strides[3];
+  }
+  float* at(const Frame& frame, const Queries& queries) const {
+    return at(frame, queries.batch, queries.head, queries.run.first);
+  }
+  Strides strides() const { return {view.strides[2], view.strides[3]}; }
+  int64_t width() const { return view.dims[3]; }
+
+  // A row of the operand to or from each column of a tile.
+  Tile to_columns(const Frame& frame, const Queries& queries, float* cells) const;
+  void from_columns(const Frame& frame, const Queries& queries, const float* cells) const;
+
+  View view;
+  Address address;
+};
+
+// Hands out a kernel's scratch memory. Without any, it only counts.
+class Scratch {
+ public:
+  explicit Scratch(std::byte* memory = nullptr) : memory_(memory) {}
+  float* take(int64_t count) {
+    std::byte* const start = memory_ ? memory_ + bytes_ : nullptr;
+    bytes_ += whole_lines(count * sizeof(float));
+    return reinterpret_cast<float*>(start);
+  }
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::byte* memory_;
+  std::size_t bytes_ = 0;
+};
+
+// A matrix with adjacent columns, or its transpose, as the first factor of a product.
+struct Lines {
+  Lines(int64_t rows, int64_t row_stride, int64_t columns);
+
+  std::vector<int64_t> row_offsets, column_offsets;
+};
+
+// One task: every `step`th tile of the queries that share a key head.
+struct Task {
+  int64_t batch, key_head, first, step;
+};
+
+struct Problem {
+  Problem(const Attend& attention, const Site& site);
+
+  float scale(const Frame& frame) const {
+    return *frame.at<float>(operands[Attend::scale].address);
+  }
+  int64_t offset(const Frame& frame, int64_t batch) const;
+  // Those that any of the queries sees.
+  Run keys_for(const Frame& frame, int64_t batch, Run queries) const;
+  // What was taken off the scores, and what makes weights of their exponentials.
+  std::pair<float, float> statistics_of(Running softmax) const;
+
+  // Tasks are whole key heads, unless those are too few for the threads.
+  int64_t task_count() const { return batches * key_heads * parts; }
+  Task task(int64_t number) const;
+  template <class Visitor>
+  void for_each_tile(const Task& task, Visitor visit) const {
+    const int64_t tiles = ceil_div(query_count, tile_queries);
+    for (int64_t i = task.first; i < group * tiles && !Interruption::is_pending(); i += task.step) {
+      const int64_t first = i % tiles * tile_queries;
+      visit(Queries{task.batch,
+                    task.key_head * group + i / tiles,
+                    {first, std::min(first + tile_queries, query_count)}});
+    }
+  }
+  // Copies the rows of the keys or the values that the task sees, to the same rows of `to`.
+  void pack(const Frame& frame, const Task& task, Attend::Operand which, float* to) const;
+
+  // c = a b or c += a b, where `a` has `rows` of `depth`, and the others adjacent columns.
+  struct Factor {
+    const float* start;
+    const std::vector<int64_t>&rows, &depth;
+  };
+  void multiply(Factor a, const float* b, int64_t b_stride, float* c, int64_t c_stride,
+                std::array<int64_t, 3> rows_columns_depth, bool accumulates) const;
+  // The same with tiles for b and c.
+  void multiply(Factor a, Tile b, Tile c, bool accumulates) const;
+
+  Attend form;
+  std::vector<Operand> operands, results;
+  int64_t batches, key_heads, group, query_count, key_count, width, value_width;
+  double nanoseconds;
+  int threads;
+  int64_t parts = 1;
+  Lines key_lines, value_lines, tile_lines{tile_keys, Tile::width, tile_keys};
+  GemmKernel gemm = gemm_kernel(f32);
+  const ScoreLoops& loops = score_loops();
+};
+
+// Runs `Worker(problem, frame, scratch).run(task)` for each of `tasks`.
+template <class Worker>
+void run_tasks(const Problem& problem, const Frame& frame, int64_t tasks) {
+  const int threads = std::min(problem.threads, frame.threads);
+  parallel_for(
+      threads, tasks,
+      [&](int64_t first, int64_t last, int thread) {
+        Scratch scratch(frame.scratch_of(thread));
+        Worker worker(problem, frame, scratch);
+        for (int64_t task = first; task < last; ++task) worker.run(task);
+      },
+      pieces_for(problem.nanoseconds, threads));
+}
+
+template <class Worker>
+std::size_t scratch_bytes_of(const Problem& problem) {
+  Scratch scratch;
+  const Frame frame{};
+  [[maybe_unused]] const Worker worker(problem, frame, scratch);
+  return scratch.bytes();
+}
+
+Kernel compile_output(Problem problem);
+Kernel compile_gradients(Problem problem);
+
+}  // namespace weft::cpu::attention
