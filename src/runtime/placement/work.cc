@@ -178,6 +178,7 @@ std::vector<double> stored_bytes(const Function& function, const std::vector<Nod
   std::vector<double> bytes(count), changes(count + 1);
   std::vector<std::size_t> last_use(count);
   for (std::size_t id = count; id-- > 0;) {
+    if (!function.nodes[id].defect && function.nodes[id].op->def.reads_only_shapes) continue;
     // A node that computes nothing keeps its inputs alive in place of its outputs.
     const bool is_view = work[id].on[0].launches == 0;
     for (const Output& input : function.nodes[id].inputs)
