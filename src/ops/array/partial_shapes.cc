@@ -38,6 +38,22 @@ class SizeReader {
       const Dims factors = read_all(node, 2);
       if (factors.size() == 2) return {product(factors)};
     }
+    return node.inputs.size() == 2 ? read_arithmetic(node) : Dims();
+  }
+
+  Dims read_arithmetic(const Node& node) {
+    const Dims operands = read_all(node, 2);
+    if (operands.size() != 2 || std::ranges::count(operands, dynamic) > 0) return {};
+    const int64_t a = operands[0], b = operands[1];
+    // Anything else might wrap in the node's own dtype.
+    const DType dtype = node.outputs[0].dtype;
+    if ((dtype != i32 && dtype != i64) || a > INT32_MAX - b) return {};
+    if (node.is("AddV2")) return {a + b};
+    if (node.is("Sub")) return {a - b};
+    if (node.is("Maximum")) return {std::max(a, b)};
+    if (node.is("Minimum")) return {std::min(a, b)};
+    if (b > 0 && (node.is("TruncateDiv") || node.is("FloorDiv"))) return {a / b};
+    if (b > 0 && (node.is("TruncateMod") || node.is("FloorMod"))) return {a % b};
     return {};
   }
 
@@ -79,10 +95,12 @@ int64_t length_of(const Inference& op, int input) {
   return op.shape(input).count();
 }
 
+Dims known_sizes(Output output) { return SizeReader().read(output); }
+
 Shape partial_sizes(const Inference& op, int input) {
   if (op.knows(input)) return op.sizes(input);
   const int64_t rank = length_of(op, input);
-  const Dims sizes = SizeReader().read(op.node().inputs[input]);
+  const Dims sizes = known_sizes(op.node().inputs[input]);
   return std::ssize(sizes) == rank ? Shape(sizes) : with_rank(rank);
 }
 

@@ -27,6 +27,22 @@ struct Entry {
 // The masks have a bit for each entry.
 constexpr int64_t max_entries = 63;
 
+// Those of a vector's `count` elements that are constants, even if others are not.
+std::vector<std::optional<int64_t>> known_elements(const Inference& op, int input, int64_t count) {
+  if (op.knows(input)) {
+    const Dims all = op.ints(input);
+    return {all.begin(), all.end()};
+  }
+  std::vector<std::optional<int64_t>> elements(count);
+  const Node& source = *op.node().inputs[input].node;
+  if (!source.is("Pack") || source.defect || std::ssize(source.inputs) != count) return elements;
+  for (int64_t i = 0; i < count; ++i) {
+    const Tensor* value = constant_value(source.inputs[i]);
+    if (value && value->count() == 1) elements[i] = to_ints(*value)[0];
+  }
+  return elements;
+}
+
 // Empty while the number of entries is unknown.
 std::optional<std::vector<Entry>> read_entries(const Inference& op, int first) {
   int64_t count = dynamic;
@@ -39,10 +55,9 @@ std::optional<std::vector<Entry>> read_entries(const Inference& op, int first) {
   if (count == dynamic) return std::nullopt;
   require(count <= max_entries, "a slice can have ", max_entries, " entries, got ", count);
 
-  const auto values = [&](int input) { return op.knows(input) ? op.ints(input) : Dims(count, 1); };
-  const Dims begin = values(first);
-  const Dims end = values(first + 1);
-  const Dims steps = values(first + 2);
+  const auto begin = known_elements(op, first, count);
+  const auto end = known_elements(op, first + 1, count);
+  const auto steps = known_elements(op, first + 2, count);
   std::vector<Entry> entries(count);
   for (int i = 0; i < count; ++i) {
     const auto has = [&](const char* mask) { return (op.attr<int64_t>(mask) >> i & 1) != 0; };
@@ -51,11 +66,10 @@ std::optional<std::vector<Entry>> read_entries(const Inference& op, int first) {
                  : has("new_axis_mask")    ? Entry::Kind::new_axis
                  : has("shrink_axis_mask") ? Entry::Kind::index
                                            : Entry::Kind::range;
-    if (entry.kind == Entry::Kind::index || !has("begin_mask")) entry.begin = begin[i];
-    if (entry.kind == Entry::Kind::range && !has("end_mask")) entry.end = end[i];
-    entry.step = steps[i];
-    entry.is_known = (!entry.begin || op.knows(first)) && (!entry.end || op.knows(first + 1)) &&
-                     op.knows(first + 2);
+    if (entry.kind == Entry::Kind::index || !has("begin_mask")) entry.begin = begin[i].value_or(0);
+    if (entry.kind == Entry::Kind::range && !has("end_mask")) entry.end = end[i].value_or(0);
+    entry.step = steps[i].value_or(1);
+    entry.is_known = (!entry.begin || begin[i]) && (!entry.end || end[i]) && steps[i];
   }
   return entries;
 }

@@ -3,6 +3,7 @@
 #include <bit>
 #include <limits>
 
+#include "ops/array/partial_shapes.h"
 #include "ops/op_kit.h"
 #include "ops/random/generator.h"
 
@@ -56,9 +57,7 @@ struct Distribution {
 
 Shape listed_shape(const Inference& op) {
   op.require_rank(0, 1);
-  if (op.knows(0)) return op.sizes(0);
-  const int64_t rank = op.shape(0).count();
-  return rank == dynamic || rank > max_rank ? Shape::unknown() : Shape(Dims(rank, dynamic));
+  return partial_sizes(op, 0);
 }
 
 template <Prim (Generator::*numbers)(DType, int64_t) const>
