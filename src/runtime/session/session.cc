@@ -21,6 +21,24 @@
 #include "runtime/session/sized_plans.h"
 
 namespace weft {
+namespace {
+
+// An input that is still in a step's graph has no feed. One that waits for a node may never run.
+FunctionRef require_feeds(FunctionRef step) {
+  std::vector<const Node*> missing;
+  for (const Node& node : step->nodes) {
+    if (node.is("Placeholder") && node.control_inputs.empty()) missing.push_back(&node);
+  }
+  if (missing.empty()) return step;
+  const TensorType& type = missing[0]->outputs[0];
+  std::string message = cat("must be fed a tensor of ", type.dtype, type.shape,
+                            ", but is not among the step's feeds");
+  for (std::size_t i = 1; i < missing.size(); ++i)
+    message += cat(i == 1 ? "; nor is " : " or ", quote(missing[i]->name));
+  throw blame(*missing[0], Error(Code::invalid_argument, message));
+}
+
+}  // namespace
 
 struct Step::State {
   State(std::shared_ptr<Environment> shared, Cutout step_cutout, bool initializes)
@@ -28,14 +46,15 @@ struct Step::State {
     const MemoryBudget::Scope counted(environment->budget.get());
     const auto has_open_size = [](const Output& feed) { return !feed.type().shape.is_static(); };
     if (environment->master) {
-      function = make_unplaced_graph(cutout, *environment);
+      function = require_feeds(make_unplaced_graph(cutout, *environment));
       on_cluster = environment->master->prepare(*function, initializes);
     } else if (std::ranges::any_of(cutout.parameters, has_open_size) &&
                (weighs_costs(*environment) || trains_under_limit(cutout, *environment))) {
-      sized = std::make_unique<SizedPlans>(make_unplaced_graph(cutout, *environment), *environment);
+      sized = std::make_unique<SizedPlans>(require_feeds(make_unplaced_graph(cutout, *environment)),
+                                           *environment);
       function = sized->plan_for({}).plan.function;
     } else {
-      function = make_step_graph(cutout, *environment);
+      function = require_feeds(make_step_graph(cutout, *environment));
       local.emplace(function, *environment);
     }
     // Initialisers run under the session's mutex, which whoever has closed the gate may need.
@@ -82,7 +101,10 @@ struct SessionAccess {
     return *session.state_->environment;
   }
   static Session::State& state(const Session& session) { return *session.state_; }
-  static const Step::State& state(const Step& step) { return *step.state_; }
+  static const Step::State& state(const Step& step) {
+    if (!step) fail(Code::failed_precondition, "the Step is empty: Session::prepare makes one");
+    return *step.state_;
+  }
   static Step step(const std::shared_ptr<Environment>& environment, Cutout cutout,
                    bool initializes = false) {
     return Step(std::make_shared<const Step::State>(environment, std::move(cutout), initializes));
@@ -198,18 +220,19 @@ Tensors Step::State::run(std::span<const Tensor> feeds, const RunOptions& option
 }
 
 Tensors Step::operator()(std::span<const Tensor> feeds, const RunOptions& options) const {
-  return state_->run(feeds, options, nullptr);
+  return SessionAccess::state(*this).run(feeds, options, nullptr);
 }
 
 Tensors Step::operator()(Tensors&& feeds, const RunOptions& options) const {
+  const State& state = SessionAccess::state(*this);
   Tensors own = std::move(feeds);
   // A device may read a feed for as long as the step runs, so something must hold it.
-  return state_->run(own, options, state_->environment->memories.empty() ? &own : nullptr);
+  return state.run(own, options, state.environment->memories.empty() ? &own : nullptr);
 }
 
 void Step::into(std::span<const Tensor> feeds, std::span<const Tensor> outputs,
                 const RunOptions& options) const {
-  check_feeds(state_->cutout, feeds);
+  check_feeds(SessionAccess::state(*this).cutout, feeds);
   const MemoryBudget::Scope counted(state_->environment->budget.get());
   check_outputs(state_->cutout, outputs);
   const auto is_fed = [&](const Tensor& output) { return overlaps_any(output, feeds); };
