@@ -1,5 +1,7 @@
 #pragma once
 
+// Sizes, and the commonest ways to reshape, cut and join. <weft/ops/movement.h> has more.
+
 #include <array>
 
 #include "weft/value.h"
@@ -7,19 +9,23 @@
 #pragma GCC visibility push(default)
 namespace weft {
 
-// A list of integers, such as sizes: literal, or an integer Value computed as the graph runs.
+// A list of integers, such as sizes: literals, an integer Value computed as the graph runs, or a
+// mixture such as `{size_of(x, 0), 4}`, in which a vector stands for all its elements.
 class Ints {
  public:
+  Ints() = default;
   Ints(std::initializer_list<std::int64_t> literal) : literal_(literal) {}
   Ints(Dims literal) : literal_(std::move(literal)) {}
   Ints(Value value) : value_(std::move(value)) {}
+  Ints(std::initializer_list<Operand> mixture) : mixture_(mixture) {}
 
-  // The Value itself, or the literal as a constant in `graph`.
+  // The Value itself, or the list as a vector in `graph`.
   Value resolve(Graph graph) const;
 
  private:
   Dims literal_;
   Value value_;
+  std::vector<Operand> mixture_;
 };
 
 // `x` under a name of the caller's choice, by which to find it in a saved graph.

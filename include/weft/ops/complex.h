@@ -18,13 +18,17 @@ Value conjugate(const Value& z, Location where = here());
 // From -pi to pi.
 Value phase(const Value& z, Location where = here());
 
-// Of the last one, two or three axes, of any size. The inverses divide by the number of points.
+// Of the last one, two or three axes, of any size, of complex numbers or floats. The inverses
+// divide by the number of points.
 Value fft(const Value& z, int axes = 1, Location where = here());
 Value ifft(const Value& z, int axes = 1, Location where = here());
 // Of f32 or f64, cut short or filled up with zeros to `lengths`, one for each axis. Of a last
 // length n, it gives the first n / 2 + 1 frequencies.
 Value rfft(const Value& x, const Ints& lengths, Location where = here());
 Value irfft(const Value& z, const Ints& lengths, Location where = here());
+// Of the whole last axis. The inverse takes it that the signal's length was even.
+Value rfft(const Operand& x);
+Value irfft(const Operand& z);
 
 }  // namespace weft
 #pragma GCC visibility pop

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/dtypes.h"
 #include "core/threads.h"
@@ -10,6 +9,7 @@
 #include "ops/array/host_arrays.h"
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
+#include "ops/math/float_limits.h"
 #include "ops/op_kit.h"
 
 namespace weft::math {
@@ -23,15 +23,6 @@ Shapes unsorted_shape(Inference& op) {
   require(op.shape(1).compatible_with(subrange(data, 0, op.rank(1))), "the shape of data, ",
           op.shape(0), ", must start with that of segment_ids, ", op.shape(1));
   return {joined({{count}, subrange(data, op.rank(1))})};
-}
-
-double greatest_finite(DType dtype) {
-  switch (dtype) {
-    case f16: return 0x1.ffcp15;
-    case bf16: return 0x1.fep127;
-    case f32: return std::numeric_limits<float>::max();
-    default: return std::numeric_limits<double>::max();
-  }
 }
 
 // An empty segment holds the identity, except that TensorFlow keeps it finite.

@@ -176,7 +176,8 @@ TEST_CASE("a transform has one to three axes") {
   const Value z = g.constant(scattered({2, 2, 2, 2}));
   CHECK_THROWS_WITH(fft(z, 4), Catch::Contains("1, 2 or 3 axes, got 4"));
   CHECK_THROWS_WITH(irfft(z, Dims{}), Catch::Contains("1, 2 or 3 axes, got 0"));
-  CHECK_THROWS_WITH(fft(real_part(z)), Catch::Contains("must be complex_types, got f64"));
+  CHECK_THROWS_WITH(fft(cast(real_part(z), i32)),
+                    Catch::Contains("must be complex_types, got i32"));
 }
 
 }  // namespace

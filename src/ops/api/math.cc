@@ -1,23 +1,17 @@
+// The functions of <weft/ops/math.h>, and those on the parts of complex numbers.
+
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
 #include <string>
 
-#include "core/dims.h"
 #include "core/dtypes.h"
-#include "graph/build/backward.h"
-#include "graph/build/builder.h"
+#include "ops/api/typed_call.h"
+#include "ops/math/einsum_equation.h"
 #include "weft/ops/complex.h"
-#include "weft/ops/math.h"
 
 namespace weft {
 namespace {
-
-// Both operands as Values: a literal takes the dtype of the other.
-Values resolve_pair(const Operand& x, const Operand& y) {
-  const Value& model = x.value() ? x.value() : y.value();
-  if (!model) {
-    throw Error(Code::invalid_argument, "one of the two operands must be a Value", {}, x.where());
-  }
-  return {x.resolve(model.graph(), model.dtype()), y.resolve(model.graph(), model.dtype())};
-}
 
 Value binary(std::string_view op, const Operand& x, const Operand& y) {
   return call(op, resolve_pair(x, y), {}, x.where());
@@ -32,26 +26,32 @@ Value to_real(std::string_view op, const Value& z, Location where) {
   return call(op, {z}, {{"Tout", real_type_of(z.dtype())}}, where);
 }
 
-Value index_constant(const Value& beside, const Tensor& indices, Location where) {
-  return beside.graph().constant(indices.cast(i32), where);
+Value on_bits(std::string_view of_bools, std::string_view of_integers, const Operand& x,
+              const Operand& y) {
+  const Values operands = resolve_pair(x, y);
+  return call(operands[0].dtype() == boolean ? of_bools : of_integers, operands, {}, x.where());
 }
 
-Value all_axes(const Value& x, Location where) {
-  if (x.shape().has_rank()) {
-    return index_constant(x, Tensor::of(first_axes(x.shape().rank())), where);
-  }
-  return call("Range",
-              {index_constant(x, Tensor::scalar(0), where), call("Rank", {x}, {}, where),
-               index_constant(x, Tensor::scalar(1), where)},
-              {}, where);
+Value& update(Value& x, Value (*function)(const Operand&, const Operand&), const Operand& y) {
+  return x = function(Operand(x, y.where()), y);
 }
 
-Value reduction(std::string_view op, const Value& x, const ReduceOptions& options, Location where) {
-  const Value axes =
-      options.axes ? index_constant(x, Tensor::of(*options.axes), where) : all_axes(x, where);
-  Value result = call(op, {x, axes}, {{"keep_dims", options.keep_dims}}, where);
-  if (!options.axes && !options.keep_dims) refine_shape(result, Shape());
-  return result;
+Value arg_extreme(std::string_view op, const Value& x, int axis, Location where) {
+  return call(op, {x, int_scalar(x, axis)}, {{"output_type", i32}}, where);
+}
+
+// Each label once, with an ellipsis in front.
+std::string einsum_term(const std::string& labels) {
+  return (math::has(labels, math::ellipsis) ? "..." : "") + math::without(labels, ".");
+}
+
+std::string implicit_output(const std::string& terms) {
+  std::string labels = terms;
+  std::erase_if(labels, [&](char label) {
+    return label == ',' || (label != math::ellipsis && std::ranges::count(terms, label) > 1);
+  });
+  std::ranges::sort(labels);
+  return einsum_term(labels);
 }
 
 }  // namespace
@@ -70,6 +70,16 @@ Value operator-(const Operand& x, const Operand& y) { return binary("Sub", x, y)
 Value operator*(const Operand& x, const Operand& y) { return binary("Mul", x, y); }
 Value operator%(const Operand& x, const Operand& y) { return binary("TruncateMod", x, y); }
 Value operator-(const Operand& x) { return unary("Neg", x); }
+Value& operator+=(Value& x, const Operand& y) { return update(x, operator+, y); }
+Value& operator-=(Value& x, const Operand& y) { return update(x, operator-, y); }
+Value& operator*=(Value& x, const Operand& y) { return update(x, operator*, y); }
+Value& operator/=(Value& x, const Operand& y) { return update(x, operator/, y); }
+Value& operator%=(Value& x, const Operand& y) { return update(x, operator%, y); }
+Value& operator&=(Value& x, const Operand& y) { return update(x, operator&, y); }
+Value& operator|=(Value& x, const Operand& y) { return update(x, operator|, y); }
+Value& operator^=(Value& x, const Operand& y) { return update(x, operator^, y); }
+Value floor_divide(const Operand& x, const Operand& y) { return binary("FloorDiv", x, y); }
+Value mod(const Operand& x, const Operand& y) { return binary("FloorMod", x, y); }
 Value operator<(const Operand& x, const Operand& y) { return binary("Less", x, y); }
 Value operator<=(const Operand& x, const Operand& y) { return binary("LessEqual", x, y); }
 Value operator>(const Operand& x, const Operand& y) { return binary("Greater", x, y); }
@@ -82,6 +92,30 @@ Value logical_not(const Operand& x) { return unary("LogicalNot", x); }
 Value maximum(const Operand& x, const Operand& y) { return binary("Maximum", x, y); }
 Value minimum(const Operand& x, const Operand& y) { return binary("Minimum", x, y); }
 Value pow(const Operand& x, const Operand& y) { return binary("Pow", x, y); }
+
+Value logical_xor(const Operand& x, const Operand& y) {
+  const Values operands = resolve_pair(x, y);
+  const TypedCall typed("logical_xor", operands[0], x.where());
+  typed.require(operands[0].dtype() == boolean, "it takes bools, got ", operands[0].dtype());
+  return not_equal(operands[0], operands[1]);
+}
+
+Value operator&(const Operand& x, const Operand& y) {
+  return on_bits("LogicalAnd", "BitwiseAnd", x, y);
+}
+Value operator|(const Operand& x, const Operand& y) {
+  return on_bits("LogicalOr", "BitwiseOr", x, y);
+}
+Value operator^(const Operand& x, const Operand& y) {
+  return on_bits("NotEqual", "BitwiseXor", x, y);
+}
+
+Value operator~(const Operand& x) {
+  return unary(x.value() && x.value().dtype() == boolean ? "LogicalNot" : "Invert", x);
+}
+
+Value left_shift(const Operand& x, const Operand& bits) { return binary("LeftShift", x, bits); }
+Value right_shift(const Operand& x, const Operand& bits) { return binary("RightShift", x, bits); }
 
 Value where(const Value& condition, const Operand& x, const Operand& y) {
   const Values choices = resolve_pair(x, y);
@@ -152,12 +186,42 @@ Value min(const Value& x, const ReduceOptions& options, Location where) {
   return reduction("Min", x, options, where);
 }
 
+Value sum(const Value& x, const AxisList& axes, bool keep_dims, Location where) {
+  return sum(x, {axes.axes, keep_dims}, where);
+}
+
+Value mean(const Value& x, const AxisList& axes, bool keep_dims, Location where) {
+  return mean(x, {axes.axes, keep_dims}, where);
+}
+
+Value prod(const Value& x, const AxisList& axes, bool keep_dims, Location where) {
+  return prod(x, {axes.axes, keep_dims}, where);
+}
+
+Value max(const Value& x, const AxisList& axes, bool keep_dims, Location where) {
+  return max(x, {axes.axes, keep_dims}, where);
+}
+
+Value min(const Value& x, const AxisList& axes, bool keep_dims, Location where) {
+  return min(x, {axes.axes, keep_dims}, where);
+}
+
 Value argmax(const Value& x, int axis, Location where) {
-  return call("ArgMax", {x, index_constant(x, Tensor::scalar(axis), where)}, {{"output_type", i32}},
-              where);
+  return arg_extreme("ArgMax", x, axis, where);
+}
+Value argmin(const Value& x, int axis, Location where) {
+  return arg_extreme("ArgMin", x, axis, where);
 }
 
 Value matmul(const Value& a, const Value& b, MatmulOptions options, Location where) {
+  if (b.shape().rank() == 1) {
+    const Value column = expand_dims(b, 1, where);
+    return squeeze(matmul(a, column, {.transpose_a = options.transpose_a}, where), -1, where);
+  }
+  if (a.shape().rank() == 1) {
+    const Value row = expand_dims(a, 0, where);
+    return squeeze(matmul(row, b, {.transpose_b = options.transpose_b}, where), -2, where);
+  }
   if (a.shape().rank() == 2 && b.shape().rank() == 2) {
     return call("MatMul", {a, b},
                 {{"transpose_a", options.transpose_a}, {"transpose_b", options.transpose_b}},
@@ -173,7 +237,31 @@ Value matmul(const Value& a, const Value& b, MatmulOptions options, Location whe
 Value einsum(std::string_view equation, const Values& inputs, Location where) {
   std::string compact(equation);
   std::erase(compact, ' ');
-  return call("Einsum", inputs, {{"equation", compact}}, where);
+  const std::size_t arrow = compact.find("->");
+  const std::string left = compact.substr(0, arrow);
+  const std::string output =
+      arrow == compact.npos ? implicit_output(left) : compact.substr(arrow + 2);
+  const auto contract = [&](const std::string& from, const std::string& to,
+                            const Values& operands) {
+    return call("Einsum", operands, {{"equation", cat(from, "->", to)}}, where);
+  };
+  if (inputs.size() <= 2) return contract(left, output, inputs);
+
+  const std::vector<std::string> terms = absl::StrSplit(left, ',');
+  const TypedCall typed("einsum", inputs[0], where);
+  typed.require(terms.size() == inputs.size(), "the equation ", quote(equation), " is not one for ",
+                inputs.size(), " inputs");
+  Value product = inputs[0];
+  std::string labels = terms[0];
+  for (std::size_t i = 1; i < terms.size(); ++i) {
+    std::string needed = output + math::ellipsis;
+    for (std::size_t later = i + 1; later < terms.size(); ++later) needed += terms[later];
+    const std::string kept =
+        i + 1 == terms.size() ? output : einsum_term(math::common(labels + terms[i], needed));
+    product = contract(cat(labels, ',', terms[i]), kept, {product, inputs[i]});
+    labels = kept;
+  }
+  return product;
 }
 
 }  // namespace weft

@@ -1,7 +1,8 @@
+// The Fourier transforms of <weft/ops/complex.h>.
+
 #include "core/dtypes.h"
-#include "graph/build/backward.h"
+#include "ops/api/typed_call.h"
 #include "weft/ops/complex.h"
-#include "weft/ops/math.h"
 
 namespace weft {
 namespace {
@@ -23,14 +24,18 @@ Value real_transform(std::string_view stem, const Value& x, const Ints& lengths,
               {{"Treal", is_wide ? f64 : f32}, {"Tcomplex", is_wide ? c128 : c64}}, where);
 }
 
+Value as_complex(const Value& z, Location where) {
+  return is_float(z.dtype()) ? cast(z, z.dtype() == f64 ? c128 : c64, where) : z;
+}
+
 }  // namespace
 
 Value fft(const Value& z, int axes, Location where) {
-  return call(op_for("FFT", axes, where), {z}, {}, where);
+  return call(op_for("FFT", axes, where), {as_complex(z, where)}, {}, where);
 }
 
 Value ifft(const Value& z, int axes, Location where) {
-  return call(op_for("IFFT", axes, where), {z}, {}, where);
+  return call(op_for("IFFT", axes, where), {as_complex(z, where)}, {}, where);
 }
 
 Value rfft(const Value& x, const Ints& lengths, Location where) {
@@ -39,6 +44,16 @@ Value rfft(const Value& x, const Ints& lengths, Location where) {
 
 Value irfft(const Value& z, const Ints& lengths, Location where) {
   return real_transform("IRFFT", z, lengths, where);
+}
+
+Value rfft(const Operand& x) {
+  const TypedCall typed("rfft", x.value(), x.where());
+  return rfft(x.value(), {size_at(x.value(), -1)});
+}
+
+Value irfft(const Operand& z) {
+  const TypedCall typed("irfft", z.value(), z.where());
+  return irfft(z.value(), {(size_at(z.value(), -1) - 1) * 2});
 }
 
 }  // namespace weft
