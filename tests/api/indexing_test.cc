@@ -163,8 +163,8 @@ TEST_CASE("indexing has gradients") {
 
 TEST_CASE_METHOD(OnGraph, "a bad subscript is an error at the caller's line") {
   const Value x = counting({2, 3});
-  CHECK_THROWS_WITH(
-      x[2], Contains("indexing_test.cc:" + std::to_string(__LINE__)) && Contains("index 2"));
+  const std::string next_line = "indexing_test.cc:" + std::to_string(__LINE__ + 1);
+  CHECK_THROWS_WITH(x[2], Contains(next_line) && Contains("index 2"));
   CHECK_THROWS_WITH((x[{0, 0, 0}]), Contains("cannot index 3 axes of the shape [2,3]"));
   CHECK_THROWS_WITH((x[{ellipsis, ellipsis}]), Contains("only one ellipsis"));
   CHECK_THROWS_WITH(x[Slice{.step = 0}], Contains("must not be zero"));
@@ -172,7 +172,7 @@ TEST_CASE_METHOD(OnGraph, "a bad subscript is an error at the caller's line") {
   CHECK_THROWS_WITH(x[Slice{of({0, 1}, i32)}], Contains("must be one integer"));
   CHECK_THROWS_WITH(x[Value()], Contains("empty Value"));
   CHECK_THROWS_WITH(Value()[0], Contains("needs a Value"));
-  CHECK_THROWS_WITH(run(x[of({-3}, i32)]), Contains("-3") && Contains("out of range"));
+  CHECK_THROWS_WITH(run(x[of({-3}, i32)]), Contains("the index -3 is not in"));
   CHECK_THROWS_WITH(run(x[fed(of({2}, {}, i32))]), Contains("out of range"));
   CHECK_THROWS_WITH(take_along_axis(x, of({0}, i32), 0), Contains("must have the rank of [2,3]"));
 }

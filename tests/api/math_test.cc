@@ -117,7 +117,7 @@ TEST_CASE_METHOD(OnGraph, "segments combine the rows that share an id") {
   CHECK(is(bincount(ids, 3), {1, 0, 2}));
   CHECK(is(segment_softmax(log(of({1, 5, 3})) + 900, of({1, 0, 1}, i32), 2), {0.25, 1, 0.75}));
   CHECK(segment_sum(x, ids, size_of(x, 0)).shape() == Shape{4, 2});
-  CHECK_THROWS_WITH(run(segment_sum(x, ids, 2)), Contains("out of range"));
+  CHECK_THROWS_WITH(run(segment_sum(x, ids, 2)), Contains("the index 2 is not in"));
   CHECK_THROWS_WITH(segment_sum(x, ids, -1), Contains("must not be negative"));
 }
 
