@@ -9,8 +9,7 @@ using namespace weft;
 
 constexpr int batch = 64, side = 28;
 
-Value leaky(const Value& x) { return maximum(x, 0.2 * x); }
-Value softplus(const Value& x) { return apply("Softplus", {x})[0]; }
+Value leaky(const Value& x) { return leaky_relu(x, 0.2); }
 
 // The mean over `from` of the squared distance, for each pixel, to the nearest of `to`.
 Value distance_to_nearest(const Value& from, const Value& to) {

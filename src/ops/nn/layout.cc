@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/array/partial_shapes.h"
+
 namespace weft::nn {
 
 Layout::Layout(const OpContext& op)
@@ -35,7 +37,8 @@ Dims dims_of_rank(const Inference& op, int input, int rank) {
 
 Dims listed_dims(const Inference& op, int input, int rank) {
   require_shape(op, input, {rank});
-  return op.knows(input) ? op.sizes(input).dims() : Dims(rank, dynamic);
+  const Shape sizes = partial_sizes(op, input);
+  return sizes.has_rank() ? sizes.dims() : Dims(rank, dynamic);
 }
 
 void require_shape(const Inference& op, int input, const Shape& expected) {
