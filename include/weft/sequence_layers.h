@@ -29,7 +29,7 @@ struct RecurrentOutputs {
 };
 
 // A cell in a loop of the graph. Its variables are laid out as Keras's are.
-class Recurrent {
+class Recurrent : public Layer {
  public:
   RecurrentOutputs operator()(const Value& x, const RecurrentInputs& inputs = {},
                               Location where = here());
@@ -50,7 +50,6 @@ class Recurrent {
   std::int64_t units_;
   RecurrentOptions options_;
   Variable kernel_, recurrent_kernel_, bias_;
-  std::uint64_t number_ = next_layer_number();
 };
 
 // Its state is the output and the memory.
@@ -87,7 +86,7 @@ Value scaled_dot_product_attention(const Value& queries, const Value& keys, cons
                                    Location where = here());
 
 // Multi-head attention. The heads share the queries' channels equally, and the result has as many.
-class Attention {
+class Attention : public Layer {
  public:
   explicit Attention(std::int64_t heads, AttentionOptions options = {})
       : heads_(heads), options_(std::move(options)) {}
@@ -98,7 +97,6 @@ class Attention {
   AttentionOptions options_;
   // For queries, keys, values and the output.
   std::array<Variable, 4> kernels_, biases_;
-  std::uint64_t number_ = next_layer_number();
 };
 
 struct SampledSoftmaxOptions {
@@ -107,7 +105,7 @@ struct SampledSoftmaxOptions {
 };
 
 // An output layer for very many classes, which must be numbered from the commonest down.
-class SampledSoftmax {
+class SampledSoftmax : public Layer {
  public:
   SampledSoftmax(std::int64_t classes, std::int64_t samples, SampledSoftmaxOptions options = {})
       : classes_(classes), samples_(samples), options_(std::move(options)) {}
@@ -126,7 +124,6 @@ class SampledSoftmax {
   std::int64_t classes_, samples_;
   SampledSoftmaxOptions options_;
   Variable kernel_, bias_;
-  std::uint64_t number_ = next_layer_number();
 };
 
 }  // namespace weft

@@ -13,6 +13,7 @@
 #include "weft/inspect.h"
 #include "weft/layers.h"
 #include "weft/model.h"
+#include "weft/module.h"
 #include "weft/ops/array.h"
 #include "weft/ops/attention.h"
 #include "weft/ops/complex.h"

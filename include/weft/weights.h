@@ -32,6 +32,11 @@ struct RestoreOptions {
   std::function<std::optional<std::string>(const std::string& variable)> key_of;
   // Whether a key that is not there is only reported, and not an error.
   bool allow_missing = false;
+  // Whether numbers of another dtype are cast to the variable's.
+  bool allow_cast = false;
+  // For each of a variable's axes, which of the file's it is: {1, 0} transposes a matrix. Empty
+  // leaves them as they are.
+  std::function<Dims(const std::string& variable)> transpose;
 };
 
 struct RestoreReport {
@@ -44,8 +49,10 @@ struct RestoreReport {
 
 // Writes what `get_variables` gives.
 void save_weights(Session session, const std::filesystem::path& path);
-// Dtypes and shapes must match. If it throws, no variable has changed. All change at one instant,
-// between the session's steps.
+// Only these, such as a module's or an adapter's.
+void save_weights(Session session, const std::filesystem::path& path, const Variables& variables);
+// Dtypes and shapes must match, once the options have had their say. If it throws, no variable has
+// changed. All change at one instant, between the session's steps.
 RestoreReport restore_weights(Session session, const std::filesystem::path& path,
                               const RestoreOptions& options = {});
 

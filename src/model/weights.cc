@@ -1,7 +1,10 @@
 #include "weft/weights.h"
 
+#include <algorithm>
 #include <set>
 
+#include "core/dims.h"
+#include "core/dtypes.h"
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/files.h"
 #include "graph/build/builder.h"
@@ -9,6 +12,7 @@
 #include "model/namesakes.h"
 #include "model/weight_sources.h"
 #include "runtime/session/session_state.h"
+#include "weft/ops/array.h"
 
 namespace weft {
 namespace {
@@ -28,6 +32,17 @@ VariableRecord record_of(const Session& session, std::string_view name) {
 std::string default_key(const VariableRecord& record, const TensorReaders& readers) {
   const std::string* key = hint_of(*record.handle, checkpoint_key_hint);
   return key && !readers.contains(record.name) && readers.contains(*key) ? *key : record.name;
+}
+
+Tensor transposed(const Tensor& stored, const Dims& order, const std::string& key) {
+  Dims sorted = order;
+  std::ranges::sort(sorted);
+  require(sorted == first_axes(stored.shape().rank()), quote(key), " is ", stored.shape(),
+          ", whose axes cannot be put in the order ", order);
+  Graph graph;
+  const Value input = graph.input("stored", stored.dtype(), stored.shape());
+  const Value result = transpose(input, order);
+  return Session(graph).run({.feeds = {{input, stored}}, .fetches = {result}})[0];
 }
 
 }  // namespace
@@ -74,6 +89,20 @@ void save_weights(Session session, const fs::path& path) {
   write_weights(path, weights);
 }
 
+void save_weights(Session session, const fs::path& path, const Variables& variables) {
+  NamedTensors all = snapshot_by_name(session), chosen;
+  for (const Variable& variable : variables) {
+    require(variable.graph() == session.graph(), "the variable ", quote(variable.name()),
+            " is of another graph");
+    const auto found = all.find(variable.name());
+    if (found == all.end())
+      fail(Code::failed_precondition, "the variable ", quote(variable.name()), " has no value");
+    chosen.insert(*found);
+  }
+  note_namesakes(session.graph(), chosen);
+  write_weights(path, chosen);
+}
+
 RestoreReport restore_weights(Session session, const fs::path& path,
                               const RestoreOptions& options) {
   const TensorReaders readers = open_weights(path);
@@ -106,11 +135,17 @@ RestoreReport restore_weights(Session session, const fs::path& path,
   Tensors values;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     Tensor value = readers.at(keys[i])();
+    const DType dtype = nodes[i]->attr<DType>("dtype");
     // NumPy has no bf16, so f32 stands for it in files.
-    if (path.extension() == ".npz" && value.dtype() == f32 &&
-        nodes[i]->attr<DType>("dtype") == bf16)
-      value = value.cast(bf16);
+    const bool stands_for_it = path.extension() == ".npz" && value.dtype() == f32 && dtype == bf16;
+    // A cast would drop imaginary parts.
+    const bool can_cast = is_bytes(value.dtype()) && is_bytes(dtype) &&
+                          (is_complex(dtype) || !is_complex(value.dtype()));
+    const Dims order = options.transpose ? options.transpose(report.restored[i]) : Dims();
     naming_file(path, [&] {
+      if (!order.empty()) value = transposed(value, order, keys[i]);
+      if (value.dtype() != dtype && (stands_for_it || (options.allow_cast && can_cast)))
+        value = value.cast(dtype);
       require_fit(*nodes[i], report.restored[i], {value.dtype(), value.shape()});
     });
     values.push_back(std::move(value));

@@ -69,6 +69,9 @@ Variable Graph::variable(std::string_view name, Shape shape, const Initializer& 
 
   const InMainFunction in_main(*state_);
   const Guard located = attribute_to(where);
+  NodeSettings settings = state_->settings.back();
+  if (options.has_full_name) settings.prefix = settings.asked_prefix = "";
+  const Guard scoped = GraphAccess::guard(*state_, std::move(settings));
   const std::string inner_prefix = cat(name, '/');
   Value initial;
   {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "train/settings.h"
+#include "weft/layer.h"
 #include "weft/ops/math.h"
 #include "weft/ops/random.h"
 
@@ -9,17 +10,8 @@ namespace weft::train {
 // One call of a layer: its nodes go under the layer's name, and its errors to the caller's line.
 class LayerCall {
  public:
-  // `existing` is one of the layer's variables. Later calls take a scope of another name, so that
-  // they do not change what the next layer's variables are called.
-  LayerCall(const std::string& name, std::uint64_t number, const Variable& existing, const Value& x,
-            Location where)
-      : name_(name),
-        number_(number),
-        x_(x),
-        where_(where),
-        graph_(x.graph()),
-        blame_(graph_.attribute_to(where)),
-        scope_(graph_.scope(existing ? name + "_shared" : name)) {}
+  // `name` is for a layer outside any module.
+  LayerCall(const Layer& layer, const std::string& name, const Value& x, Location where);
 
   Graph& graph() { return graph_; }
 
@@ -28,35 +20,18 @@ class LayerCall {
   }
 
   // The size of the last axis of the input, which must be floats of at least `min_rank`.
-  std::int64_t channels(int min_rank) const {
-    const Shape& shape = x_.shape();
-    require(is_float(x_.dtype()) && shape.rank() >= min_rank && shape[-1] != dynamic,
-            "the input must be floats of rank " + std::to_string(min_rank) +
-                " or more whose last size is known, got " + type_text(x_.dtype(), shape));
-    return shape[-1];
-  }
+  std::int64_t channels(int min_rank) const;
 
   // Makes `variable` on the first call, and checks that it still fits on later ones.
   void need(Variable& variable, const char* name, const Dims& dims, const Initializer& initializer,
-            VariableOptions options) {
-    for (const std::int64_t size : dims) {
-      require(size > 0,
-              std::string("the ") + name + " cannot have a size of " + std::to_string(size));
-    }
-    options.layer_number = number_;
-    if (!variable) variable = graph_.variable(name, dims, initializer, options);
-    require(variable.graph() == graph_, "its variables are in another graph");
-    require(variable.shape() == Shape(dims),
-            std::string("the ") + name + " was made as " + to_string(variable.shape()) +
-                ", but this input needs " + to_string(Shape(dims)));
-  }
-
+            VariableOptions options);
   // The same for weights, which it gives in the input's dtype.
   Value weights(Variable& variable, const char* name, const Dims& dims,
-                const Initializer& initializer) {
-    need(variable, name, dims, initializer, {statistics_dtype(x_.dtype())});
-    return variable.dtype() == x_.dtype() ? variable.read() : cast(variable, x_.dtype());
-  }
+                const Initializer& initializer);
+  // The same for a norm's vector, which it gives as it is.
+  Value for_each_channel(Variable& variable, const char* name, const Initializer& initializer);
+  // `y` plus a bias along its last axis, which has that `size`.
+  Value biased(const Value& y, Variable& bias, std::int64_t size);
 
   // Uniform numbers in [0, 1), new on every step that runs `advance`. The place in their stream is
   // a variable.
@@ -71,8 +46,11 @@ class LayerCall {
   }
 
  private:
+  Variable add_variable(std::string_view name, const Dims& dims, const Initializer& initializer,
+                        VariableOptions options);
+
+  const Layer& layer_;
   const std::string& name_;
-  std::uint64_t number_;
   const Value& x_;
   Location where_;
   Graph graph_;

@@ -52,30 +52,14 @@ std::uint64_t next_layer_number() {
 }
 
 Value Dense::operator()(const Value& x, Location where) {
-  LayerCall call(options_.name, number_, kernel_, x, where);
+  LayerCall call(*this, options_.name, x, where);
   const Value y = train::multiply_last_axis(
       x, call.weights(kernel_, "kernel", {call.channels(1), units_}, options_.initializer));
-  if (!options_.use_bias) return y;
-  const Value bias = call.weights(bias_, "bias", {units_}, init::zeros());
-  return x.shape().rank() == 1 ? y + bias : bias_add(y, bias);
-}
-
-Value Conv2D::operator()(const Value& images, Location where) {
-  LayerCall call(options_.name, number_, kernel_, images, where);
-  const std::int64_t channels = call.channels(4), groups = options_.groups;
-  call.require(groups > 0 && channels % groups == 0 && filters_ % groups == 0,
-               std::to_string(groups) + " groups must divide both " + std::to_string(channels) +
-                   " channels and " + std::to_string(filters_) + " filters");
-  const Value kernel =
-      call.weights(kernel_, "kernel", {window_[0], window_[1], channels / groups, filters_},
-                   options_.initializer);
-  const Value y = conv2d(images, kernel, {options_.strides, options_.padding, options_.dilations});
-  if (!options_.use_bias) return y;
-  return bias_add(y, call.weights(bias_, "bias", {filters_}, init::zeros()));
+  return options_.use_bias ? call.biased(y, bias_, units_) : y;
 }
 
 Value LocallyConnected::operator()(const Value& images, Location where) {
-  LayerCall call(options_.name, number_, kernel_, images, where);
+  LayerCall call(*this, options_.name, images, where);
   const std::int64_t inputs = call.channels(4) * window_[0] * window_[1];
   const Value patches = apply("ExtractImagePatches", {images},
                               {{"ksizes", Dims{1, window_[0], window_[1], 1}},
@@ -96,7 +80,7 @@ Value LocallyConnected::operator()(const Value& images, Location where) {
 Value BatchNorm::operator()(const Value& x, Mode mode, Location where) {
   train::expect_fraction(options_.momentum, "batch norm's momentum", where);
   train::expect_epsilon(options_.epsilon, where);
-  LayerCall call(options_.name, number_, scale_, x, where);
+  LayerCall call(*this, options_.name, x, where);
   const Dims vector = {call.channels(2)};
   const DType dtype = train::statistics_dtype(x.dtype());
   call.need(scale_, "scale", vector, init::ones(), {dtype});
@@ -116,23 +100,28 @@ Value BatchNorm::operator()(const Value& x, Mode mode, Location where) {
 }
 
 Value LayerNorm::operator()(const Value& x, Location where) {
-  train::expect_epsilon(options_.epsilon, where);
-  LayerCall call(options_.name, number_, scale_, x, where);
-  const Dims vector = {call.channels(1)};
-  const DType dtype = train::statistics_dtype(x.dtype());
-  call.need(scale_, "scale", vector, init::ones(), {dtype});
-  call.need(offset_, "offset", vector, init::zeros(), {dtype});
+  LayerCall call(*this, options_.name, x, where);
+  return layer_norm(x, {call.for_each_channel(scale_, "scale", init::ones()),
+                        call.for_each_channel(offset_, "offset", init::zeros()), options_.epsilon});
+}
 
-  const ReduceOptions rows = {.axes = Dims{-1}, .keep_dims = true};
-  const Value wide = cast(x, dtype), centered = wide - mean(wide, rows);
-  const Value normalized = centered * rsqrt(mean(square(centered), rows) + options_.epsilon);
-  return cast(normalized * scale_ + offset_, x.dtype());
+Value RMSNorm::operator()(const Value& x, Location where) {
+  LayerCall call(*this, options_.name, x, where);
+  return rms_norm(x, {.scale = call.for_each_channel(scale_, "scale", init::ones()),
+                      .epsilon = options_.epsilon});
+}
+
+Value GroupNorm::operator()(const Value& x, Location where) {
+  LayerCall call(*this, options_.name, x, where);
+  return group_norm(x, groups_,
+                    {call.for_each_channel(scale_, "scale", init::ones()),
+                     call.for_each_channel(offset_, "offset", init::zeros()), options_.epsilon});
 }
 
 Value Dropout::operator()(const Value& x, Mode mode, Location where) const {
   train::expect_fraction(rate_, "dropout's rate", where);
   if (mode == Mode::inference || rate_ == 0) return x;
-  LayerCall call(options_.name, 0, {}, x, where);
+  LayerCall call(*this, options_.name, x, where);
   call.require(is_float(x.dtype()),
                "the input must be floats, got " + std::string(name_of(x.dtype())));
   Effect advance;
@@ -140,10 +129,10 @@ Value Dropout::operator()(const Value& x, Mode mode, Location where) const {
   return along_with({advance}, weft::where(kept, x * (1 / (1 - rate_)), 0));
 }
 
-Value Embedding::operator()(const Value& ids, Location where) {
-  LayerCall call(options_.name, number_, table_, ids, where);
-  call.need(table_, "table", {count_, width_}, options_.initializer, {options_.dtype});
-  return apply("ResourceGather", {table_.handle(), ids}, {{"dtype", options_.dtype}})[0];
+Value Parameter::operator()(const Value& beside, Location where) {
+  LayerCall call(*this, options_.name, beside, where);
+  call.require(is_float(beside.dtype()), "it must be used with floats");
+  return call.weights(variable_, "tensor", dims_, options_.initializer);
 }
 
 }  // namespace weft

@@ -20,7 +20,7 @@ Value known_to_be(const Shape& shape, const Value& x) {
 // The layer's weights for one call, and the input's share of the gates for all its steps at once.
 struct Recurrent::Cell {
   Cell(Recurrent& layer, const Value& x, int rank, Values state, Location where)
-      : call(layer.options_.name, layer.number_, layer.kernel_, x, where),
+      : call(layer, layer.options_.name, x, where),
         is_lstm(layer.is_lstm_),
         initial(std::move(state)) {
     const std::int64_t channels = call.channels(rank), units = layer.units_;
