@@ -12,6 +12,7 @@
 #include "weft/init.h"
 #include "weft/inspect.h"
 #include "weft/layers.h"
+#include "weft/lora.h"
 #include "weft/model.h"
 #include "weft/module.h"
 #include "weft/ops/array.h"

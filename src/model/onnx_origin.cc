@@ -34,11 +34,18 @@ void OnnxOrigin::save(const Model& model, const std::filesystem::path& path) {
   }
   onnx::File file = model.onnx_->file;
   RunSpec reads;
-  for (const auto& [index, variable] : model.onnx_->variables)
-    reads.fetches.push_back(model.graph().value(file.model.graph().initializers(index).name()));
+  std::vector<int> changed;
+  for (int index = 0; index < file.model.graph().initializers_size(); ++index) {
+    const Value value = model.graph().value(file.model.graph().initializers(index).name());
+    // An adapter may have been added to a constant.
+    const Node& node = *GraphAccess::node(value);
+    const bool is_as_loaded = node.is("Const") || node.is("PlaceholderWithDefault");
+    if (is_as_loaded && !model.onnx_->variables.contains(index)) continue;
+    changed.push_back(index);
+    reads.fetches.push_back(value);
+  }
   const Tensors values = reads.fetches.empty() ? Tensors() : model.session().run(reads);
-  auto next = values.begin();
-  for (const auto& [index, variable] : model.onnx_->variables) file.weights[index] = *next++;
+  for (std::size_t i = 0; i < changed.size(); ++i) file.weights[changed[i]] = values[i];
   onnx::write_onnx(file, path);
 }
 

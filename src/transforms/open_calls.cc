@@ -50,13 +50,7 @@ class Opener {
     add_inside();
     succeed(call_, forwarding_call());
     for (std::size_t id = call_.id + 1; id < count; ++id) follow_inputs(graph_.main.nodes[id]);
-    for (VariableRecord& variable : graph_.variables) {
-      variable.handle = latest(*variable.handle);
-      if (variable.initializer) variable.initializer = latest(*variable.initializer);
-    }
-    for (NodeSettings& settings : graph_.settings) {
-      for (Node*& effect : settings.after) effect = latest(*effect);
-    }
+    follow_in_records(graph_);
   }
 
  private:
@@ -102,17 +96,6 @@ class Opener {
     set_attr(call.attrs, "f", make_attr(FunctionRef(forward.finish(parameters))));
     set_attr(call.attrs, "Tin", call_.attr("Tout"));
     return call;
-  }
-
-  static void follow_inputs(Node& node) {
-    const auto has_moved = [](const Node* input) { return is_succeeded(*input); };
-    if (is_succeeded(node) || (std::ranges::none_of(node.inputs, has_moved, &Output::node) &&
-                               std::ranges::none_of(node.control_inputs, has_moved)))
-      return;
-    Node copy = node;
-    for (Output& input : copy.inputs) input.node = latest(*input.node);
-    for (Node*& input : copy.control_inputs) input = latest(*input);
-    succeed(node, std::move(copy));
   }
 
   Node& call_;

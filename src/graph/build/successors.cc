@@ -1,5 +1,7 @@
 #include "graph/build/successors.h"
 
+#include <algorithm>
+
 #include "graph/build/builder.h"
 
 namespace weft {
@@ -24,6 +26,27 @@ Node* latest(const Node& node) {
   Node* const named = is_marked ? graph->names.find(node.name) : nullptr;
   // A file may have any hint.
   return named && named->outputs.size() == node.outputs.size() ? named : output_of(node).node;
+}
+
+void follow_inputs(Node& node) {
+  const auto has_moved = [](const Node* input) { return is_succeeded(*input); };
+  if (is_succeeded(node) || (std::ranges::none_of(node.inputs, has_moved, &Output::node) &&
+                             std::ranges::none_of(node.control_inputs, has_moved)))
+    return;
+  Node copy = node;
+  for (Output& input : copy.inputs) input.node = latest(*input.node);
+  for (Node*& input : copy.control_inputs) input = latest(*input);
+  succeed(node, std::move(copy));
+}
+
+void follow_in_records(GraphState& graph) {
+  for (VariableRecord& variable : graph.variables) {
+    variable.handle = latest(*variable.handle);
+    if (variable.initializer) variable.initializer = latest(*variable.initializer);
+  }
+  for (NodeSettings& settings : graph.settings) {
+    for (Node*& effect : settings.after) effect = latest(*effect);
+  }
 }
 
 }  // namespace weft

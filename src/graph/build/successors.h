@@ -15,4 +15,9 @@ Node* latest(const Node& node);
 
 inline bool is_succeeded(const Node& node) { return latest(node) != &node; }
 
+// Gives the node a successor if one of its inputs has one. Call it on later nodes in their order.
+void follow_inputs(Node& node);
+// Has the graph's variables and guards refer to the latest nodes.
+void follow_in_records(GraphState& graph);
+
 }  // namespace weft

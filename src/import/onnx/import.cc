@@ -1,12 +1,11 @@
 #include "import/onnx/import.h"
 
 #include <absl/container/flat_hash_set.h>
-#include <absl/strings/str_replace.h>
-#include <fnmatch.h>
 
 #include <set>
 
 #include "core/stored_value.h"
+#include "core/wildcards.h"
 #include "graph/build/builder.h"
 #include "import/onnx/scope.h"
 
@@ -35,8 +34,6 @@ std::set<int> chosen_weights(const File& file, const std::vector<std::string>& p
   const auto settings = settings_of(graph);
   std::set<int> chosen;
   for (const std::string& pattern : patterns) {
-    const std::string glob =
-        absl::StrReplaceAll(pattern, {{"\\", "\\\\"}, {"[", "\\["}, {"?", "\\?"}});
     std::vector<std::string_view> names;
     bool is_found = false;
     for (const auto& [index, tensor] : file.weights) {
@@ -44,7 +41,7 @@ std::set<int> chosen_weights(const File& file, const std::vector<std::string>& p
       const std::string& name = graph.initializers(index).name();
       names.push_back(name);
       const bool is_learned = tensor.count() > 1 && !settings.contains(name);
-      if (name != pattern && !(is_learned && fnmatch(glob.c_str(), name.c_str(), 0) == 0)) continue;
+      if (name != pattern && !(is_learned && matches_wildcards(pattern, name))) continue;
       chosen.insert(index);
       is_found = true;
     }
