@@ -78,7 +78,12 @@ TEST_CASE("norms have gradients, and refuse what does not fit") {
     return rms_norm(group_norm(in[0], 2, {in[1], in[2]}), {.scale = in[2]});
   };
   CHECK(check_gradients(normalized, {noise({2, 2, 3, 4}), noise({4}), noise({4})}).passed);
+  const auto slope = [](const Values& in) {
+    return gradients(group_norm(in[0], 2) * in[1], in[0])[0];
+  };
+  CHECK(check_gradients(slope, {noise({1, 3, 4}), noise({1, 3, 4})}).passed);
   Graph g;
+  CHECK_THAT(numbers_of(group_norm(literal(g, {4999, 5001}, {1, 2}, f32), 1)), near({-1, 1}, 1e-3));
   const Value x = g.input("x", f32, {dynamic, 5, 6});
   CHECK(group_norm(x, 3).shape() == x.shape());
   CHECK_THROWS_WITH(group_norm(x, 4), Contains("4 groups cannot share 6"));

@@ -21,11 +21,11 @@ class Norm : public TypedCall {
   Value scaled(const Value& x) const {
     return options_.scale ? x * cast(options_.scale, x.dtype()) : x;
   }
-  Value finished(const Value& x) const {
-    return cast(options_.offset ? x + cast(options_.offset, x.dtype()) : x, dtype_);
+  Value shifted(const Value& x) const {
+    return options_.offset ? x + cast(options_.offset, x.dtype()) : x;
   }
   Value of_rows(const Value& x) const {
-    return finished(scaled(x * inverse_deviation(mean(square(x), keeping(-1)))));
+    return cast(shifted(scaled(x * inverse_deviation(mean(square(x), keeping(-1))))), dtype_);
   }
 
  private:
@@ -65,9 +65,14 @@ Value group_norm(const Value& x, std::int64_t groups, const NormOptions& options
                "it takes [batch, positions..., channels] with known channels, got ", shape);
   norm.require(groups > 0 && shape[-1] % groups == 0, groups, " groups cannot share ", shape[-1],
                " channels");
-  const Value wide = norm.wide(x), centered = wide - group_means(wide, groups);
-  return norm.finished(centered *
-                       norm.scaled(norm.inverse_deviation(group_means(square(centered), groups))));
+  const Value wide = norm.wide(x), center = group_means(wide, groups);
+  // The variance has the value of the accurate formula and the derivatives of the short one, so
+  // that the backward pass needs no tensor of the input's size but the input.
+  const Value accurate = stop_gradient(group_means(square(wide - center), groups));
+  const Value short_form = group_means(square(wide), groups) - square(center);
+  const Value variance = accurate + (short_form - stop_gradient(short_form));
+  const Value factor = norm.scaled(norm.inverse_deviation(variance));
+  return cast(wide * factor + norm.shifted(-center * factor), x.dtype());
 }
 
 Value l2_normalize(const Value& x, int axis, Location where) {
