@@ -19,7 +19,7 @@ ORDERS = {
         "cli",
     ],
     "program": ["ir", "passes", "build"],
-    "graph": ["ir", "op state", "build", "attention", "autodiff"],
+    "graph": ["ir", "op state", "build", "attention", "autodiff", "batching"],
     "runtime": [
         "environment",
         "lower",

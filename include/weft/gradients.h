@@ -1,7 +1,7 @@
 #pragma once
 
-// Reverse-mode differentiation. Results are ordinary values, so they can be saved and
-// differentiated again.
+// Differentiation, in reverse and in forward mode. Results are ordinary values, so they can be
+// saved and differentiated again.
 
 #include <cstdint>
 #include <functional>
@@ -45,13 +45,19 @@ Values gradients(const Value& y, const WithRespectTo& xs, Location where = here(
 Values vector_jacobian_product(const Values& ys, const WithRespectTo& xs, const Values& vectors,
                                Location where = here());
 
+// Forward mode: the rate at which each of `ys` changes as `xs` move along `vectors`, which are
+// shaped like them.
+Values jacobian_vector_product(const Values& ys, const WithRespectTo& xs, const Values& vectors,
+                               Location where = here());
+
 // The Hessian of the sum of `y` times `vectors`, which are shaped like `xs`. The Hessian itself is
 // never formed.
 Values hessian_vector_product(const Value& y, const WithRespectTo& xs, const Values& vectors,
                               Location where = here());
 
 // For each of `xs`, the derivative of every element of `y` by every element of it: the axes of `y`,
-// and then its own. It costs a backward pass for each element of `y`.
+// and then its own. It vectorises a backward pass for each element of `y`, or a forward pass for
+// each element of `xs` if those are fewer.
 Values jacobian(const Value& y, const WithRespectTo& xs, Location where = here());
 
 // `y`, with another gradient. `gradient` runs once, now. From the gradient `dy` of the result it

@@ -37,4 +37,5 @@
 #include "weft/tensor.h"
 #include "weft/tensor_io.h"
 #include "weft/version.h"
+#include "weft/vmap.h"
 #include "weft/weights.h"

@@ -1,6 +1,7 @@
 // The ops that graph passes and the runtime make or rely on.
 
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -39,12 +40,15 @@ Tensors host_forward(HostCall& op) {
   return outputs;
 }
 
-constexpr OpDef forwarding(std::string_view schema, Values (*gradient)(const Backward&)) {
+constexpr OpDef forwarding(std::string_view schema, Values (*gradient)(const Backward&),
+                           Values (*tangent)(const Forward&) = tangent_of_copy) {
   return {
       .schema = schema,
       .shape = forward_inputs,
       .partial_shape = forward_inputs,
       .gradient = gradient,
+      .tangent = tangent,
+      .batch = batch_copy,
       .lower = lower_forward,
       .host = host_forward,
   };
@@ -93,11 +97,13 @@ constexpr OpDef table[] = {
     forwarding("DeepCopy(x: T) -> (y: T); T: any", forward_gradients),
     forwarding("GuaranteeConst(input: T) -> (output: T); T: any", forward_gradients),
     forwarding("StopGradient(input: T) -> (output: T); T: any", no_gradient),
-    forwarding("PreventGradient(input: T) -> (output: T); T: any; message: string = ''",
-               [](const Backward& op) -> Values {
-                 fail(Code::unimplemented,
-                      "forbids differentiation: ", quote(op.attr<std::string>("message")));
-               }),
+    forwarding(
+        "PreventGradient(input: T) -> (output: T); T: any; message: string = ''",
+        [](const Backward& op) -> Values {
+          fail(Code::unimplemented,
+               "forbids differentiation: ", quote(op.attr<std::string>("message")));
+        },
+        nullptr),
     {
         .schema = "_Arg() -> (output: T); T: any",
         .role = Role::parameter,

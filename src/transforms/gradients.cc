@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "graph/autodiff/differentiable.h"
 #include "graph/autodiff/differentiate.h"
+#include "graph/autodiff/forward.h"
 #include "graph/autodiff/paths.h"
 #include "graph/build/function_copy.h"
 #include "graph/build/functional.h"
@@ -34,6 +35,15 @@ void require_gradient_of(const Value& x, const Value& given, const char* what, L
   refuse(cat("the ", what, " for ", quote(x.name()), " must be ", type.dtype, type.shape, ", got ",
              given.dtype(), given.shape()),
          where);
+}
+
+Value checked_vector(const Value& x, const Value& vector, Location where) {
+  require_gradient_of(x, vector, "vector", where);
+  const Shape shape = gradient_type(GraphAccess::output(x).type()).shape;
+  if (shape.is_static() && shape == vector.shape()) return vector;
+  // AddN checks the sizes that are not known yet.
+  const auto at_caller = x.graph().attribute_to(where);
+  return call("AddN", {vector, zero_gradient(x)});
 }
 
 Values pull_back(const Values& ys, const Values& seeds, const Values& xs, Location where) {
@@ -75,15 +85,41 @@ Values vector_jacobian_product(const Values& ys, const WithRespectTo& xs, const 
   }
   Values seeds;
   for (std::size_t i = 0; i < ys.size(); ++i) {
-    const Value& y = ys[i];
-    const Value& vector = vectors[i];
-    require_differentiable(y, ys[0].graph(), where);
-    require_gradient_of(y, vector, "vector", where);
-    // AddN checks the sizes that are not known yet.
-    const bool is_checked = y.shape().is_static() && y.shape() == vector.shape();
-    seeds.push_back(is_checked ? vector : call("AddN", {vector, zeros_like(y, where)}, {}, where));
+    require_differentiable(ys[i], ys[0].graph(), where);
+    seeds.push_back(checked_vector(ys[i], vectors[i], where));
   }
   return pull_back(ys, seeds, xs.values(), where);
+}
+
+Values jacobian_vector_product(const Values& ys, const WithRespectTo& xs, const Values& vectors,
+                               Location where) {
+  if (ys.empty() || xs.values().size() != vectors.size()) {
+    refuse(cat("needs one or more values, and one vector for each of ", xs.values().size(),
+               " inputs, got ", ys.size(), " and ", vectors.size()),
+           where);
+  }
+  Graph graph = ys[0].graph();
+  const auto at_caller = graph.attribute_to(where);
+  std::vector<Output> ends;
+  for (const Value& y : ys) {
+    require_differentiable(y, graph, where);
+    ends.push_back(GraphAccess::output(y));
+  }
+  const GradientPaths paths(ends);
+  Values sources = xs.values(), tangents;
+  for (Value& x : sources) {
+    require_differentiable(x, graph, where);
+    tangents.push_back(checked_vector(x, vectors[tangents.size()], where));
+    // As in `pull_back`, a read that is not used stands for its variable.
+    const Output output = GraphAccess::output(x);
+    if (output.node->is("ReadVariableOp") && !paths.contains(output))
+      x = GraphAccess::value(output.node->inputs[0]);
+  }
+  Values found = push_forward(ys, sources, tangents);
+  for (std::size_t i = 0; i < ys.size(); ++i) {
+    if (!found[i]) found[i] = zero_gradient(ys[i]);
+  }
+  return found;
 }
 
 Values hessian_vector_product(const Value& y, const WithRespectTo& xs, const Values& vectors,

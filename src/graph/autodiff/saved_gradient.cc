@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/autodiff/paths.h"
 #include "graph/build/builder.h"
 #include "graph/build/function_copy.h"
 
@@ -52,6 +53,11 @@ const OpDef* gradient_owner(const Node& node) {
                     other->schema.inputs.size() == node.inputs.size() &&
                     other->schema.outputs.size() == node.outputs.size();
   return fits ? &other->def : nullptr;
+}
+
+bool has_own_gradient(const Node& node) {
+  return custom_gradient_of(node) || saved_gradient_slots(node) ||
+         gradient_owner(node) != &node.op->def;
 }
 
 }  // namespace weft

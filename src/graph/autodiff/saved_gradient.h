@@ -23,4 +23,7 @@ Values apply_saved_gradient(const Backward& op);
 // is not known.
 const OpDef* gradient_owner(const Node& node);
 
+// Whether its gradient is any other than its op's: custom, saved or named.
+bool has_own_gradient(const Node& node);
+
 }  // namespace weft

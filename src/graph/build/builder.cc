@@ -65,8 +65,10 @@ Node* add_node(GraphState& graph, std::string_view op, const Values& inputs, Att
   Function& function = building ? *building->function : graph.main;
   NameTable& names = building ? building->names : graph.names;
   const NodeSettings& settings = graph.settings.back();
+  // An internal op's name starts with "_", and a node's cannot.
+  const std::string_view own_name = op.substr(settings.prefix.empty() && op.starts_with('_'));
   Node node{
-      .name = cat(settings.prefix, name.empty() ? op : name),
+      .name = cat(settings.prefix, name.empty() ? own_name : name),
       .op_name = std::string(op),
       .control_inputs = settings.after,
       .attrs = std::move(attrs),

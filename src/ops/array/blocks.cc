@@ -5,6 +5,7 @@
 #include "ops/array/padding.h"
 #include "ops/array/partial_shapes.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -181,6 +182,8 @@ constexpr OpDef moving_depth(std::string_view schema) {
       .partial_shape = depth_shape<to_depth>,
       .gradient =
           [](const Backward& op) { return undo(op, to_depth ? "DepthToSpace" : "SpaceToDepth"); },
+      .tangent = tangent_of_linear,
+      .batch = batch_images,
       .lower = lower_depth<to_depth>,
   };
 }

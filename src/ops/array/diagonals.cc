@@ -3,6 +3,7 @@
 #include "ops/array/band.h"
 #include "ops/array/shape_arithmetic.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -65,6 +66,8 @@ constexpr OpDef making_matrices(std::string_view schema) {
         if (op.input_count() == 1 || !op.wants(4)) return {band.read(op.dy())};
         return {band.read(op.dy()), {}, {}, {}, sum(band.write(op.dy(), zeros_like(op.in(0))))};
       },
+      .tangent = tangent_of_linear,
+      .batch = batch_leading<1>,
       .lower = [](Lowering& op) -> Prims {
         return {Band(op, 1).replace(broadcast_to(padding_value(op, 4), op.out_shape()), op.in(0))};
       },
@@ -84,6 +87,8 @@ constexpr OpDef reading_diagonals(std::string_view schema) {
         if (op.input_count() == 1 || !op.wants(2)) return {band.write(zeros, op.dy())};
         return {band.write(zeros, op.dy()), {}, sum(op.dy() * band.read(zeros, 1))};
       },
+      .tangent = tangent_of_linear,
+      .batch = batch_leading<1>,
       .lower = [](Lowering& op) -> Prims {
         return {Band(op, 1).pack(op.in(0), padding_value(op, 2))};
       },
@@ -104,6 +109,8 @@ constexpr OpDef writing_diagonals(std::string_view schema) {
         const SameBand band(op, 2);
         return {band.write(op.dy(), zeros_like(op.in(1))), band.read(op.dy())};
       },
+      .tangent = tangent_of_linear,
+      .batch = batch_leading<2>,
       .lower = [](Lowering& op) -> Prims { return {Band(op, 2).replace(op.in(0), op.in(1))}; },
   };
 }
@@ -168,6 +175,8 @@ constexpr OpDef table[] = {
         .gradient = [](const Backward& op) -> Values {
           return {call("MatrixBandPart", {op.dy(), op.in(1), op.in(2)})};
         },
+        .tangent = tangent_of_linear,
+        .batch = batch_leading<1>,
         .lower = lower_band_part,
     },
 };

@@ -4,6 +4,7 @@
 #include "ops/array/shape_arithmetic.h"
 #include "ops/control/variants.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -69,6 +70,8 @@ constexpr OpDef table[] = {
         .gradient = [](const Backward& op) -> Values {
           return {{}, sum(op.dy())};
         },
+        .tangent = tangent_of_linear,
+        .batch = batch_broadcast,
         .lower = [](Lowering& op) -> Prims { return {broadcast_to(op.in(1), op.out_shape())}; },
     },
     {
@@ -77,6 +80,8 @@ constexpr OpDef table[] = {
         .shape = one_hot_shape,
         .partial_shape = one_hot_shape,
         .gradient = one_hot_gradient,
+        .tangent = tangent_of_linear,
+        .batch = batch_along_axes<1>,
         .lower = lower_one_hot,
     },
 };

@@ -5,6 +5,7 @@
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 #include "program/ir/refusals.h"
 
 namespace weft {
@@ -99,6 +100,8 @@ constexpr OpDef scattering(std::string_view schema, Values (*gradient)(const Bac
       .shape = tensor_scatter_shape,
       .partial_shape = tensor_scatter_shape,
       .gradient = gradient,
+      .tangent = combine == Fn::min || combine == Fn::max ? nullptr : tangent_of_linear,
+      .batch = batch_coordinates,
       .lower = [](Lowering& op) -> Prims {
         return {scatter_updates(op, combine, op.in(0), op.in(1), op.in(2))};
       },
@@ -151,6 +154,8 @@ constexpr OpDef table[] = {
         .gradient = [](const Backward& op) -> Values {
           return {sum_into_rows(op.dy(), op.in(1), op.in(0))};
         },
+        .tangent = tangent_of_linear,
+        .batch = batch_gather,
         .lower = lower_gather,
         .host = gather_on_host,
     },
@@ -163,6 +168,8 @@ constexpr OpDef table[] = {
           return {gather_gradient(op.dy(), op.in(0), op.in(1), op.in(2),
                                   op.attr<int64_t>("batch_dims"))};
         },
+        .tangent = tangent_of_linear,
+        .batch = batch_gather,
         .lower = lower_gather,
         .host = gather_on_host,
     },
@@ -173,6 +180,8 @@ constexpr OpDef table[] = {
         .gradient = [](const Backward& op) -> Values {
           return {scatter_like(op, op.in(0), op.in(1), op.dy())};
         },
+        .tangent = tangent_of_linear,
+        .batch = batch_coordinates,
         .lower = [](Lowering& op) -> Prims {
           return {gather_nd(op.in(0), op.in(1), bad_indices_policy(op))};
         },
@@ -186,6 +195,8 @@ constexpr OpDef table[] = {
         .gradient = [](const Backward& op) -> Values {
           return {{}, gather_at(op, op.dy(), op.in(0))};
         },
+        .tangent = tangent_of_linear,
+        .batch = batch_coordinates,
         .lower = [](Lowering& op) -> Prims {
           return {scatter_updates(op, Fn::add, op.full(0), op.in(0), op.in(1))};
         },

@@ -5,6 +5,7 @@
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -210,6 +211,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily join_ops() { return table; }
+OpFamily join_ops() { return with_rules<table>(tangent_of_linear, batch_along_axes<>); }
 
 }  // namespace weft

@@ -8,6 +8,7 @@
 #include "ops/array/shape_arithmetic.h"
 #include "ops/array/strided_slice.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 
@@ -181,6 +182,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily padding_ops() { return table; }
+OpFamily padding_ops() { return with_rules<table>(tangent_of_linear, batch_pad); }
 
 }  // namespace weft

@@ -4,6 +4,7 @@
 #include "ops/array/shape_arithmetic.h"
 #include "ops/math/conjugates.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -45,6 +46,7 @@ constexpr OpDef transposing(std::string_view schema) {
         return {transpose(conjugates ? conjugate(op.dy()) : op.dy(),
                           call("InvertPermutation", {from_zero}))};
       },
+      .batch = batch_transpose,
       .lower = [](Lowering& op) -> Prims {
         return {transpose(conjugates ? conjugate(op.in(0)) : op.in(0), distinct_axes(op, 1))};
       },
@@ -72,6 +74,7 @@ constexpr OpDef reversing(std::string_view schema) {
       .gradient = [](const Backward& op) -> Values {
         return {call(op.node().op_name, {op.dy(), op.in(1)})};
       },
+      .batch = batch_reverse,
       .lower = [](Lowering& op) -> Prims {
         Prim x = op.in(0);
         for (const int64_t axis : axes_of(op, 1)) x = reverse(x, static_cast<int>(axis));
@@ -178,6 +181,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily permutation_ops() { return table; }
+OpFamily permutation_ops() { return with_rules<table>(tangent_of_linear, batch_along_axes<1>); }
 
 }  // namespace weft

@@ -7,6 +7,7 @@
 #include "ops/array/shape_arithmetic.h"
 #include "ops/array/strided_slice.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -140,6 +141,7 @@ constexpr OpDef table[] = {
         .shape = reshape_shape,
         .partial_shape = reshape_partial_shape,
         .gradient = reshape_gradient,
+        .batch = batch_reshape,
         .lower = lower_reshape,
     },
     {
@@ -153,12 +155,14 @@ constexpr OpDef table[] = {
           return {with_rank(add_sizes(op.rank(0), 1))};
         },
         .gradient = reshape_gradient,
+        .batch = batch_along_axes<>,
         .lower = lower_reshape,
     },
     {
         .schema = "Squeeze(input: T) -> (output: T); T: any; squeeze_dims: ints = []",
         .shape = squeeze_shape,
         .gradient = reshape_gradient,
+        .batch = batch_squeeze,
         .lower = lower_reshape,
     },
     {
@@ -167,6 +171,7 @@ constexpr OpDef table[] = {
         .shape = broadcast_to_shape,
         .partial_shape = broadcast_to_shape,
         .gradient = [](const Backward& op) -> Values { return {unbroadcast(op.dy(), op.in(0))}; },
+        .batch = batch_broadcast,
         .lower = [](Lowering& op) -> Prims { return {broadcast_to(op.in(0), op.out_shape())}; },
     },
     {
@@ -175,6 +180,7 @@ constexpr OpDef table[] = {
         .shape = tile_shape,
         .partial_shape = tile_shape,
         .gradient = tile_gradient,
+        .batch = batch_tile,
         .lower = lower_tile,
     },
     {
@@ -191,6 +197,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily reshape_ops() { return table; }
+OpFamily reshape_ops() { return with_rules<table>(tangent_of_linear, batch_leading<>); }
 
 }  // namespace weft

@@ -12,6 +12,7 @@
 #include "ops/array/host_arrays.h"
 #include "ops/array/partial_shapes.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -239,6 +240,7 @@ constexpr OpDef searching_sorted(std::string_view schema) {
       .shape = bound_shape,
       .partial_shape = [](Inference&) -> Shapes { return {with_rank(2)}; },
       .gradient = no_gradient,
+      .batch = batch_rows<>,
       .lower = lower_bound_search,
   };
 }

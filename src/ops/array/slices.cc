@@ -4,6 +4,7 @@
 #include "ops/array/shape_arithmetic.h"
 #include "ops/array/strided_slice.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -105,6 +106,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily slice_ops() { return table; }
+OpFamily slice_ops() { return with_rules<table>(tangent_of_linear, batch_slice); }
 
 }  // namespace weft

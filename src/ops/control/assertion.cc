@@ -1,4 +1,5 @@
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 #include "ops/strings/summarize.h"
 
 namespace weft {
@@ -21,6 +22,7 @@ constexpr OpDef table[] = {
                   op.shape(0));
           return {};
         },
+        .batch = batch_assertion,
         .host = check_condition,
         .purity = Purity::changes_state,
     },

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "graph/autodiff/function_gradients.h"
+#include "graph/autodiff/function_tangents.h"
 #include "graph/ir/types.h"
 #include "graph/op/function_signature.h"
 #include "graph/op/registry.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -56,6 +58,12 @@ constexpr OpDef functional(std::string_view schema, Role role, Purity purity) {
       .gradient = role == Role::call   ? call_gradient
                   : role == Role::loop ? loop_gradient
                                        : branch_gradient,
+      .tangent = role == Role::call   ? call_tangent
+                 : role == Role::loop ? loop_tangent
+                                      : branch_tangent,
+      .batch = role == Role::call   ? batch_call
+               : role == Role::loop ? batch_loop
+                                    : batch_branches,
       .purity = purity,
       .role = role,
   };

@@ -2,6 +2,7 @@
 
 #include "ops/array/host_arrays.h"
 #include "ops/control/list_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -292,6 +293,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily list_element_ops() { return table; }
+OpFamily list_element_ops() { return with_rules<table>(tangent_of_linear, batch_list); }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include "ops/array/partial_shapes.h"
 #include "ops/control/list_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -225,6 +226,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily list_tensor_ops() { return table; }
+OpFamily list_tensor_ops() { return with_rules<table>(tangent_of_linear, batch_list); }
 
 }  // namespace weft

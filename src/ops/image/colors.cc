@@ -3,6 +3,7 @@
 
 #include "graph/autodiff/differentiate.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -138,6 +139,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily color_ops() { return table; }
+OpFamily color_ops() { return with_rules<table>(nullptr, batch_leading<1>); }
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 #include "ops/image/sizes.h"
 #include "ops/nn/sliding_window.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -52,6 +53,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily patch_ops() { return table; }
+OpFamily patch_ops() { return with_rules<table>(tangent_of_linear, batch_images); }
 
 }  // namespace weft

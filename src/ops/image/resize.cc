@@ -6,6 +6,7 @@
 #include "ops/image/resize_taps.h"
 #include "ops/image/sizes.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft {
 namespace {
@@ -244,6 +245,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily resize_ops() { return table; }
+OpFamily resize_ops() { return with_rules<table>(nullptr, batch_images); }
 
 }  // namespace weft

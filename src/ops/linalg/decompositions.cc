@@ -5,6 +5,7 @@
 #include "ops/linalg/batches.h"
 #include "ops/linalg/complex_matrices.h"
 #include "ops/math/conjugates.h"
+#include "ops/rules/rules.h"
 
 namespace weft::linalg {
 namespace {
@@ -240,6 +241,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily decomposition_ops() { return table; }
+OpFamily decomposition_ops() { return with_rules<table>(nullptr, batch_leading<>); }
 
 }  // namespace weft::linalg

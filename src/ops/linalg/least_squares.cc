@@ -6,6 +6,7 @@
 #include "ops/array/host_arrays.h"
 #include "ops/linalg/batches.h"
 #include "ops/linalg/parts.h"
+#include "ops/rules/rules.h"
 #include "weft/control_flow.h"
 
 namespace weft::linalg {
@@ -127,6 +128,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily least_squares_ops() { return table; }
+OpFamily least_squares_ops() { return with_rules<table>(nullptr, batch_solve); }
 
 }  // namespace weft::linalg

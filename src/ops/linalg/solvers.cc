@@ -9,6 +9,7 @@
 #include "ops/linalg/parts.h"
 #include "ops/math/conjugates.h"
 #include "ops/math/elementwise.h"
+#include "ops/rules/rules.h"
 
 namespace weft::linalg {
 namespace {
@@ -136,6 +137,7 @@ constexpr OpDef solving(std::string_view schema) {
       .schema = schema,
       .shape = solve_shape,
       .gradient = solve_gradient,
+      .batch = batch_solve,
       .host = host_solve,
       .broadcasts = true,
   };
@@ -258,6 +260,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily solver_ops() { return table; }
+OpFamily solver_ops() { return with_rules<table>(nullptr, batch_leading<>); }
 
 }  // namespace weft::linalg

@@ -8,6 +8,7 @@
 #include "ops/array/host_arrays.h"
 #include "ops/linalg/batches.h"
 #include "ops/linalg/parts.h"
+#include "ops/rules/rules.h"
 
 namespace weft::linalg {
 namespace {
@@ -165,6 +166,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily tridiagonal_ops() { return table; }
+OpFamily tridiagonal_ops() { return with_rules<table>(nullptr, batch_leading<>); }
 
 }  // namespace weft::linalg

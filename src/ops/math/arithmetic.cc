@@ -3,6 +3,7 @@
 #include "ops/control/variants.h"
 #include "ops/math/conjugates.h"
 #include "ops/math/elementwise.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -81,6 +82,8 @@ constexpr OpDef table[] = {
         .shape = sum_of_inputs_shape,
         .partial_shape = sum_of_inputs_shape,
         .gradient = pass_to_every_input,
+        .tangent = tangent_of_linear,
+        .batch = batch_leading<>,
         .lower = lower_sum_of_inputs,
         .host = [](HostCall& op) -> Tensors {
           Tensor total = op.in(0);
@@ -94,6 +97,8 @@ constexpr OpDef table[] = {
         .shape = sum_of_inputs_shape,
         .partial_shape = sum_of_inputs_shape,
         .gradient = pass_to_every_input,
+        .tangent = tangent_of_linear,
+        .batch = batch_leading<>,
         .lower = lower_sum_of_inputs,
     },
     mapping<Fn::sub>("Sub(x: T, y: T) -> (z: T); T: number_types|complex_types",
@@ -158,6 +163,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily arithmetic_ops() { return table; }
+OpFamily arithmetic_ops() { return elementwise<table>(); }
 
 }  // namespace weft::math

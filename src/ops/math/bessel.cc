@@ -6,6 +6,7 @@
 #include "ops/array/host_arrays.h"
 #include "ops/math/special_functions.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -45,6 +46,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily bessel_ops() { return table; }
+OpFamily bessel_ops() { return elementwise<table>(); }
 
 }  // namespace weft::math

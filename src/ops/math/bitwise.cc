@@ -1,6 +1,7 @@
 // Logic on bools, and on the bits of integers.
 
 #include "ops/math/elementwise.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -50,6 +51,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily bitwise_ops() { return table; }
+OpFamily bitwise_ops() { return elementwise<table>(); }
 
 }  // namespace weft::math

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ops/math/elementwise.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -136,6 +137,8 @@ constexpr OpDef table[] = {
         .shape = select_shape,
         .partial_shape = select_shape,
         .gradient = select_gradient,
+        .tangent = tangent_of_linear,
+        .batch = batch_select,
         .lower = lower_select,
         .host = host_select,
     },
@@ -151,6 +154,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily comparison_ops() { return table; }
+OpFamily comparison_ops() { return elementwise<table>(); }
 
 }  // namespace weft::math

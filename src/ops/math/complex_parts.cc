@@ -2,6 +2,7 @@
 
 #include "core/dtypes.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 #include "program/build/complex.h"
 #include "weft/ops/complex.h"
 
@@ -72,6 +73,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily complex_part_ops() { return table; }
+OpFamily complex_part_ops() { return elementwise<table>(); }
 
 }  // namespace weft::math

@@ -3,6 +3,7 @@
 #include "core/dtypes.h"
 #include "graph/autodiff/differentiable.h"
 #include "ops/math/elementwise.h"
+#include "ops/rules/rules.h"
 #include "program/build/complex.h"
 
 namespace weft::math {
@@ -106,6 +107,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily conversion_ops() { return table; }
+OpFamily conversion_ops() { return elementwise<table>(); }
 
 }  // namespace weft::math

@@ -2,6 +2,7 @@
 
 #include "ops/math/conjugates.h"
 #include "ops/math/elementwise.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -135,6 +136,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily division_ops() { return table; }
+OpFamily division_ops() { return elementwise<table>(); }
 
 }  // namespace weft::math

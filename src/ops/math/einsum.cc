@@ -5,6 +5,7 @@
 
 #include "ops/math/einsum_equation.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 #include "weft/ops/complex.h"
 
 namespace weft::math {
@@ -211,6 +212,8 @@ constexpr OpDef table[] = {
           }
           return gradients;
         },
+        .tangent = tangent_of_product,
+        .batch = batch_einsum,
         .lower = lower_einsum,
     },
 };

@@ -5,6 +5,7 @@
 
 #include "ops/array/partial_shapes.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -98,6 +99,7 @@ constexpr OpDef table[] = {
         .schema = "Bucketize(input: T) -> (output: i32); T: f32|f64|index; boundaries: floats",
         .shape = bucketize_shape,
         .gradient = no_gradient,
+        .batch = batch_elementwise,
         .lower = lower_bucketize,
     },
     {

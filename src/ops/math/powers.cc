@@ -5,6 +5,7 @@
 
 #include "ops/math/conjugates.h"
 #include "ops/math/elementwise.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -165,6 +166,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily power_ops() { return table; }
+OpFamily power_ops() { return elementwise<table>(); }
 
 }  // namespace weft::math

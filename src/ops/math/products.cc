@@ -4,6 +4,7 @@
 
 #include "ops/math/conjugates.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -151,12 +152,13 @@ constexpr OpDef table[] = {
         .gradient = [](const Backward& op) -> Values {
           return {call("Cross", {op.in(1), op.dy()}), call("Cross", {op.dy(), op.in(0)})};
         },
+        .batch = batch_leading<>,
         .lower = lower_cross,
     },
 };
 
 }  // namespace
 
-OpFamily product_ops() { return table; }
+OpFamily product_ops() { return with_rules<table>(tangent_of_product, batch_matmul); }
 
 }  // namespace weft::math

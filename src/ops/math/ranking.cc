@@ -5,6 +5,7 @@
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -47,6 +48,7 @@ constexpr OpDef arg_extreme(std::string_view schema) {
       .shape = arg_extreme_shape,
       .partial_shape = [](Inference& op) -> Shapes { return {with_rank(op.rank(0) - 1)}; },
       .gradient = no_gradient,
+      .batch = batch_along_axes<>,
       .lower = lower_arg_extreme<extreme>,
   };
 }
@@ -139,6 +141,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily ranking_ops() { return table; }
+OpFamily ranking_ops() { return with_rules<table>(nullptr, batch_leading<1>); }
 
 }  // namespace weft::math

@@ -8,6 +8,7 @@
 #include "ops/array/shape_arithmetic.h"
 #include "ops/math/conjugates.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -120,12 +121,14 @@ Values product_gradient(const Backward& op) {
 }
 
 constexpr OpDef reduction(std::string_view schema, Prims (*lower)(Lowering&),
-                          Values (*gradient)(const Backward&) = nullptr) {
+                          Values (*gradient)(const Backward&) = nullptr,
+                          Values (*tangent)(const Forward&) = nullptr) {
   return {
       .schema = schema,
       .shape = reduction_shape,
       .partial_shape = reduction_rank,
       .gradient = gradient,
+      .tangent = tangent,
       .lower = lower,
   };
 }
@@ -138,9 +141,10 @@ constexpr OpDef reduction(std::string_view schema, Prims (*lower)(Lowering&),
 #define WEFT_COMPLEX_REDUCTION(name) WEFT_NUMBER_REDUCTION(name) "|complex_types"
 
 constexpr OpDef table[] = {
-    reduction(WEFT_COMPLEX_REDUCTION("Sum"), lower_reduction<Fn::add>,
-              [](const Backward& op) -> Values { return {spread(op, op.dy())}; }),
-    reduction(WEFT_COMPLEX_REDUCTION("Mean"), lower_mean, mean_gradient),
+    reduction(
+        WEFT_COMPLEX_REDUCTION("Sum"), lower_reduction<Fn::add>,
+        [](const Backward& op) -> Values { return {spread(op, op.dy())}; }, tangent_of_linear),
+    reduction(WEFT_COMPLEX_REDUCTION("Mean"), lower_mean, mean_gradient, tangent_of_linear),
     reduction(WEFT_COMPLEX_REDUCTION("Prod"), lower_reduction<Fn::mul>, product_gradient),
     reduction(WEFT_NUMBER_REDUCTION("Max"), lower_reduction<Fn::max>, extreme_gradient),
     reduction(WEFT_NUMBER_REDUCTION("Min"), lower_reduction<Fn::min>, extreme_gradient),
@@ -154,6 +158,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily reduction_ops() { return table; }
+OpFamily reduction_ops() { return with_rules<table>(nullptr, batch_along_axes<>); }
 
 }  // namespace weft::math

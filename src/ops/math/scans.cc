@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 #include "weft/ops/complex.h"
 
 namespace weft::math {
@@ -91,7 +92,11 @@ Values logsumexp_gradient(const Backward& op) {
     const Value terms = where(counts, log(where(counts, dy, 1)) - op.out(), -infinity);
     return exp(op.in(0) + scan_back(op, "CumulativeLogsumexp", terms));
   };
-  return {positive_part(op.dy()) - positive_part(-op.dy())};
+  // This is zero, but has the slope by dy that the two parts lack where dy is.
+  const Value is_zero = equal(op.dy(), 0);
+  const Value at_zeros =
+      positive_part(where(is_zero, op.dy() + 1, 0)) - positive_part(cast(is_zero, op.out_dtype()));
+  return {positive_part(op.dy()) - positive_part(-op.dy()) + at_zeros};
 }
 
 #define WEFT_SCAN(name, types)                                                                  \
@@ -124,6 +129,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily scan_ops() { return table; }
+OpFamily scan_ops() { return with_rules<table>(nullptr, batch_along_axes<>); }
 
 }  // namespace weft::math

@@ -11,6 +11,7 @@
 #include "ops/array/shape_arithmetic.h"
 #include "ops/math/float_limits.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -193,6 +194,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily segment_ops() { return table; }
+OpFamily segment_ops() { return with_rules<table>(nullptr, batch_segments); }
 
 }  // namespace weft::math

@@ -9,6 +9,7 @@
 #include "ops/math/elementwise.h"
 #include "ops/math/inverse_erf.h"
 #include "ops/math/special_functions.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -179,6 +180,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily special_ops() { return table; }
+OpFamily special_ops() { return elementwise<table>(); }
 
 }  // namespace weft::math

@@ -2,6 +2,7 @@
 
 #include "ops/math/conjugates.h"
 #include "ops/math/elementwise.h"
+#include "ops/rules/rules.h"
 
 namespace weft::math {
 namespace {
@@ -64,6 +65,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily trigonometric_ops() { return table; }
+OpFamily trigonometric_ops() { return elementwise<table>(); }
 
 }  // namespace weft::math

@@ -1,4 +1,5 @@
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::nn {
 namespace {
@@ -150,6 +151,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily activation_ops() { return table; }
+OpFamily activation_ops() { return elementwise<table>(); }
 
 }  // namespace weft::nn

@@ -5,6 +5,7 @@
 
 #include "ops/nn/layout.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::nn {
 namespace {
@@ -204,6 +205,7 @@ constexpr OpDef forward_op(std::string_view schema) {
           .shape = forward_shape,
           .partial_shape = forward_shape,
           .gradient = forward_gradient,
+          .batch = batch_normalization,
           .lower = lower_forward};
 }
 
@@ -212,6 +214,7 @@ constexpr OpDef backward_op(std::string_view schema) {
           .shape = backward_shape,
           .partial_shape = backward_shape,
           .gradient = backward_gradient,
+          .batch = batch_normalization,
           .lower = lower_backward};
 }
 

@@ -1,5 +1,6 @@
 #include "ops/nn/layout.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::nn {
 namespace {
@@ -52,6 +53,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily bias_ops() { return table; }
+OpFamily bias_ops() { return with_rules<table>(tangent_of_linear, batch_bias); }
 
 }  // namespace weft::nn

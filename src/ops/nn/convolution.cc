@@ -1,6 +1,7 @@
 #include "ops/nn/layout.h"
 #include "ops/nn/sliding_window.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::nn {
 namespace {
@@ -131,6 +132,7 @@ constexpr OpDef forward_op(std::string_view schema) {
         const Partials partial(op, kind);
         return {partial.of_input(op.in(1), op.dy()), partial.of_filter(op.in(0), op.dy())};
       },
+      .tangent = tangent_of_product,
       .lower = [](Lowering& op) -> Prims {
         const Convolution c = forward_of(op, kind);
         const Prim x = c.layout.to_last(op.in(0));
@@ -226,6 +228,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily convolution_ops() { return table; }
+OpFamily convolution_ops() { return with_rules<table>(nullptr, batch_convolution); }
 
 }  // namespace weft::nn

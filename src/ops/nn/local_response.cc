@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::nn {
 namespace {
@@ -92,6 +93,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily local_response_ops() { return table; }
+OpFamily local_response_ops() { return with_rules<table>(nullptr, batch_images); }
 
 }  // namespace weft::nn

@@ -4,6 +4,7 @@
 
 #include "ops/nn/layout.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 #include "weft/ops/nn.h"
 
 namespace weft::nn {
@@ -97,6 +98,7 @@ constexpr OpDef table[] = {
         .gradient = [](const Backward& op) -> Values {
           return {through_softmax(op.out(), op.dy())};
         },
+        .batch = batch_leading<>,
         .lower = [](Lowering& op) -> Prims { return {SoftmaxTerms(op.in(0)).probabilities()}; },
     },
     {
@@ -105,6 +107,7 @@ constexpr OpDef table[] = {
         .gradient = [](const Backward& op) -> Values {
           return {op.dy() - row_sums(op.dy()) * exp(op.out())};
         },
+        .batch = batch_leading<>,
         .lower = [](Lowering& op) -> Prims { return {SoftmaxTerms(op.in(0)).log_probabilities()}; },
     },
     {
@@ -119,6 +122,7 @@ constexpr OpDef table[] = {
           return {Shape{dynamic}, Shape{dynamic, dynamic}};
         },
         .gradient = dense_cross_entropy_gradient,
+        .batch = batch_cross_entropy,
         .lower = [](Lowering& op) -> Prims {
           const SoftmaxTerms terms(broadcast_to(op.in(0), op.out_shape(1)));
           const Prim loss = row_sums(op.in(1) * (log(terms.total) - terms.shifted));
@@ -147,6 +151,7 @@ constexpr OpDef table[] = {
         .shape = scalar_outputs,
         .partial_shape = scalar_outputs,
         .gradient = [](const Backward& op) -> Values { return {op.in(0) * op.dy()}; },
+        .batch = batch_l2_loss,
         .lower = [](Lowering& op) -> Prims {
           return {reduce(Fn::add, op.in(0) * op.in(0), first_axes(op.rank(0))) * 0.5};
         },
@@ -169,6 +174,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily loss_ops() { return table; }
+OpFamily loss_ops() { return with_rules<table>(nullptr, batch_rows<2>); }
 
 }  // namespace weft::nn

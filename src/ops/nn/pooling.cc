@@ -1,6 +1,7 @@
 #include "ops/nn/pool_geometry.h"
 #include "ops/nn/sliding_window.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 
 namespace weft::nn {
 namespace {
@@ -251,6 +252,6 @@ constexpr OpDef table[] = {
 
 }  // namespace
 
-OpFamily pooling_ops() { return table; }
+OpFamily pooling_ops() { return with_rules<table>(nullptr, batch_images); }
 
 }  // namespace weft::nn

@@ -6,6 +6,7 @@
 #include "ops/array/partial_shapes.h"
 #include "ops/op_kit.h"
 #include "ops/random/generator.h"
+#include "ops/rules/rules.h"
 
 namespace weft::random {
 namespace {
@@ -139,6 +140,7 @@ constexpr OpDef sampler(std::string_view schema) {
       .shape = shape,
       .partial_shape = shape,
       .gradient = no_gradient,
+      .batch = source == Source::state ? batch_sampler : nullptr,
       .lower = [](Lowering& op) -> Prims {
         const Generator generator = generator_of(op, source, distribution.leading_inputs);
         return {reshape(distribution.draw(op, generator), op.out_shape())};

@@ -8,6 +8,7 @@
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
 #include "ops/op_kit.h"
+#include "ops/rules/rules.h"
 #include "ops/spectral/transforms.h"
 
 namespace weft::spectral {
@@ -157,6 +158,6 @@ constexpr OpDef table[] = {WEFT_TRANSFORMS(""), WEFT_TRANSFORMS("2D"), WEFT_TRAN
 
 }  // namespace
 
-OpFamily fourier_ops() { return table; }
+OpFamily fourier_ops() { return with_rules<table>(tangent_of_linear, batch_leading<1>); }
 
 }  // namespace weft::spectral

@@ -6,6 +6,7 @@
 #include "ops/array/nd_indices.h"
 #include "ops/array/shape_arithmetic.h"
 #include "ops/array/strided_slice.h"
+#include "ops/rules/rules.h"
 #include "ops/state/variable_rules.h"
 
 namespace weft {
@@ -105,6 +106,7 @@ constexpr OpDef table[] = {
                   "batch_dims: int = 0; validate_indices: bool = true; dtype: any; Tindices: index",
         .shape = gathered_shape,
         .gradient = rows_gradient,
+        .batch = batch_lookup,
         .lower = [](Lowering& op) -> Prims {
           const auto batch_dims = static_cast<int>(op.attr<int64_t>("batch_dims"));
           return {gather(op.in(0), op.in(1), batch_dims, batch_dims)};
@@ -126,6 +128,7 @@ constexpr OpDef table[] = {
           return {picked_shape(op.shape(0), op.shape(1))};
         },
         .gradient = slices_gradient,
+        .batch = batch_lookup,
         .lower = [](Lowering& op) -> Prims { return {gather_nd(op.in(0), op.in(1))}; },
         .purity = Purity::reads_state,
     },

@@ -1,6 +1,7 @@
 // The ops that run a network over sequences. "reserve_space" holds only what dropout kept: the
 // gradient computes the rest again.
 
+#include "graph/autodiff/forward.h"
 #include "ops/nn/layout.h"
 #include "ops/nn/rnn/unrolled.h"
 #include "ops/op_kit.h"
@@ -224,6 +225,19 @@ Values backward_gradient(const Backward& op) {
   return gradients;
 }
 
+// A Hessian is symmetric, so the gradient's rule serves for the network's inputs. The op is linear
+// in the three gradients that it is given.
+Values backward_tangent(const Forward& op) {
+  Values along, inputs = op.ins();
+  for (int i = 0; i < 4; ++i) along.push_back(op.dx(i));
+  for (int i = first_dy(op); i < first_dy(op) + 3; ++i) inputs[i] = op.dx(i);
+  const Values curvature = backward_gradient(
+      {op.node(), op.ins(), op.outs(), along, std::vector<bool>(op.input_count(), true)});
+  Values tangents = op.apply(inputs);
+  for (int i = 0; i < 4; ++i) tangents[i] = tangents[i] + curvature[i];
+  return tangents;
+}
+
 constexpr OpDef forward_op(std::string_view schema) {
   return {.schema = schema,
           .shape = forward_shape,
@@ -238,6 +252,7 @@ constexpr OpDef backward_op(std::string_view schema) {
           .shape = backward_shape,
           .partial_shape = backward_shape,
           .gradient = backward_gradient,
+          .tangent = backward_tangent,
           .lower = lower_backward};
 }
 
