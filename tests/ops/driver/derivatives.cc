@@ -78,10 +78,18 @@ class Objective {
     return result;
   }
 
-  // Compares the gradients of `y` with central differences along one direction for each unknown.
+  // Compares the gradients of `y`, and its tangents, with central differences along one direction
+  // for each unknown.
   void check(const Value& y, const std::vector<Unknown>& unknowns, double looseness,
              std::string_view what) const {
-    const Values wanted = gradients_of(y, unknowns);
+    Values wanted = gradients_of(y, unknowns);
+    Tensors directions;
+    for (const Unknown& unknown : unknowns) {
+      const Tensor& feed = subject_.feeds[unknown.feed];
+      directions.push_back(random_weights(feed.shape(), feed.dtype(), 100 + directions.size()));
+      wanted.push_back(jacobian_vector_product({y}, subject_.placeholders[unknown.feed],
+                                               {y.graph().constant(directions.back())})[0]);
+    }
     Session session(subject_.graph, subject_.options);
     const Tensors found = session.prepare({subject_.placeholders, wanted})(subject_.feeds);
     const Step evaluate = session.prepare({subject_.placeholders, {y}});
@@ -95,7 +103,7 @@ class Objective {
       require(found[i].shape() == shape, what, " for ", unknowns[i].name, " has shape ",
               found[i].shape(), ", expected ", shape);
       const Tensor gradient = real_view(found[i]);
-      const Tensor direction = random_weights(gradient.shape(), f64, 100 + i);
+      const Tensor direction = real_view(directions[i]);
       double slope = 0;
       double squares = 0;
       for_each_index(gradient.shape(), [&](const Dims& index) {
@@ -107,9 +115,12 @@ class Objective {
       const double below = at(evaluate(moved(feed, direction, -step))[0], {});
       const double difference = (above - below) / (2 * step);
       const double rounding = 4 * std::abs(above) * (is_double ? 0x1p-52 : 0x1p-23) / step;
-      require(std::abs(slope - difference) <= tolerance * (0.1 + std::sqrt(squares)) + rounding,
-              what, " for ", unknowns[i].name, " gives a slope of ", slope,
-              ", but finite differences give ", difference);
+      const double tangent = at(found[unknowns.size() + i], {});
+      for (const auto& [mode, rate] : {std::pair{"reverse", slope}, {"forward", tangent}}) {
+        require(std::abs(rate - difference) <= tolerance * (0.1 + std::sqrt(squares)) + rounding,
+                what, " for ", unknowns[i].name, " gives a slope of ", rate, " in ", mode,
+                " mode, but finite differences give ", difference);
+      }
     }
   }
 

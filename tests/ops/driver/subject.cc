@@ -38,11 +38,6 @@ std::vector<Entry> entries_of(const Call& call, const Mode& mode) {
   return entries;
 }
 
-Shape declared_shape(const Shape& shape, Entry entry) {
-  if (entry == Entry::static_shape) return shape;
-  return entry == Entry::rank_only ? Shape(Dims(shape.rank(), dynamic)) : Shape::unknown();
-}
-
 Graph through_graph_def(const Graph& graph) {
   proto::GraphDef written;
   export_graph(GraphAccess::state(graph).main, written);
@@ -54,6 +49,11 @@ Graph through_graph_def(const Graph& graph) {
 }
 
 }  // namespace
+
+Shape declared_shape(const Shape& shape, Entry entry) {
+  if (entry == Entry::static_shape) return shape;
+  return entry == Entry::rank_only ? Shape(Dims(shape.rank(), dynamic)) : Shape::unknown();
+}
 
 Subject::Subject(const Call& call, const Mode& mode) : options(mode.options) {
   const std::vector<Entry> entries = entries_of(call, mode);

@@ -13,6 +13,8 @@ namespace weft::testing {
 // How an input enters the graph: as a constant, or as a placeholder of which this much is known.
 enum class Entry { constant, static_shape, rank_only, unknown_rank };
 
+Shape declared_shape(const Shape& shape, Entry entry);
+
 struct Mode {
   const char* name;
   Entry data;

@@ -27,7 +27,11 @@ std::vector<DType> dtypes_of(const OpCase& row, const Sample& sample);
 void check_values(const Trial& trial, const Mode& mode);
 void check_refusal(const OpCase& row, const Reject& reject, const Mode& mode);
 
-// Compares first and second derivatives with finite differences. The dtype is f64 or f32.
+// Compares vmap of the op with runs of it on each example, for several choices of what is shared.
+void check_batching(const Trial& trial, Entry entry);
+
+// Compares first and second derivatives, and tangents, with finite differences. The dtype is f64 or
+// f32.
 void check_derivatives(const Trial& trial);
 // That the gradients can be built, in their inputs' dtypes and shapes.
 void check_gradient_types(const Trial& trial);
