@@ -17,5 +17,5 @@ inline weft::Value cnn(weft::Value x) {
     Conv2D conv(filters, {3, 3}, {.padding = Padding::same, .initializer = init::he_normal()});
     x = max_pool(relu(conv(x)), {.window = {2, 2}});
   }
-  return Dense(10)(relu(Dense(128)(reshape(x, {batch, -1}))));
+  return Dense(10)(relu(Dense(128)(reshape(x, {-1, 7 * 7 * 64}))));
 }
