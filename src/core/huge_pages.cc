@@ -6,6 +6,16 @@
 #include "core/tensors.h"
 
 namespace weft {
+namespace {
+
+void advise_whole_pages(std::span<std::byte> bytes, int advice) {
+  const auto page = std::size_t(sysconf(_SC_PAGESIZE));
+  void* start = bytes.data();
+  if (std::size_t room = bytes.size(); std::align(page, page, start, room))
+    madvise(start, room / page * page, advice);
+}
+
+}  // namespace
 
 std::shared_ptr<void> allocate_lasting_bytes(std::size_t bytes) {
   constexpr std::size_t huge_page = 2 << 20;
@@ -19,11 +29,8 @@ std::shared_ptr<void> allocate_lasting_bytes(std::size_t bytes) {
   return {block, start};
 }
 
-void release_pages(std::span<std::byte> bytes) {
-  const auto page = std::size_t(sysconf(_SC_PAGESIZE));
-  void* start = bytes.data();
-  if (std::size_t room = bytes.size(); std::align(page, page, start, room))
-    madvise(start, room / page * page, MADV_DONTNEED);
-}
+void use_small_pages(std::span<std::byte> bytes) { advise_whole_pages(bytes, MADV_NOHUGEPAGE); }
+
+void release_pages(std::span<std::byte> bytes) { advise_whole_pages(bytes, MADV_DONTNEED); }
 
 }  // namespace weft

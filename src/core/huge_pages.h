@@ -12,6 +12,9 @@ std::shared_ptr<void> allocate_lasting_bytes(std::size_t bytes);
 // The same as a tensor of u8.
 Tensor uninitialized_lasting(std::size_t bytes);
 
+// For memory of which only scattered parts will be touched.
+void use_small_pages(std::span<std::byte> bytes);
+
 // Gives the whole pages among `bytes` back to the system. Their contents are lost.
 void release_pages(std::span<std::byte> bytes);
 

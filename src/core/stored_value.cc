@@ -9,6 +9,9 @@
 
 namespace weft {
 
+StoredValue::StoredValue(DType dtype, Shape shape, Unpacker unpack)
+    : outline_(without_elements(dtype, std::move(shape))), unpack_(std::move(unpack)) {}
+
 Tensor& StoredValue::to_change() {
   in_place();
   withdraw();
@@ -16,7 +19,7 @@ Tensor& StoredValue::to_change() {
 }
 
 Tensor StoredValue::shared() const {
-  if (is_pinned_.load(std::memory_order_acquire)) return tensor_;
+  if (is_in_place()) return tensor_;
   const std::lock_guard lock(mutex_);
   return unpack_ ? unpacked() : tensor_;
 }

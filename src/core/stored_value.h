@@ -19,13 +19,18 @@ class StoredValue {
   // A smaller one is not worth sharing or hollowing.
   static constexpr std::size_t min_bytes = 1 << 15;
 
+  StoredValue() = default;
+  // It starts out hollow.
+  StoredValue(DType dtype, Shape shape, Unpacker unpack);
+
   // For its dtype and shape alone. Empty until it is initialised.
   const Tensor& outline() const { return outline_ ? outline_ : tensor_; }
   // From then on, the elements stay in place.
   const Tensor& in_place() {
-    if (!is_pinned_.load(std::memory_order_acquire)) pin();
+    if (!is_in_place()) pin();
     return tensor_;
   }
+  bool is_in_place() const { return is_pinned_.load(std::memory_order_acquire); }
   // It keeps its dtype and shape. Its elements may be changed only while it is unique.
   Tensor& to_change();
   // The tensor, or an unpacked copy.

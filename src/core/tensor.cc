@@ -13,6 +13,7 @@
 #include "core/medium_blocks.h"
 #include "core/memory_budget.h"
 #include "core/object.h"
+#include "core/paged_weight.h"
 #include "core/stored_value.h"
 #include "core/tensors.h"
 
@@ -54,6 +55,8 @@ struct Tensor::Storage {
   std::size_t capacity = 0;
   // As `device`.
   StoredValue* stored = nullptr;
+  // What `stored` is read from, if it was left in its file.
+  PagedBytes* pages = nullptr;
 };
 
 struct TensorAccess {
@@ -213,7 +216,8 @@ bool is_unique(const Tensor& tensor) {
 
 Tensor as_weight(Tensor constant) {
   TensorAccess::Storage own = TensorAccess::storage(constant);
-  if (!is_float(own.dtype) || constant.bytes().size() < StoredValue::min_bytes) return constant;
+  if (own.stored || !is_float(own.dtype) || constant.bytes().size() < StoredValue::min_bytes)
+    return constant;
   own.is_borrowed = false;
   const auto stored = std::make_shared<StoredValue>();
   TensorAccess::Storage storage{constant.dtype(), constant.shape(), nullptr, stored};
@@ -224,6 +228,19 @@ Tensor as_weight(Tensor constant) {
 }
 
 StoredValue* stored_value(const Tensor& tensor) { return TensorAccess::storage(tensor).stored; }
+
+Tensor paged_weight(DType dtype, const Shape& shape, std::shared_ptr<PagedBytes> bytes) {
+  const auto stored = std::make_shared<StoredValue>(
+      dtype, shape, [&pages = *bytes](const Tensor& into) { pages.copy_all(into.bytes()); });
+  TensorAccess::Storage storage{dtype, shape, nullptr};
+  storage.stored = stored.get();
+  storage.pages = bytes.get();
+  storage.owner = std::make_shared<std::pair<std::shared_ptr<void>, std::shared_ptr<void>>>(
+      stored, std::move(bytes));
+  return TensorAccess::make(std::move(storage));
+}
+
+PagedBytes* pages_of(const Tensor& tensor) { return TensorAccess::storage(tensor).pages; }
 
 Tensor device_tensor(DType dtype, Shape shape, std::shared_ptr<DeviceBuffer> buffer) {
   const auto owner = std::make_shared<DeviceElements>(std::move(buffer));

@@ -2,13 +2,15 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
 #include <utility>
+#include <vector>
+
+#include "core/huge_pages.h"
 
 namespace weft {
 namespace {
@@ -52,15 +54,36 @@ Code code_for(int error_number) {
   }
 }
 
-MappedFile read_stream(int descriptor, const fs::path& path) {
-  auto content = std::make_shared<std::string>();
-  char block[1 << 14];
-  while (const ssize_t count = read(descriptor, block, sizeof block)) {
+// 0 for a pipe, a device, or one of the kernel's own files. Throws if the file did not open.
+std::size_t known_size(const Descriptor& file, const fs::path& path) {
+  struct stat status {};
+  if (file.number() < 0 || fstat(file.number(), &status) != 0) fail_on_file("read", path, errno);
+  return S_ISREG(status.st_mode) ? status.st_size : 0;
+}
+
+// Fills `into`, unless the file ends first, and gives the part that it filled.
+std::string_view read_some(const Descriptor& file, const fs::path& path, std::span<char> into) {
+  std::size_t done = 0;
+  while (done < into.size()) {
+    const ssize_t count = read(file.number(), into.data() + done, into.size() - done);
+    if (count == 0) break;
     if (count < 0 && errno != EINTR) fail_on_file("read", path, errno);
-    if (count > 0) content->append(block, count);
-    if (content->size() > max_stream_bytes) fail_on_file("read", path, EFBIG);
+    if (count > 0) done += count;
   }
-  return {*content, content};
+  return {into.data(), done};
+}
+
+template <class Visitor>
+void for_each_block(const Descriptor& file, const fs::path& path, Visitor visit) {
+  const bool may_be_endless = known_size(file, path) == 0;
+  std::vector<char> block(1 << 16);
+  for (std::size_t total = 0;;) {
+    const std::string_view bytes = read_some(file, path, block);
+    if (may_be_endless && (total += bytes.size()) > max_stream_bytes)
+      fail_on_file("read", path, EFBIG);
+    visit(bytes);
+    if (bytes.size() < block.size()) return;
+  }
 }
 
 }  // namespace
@@ -70,21 +93,28 @@ void fail_on_file(std::string_view action, const fs::path& path, int error_numbe
        std::generic_category().message(error_number));
 }
 
-MappedFile map_file(const fs::path& path) {
+LoadedFile load_file(const fs::path& path) {
   const Descriptor file(path);
-  struct stat status {};
-  if (file.number() < 0 || fstat(file.number(), &status) != 0) fail_on_file("read", path, errno);
-  if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_stream(file.number(), path);
-
-  const auto size = static_cast<std::size_t>(status.st_size);
-  void* start =
-      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.number(), 0);
-  if (start == MAP_FAILED) fail_on_file("read", path, errno);
-  return {{static_cast<const char*>(start), size},
-          {start, [size](void* mapping) { munmap(mapping, size); }}};
+  const std::size_t size = known_size(file, path);
+  if (size == 0) {
+    const auto content = std::make_shared<std::string>();
+    for_each_block(file, path, [&](std::string_view block) { *content += block; });
+    return {*content, content};
+  }
+  const std::shared_ptr<void> memory =
+      naming_file(path, [&] { return allocate_lasting_bytes(size); });
+  return {read_some(file, path, {static_cast<char*>(memory.get()), size}), memory};
 }
 
-std::string read_file(const fs::path& path) { return std::string(map_file(path).bytes); }
+std::string read_file(const fs::path& path) { return std::string(load_file(path).bytes); }
+
+void replace_with_copy(const fs::path& path, const fs::path& source) {
+  const Descriptor file(source);
+  if (file.number() < 0) fail_on_file("read", source, errno);
+  FileReplacement copy(path);
+  for_each_block(file, source, [&](std::string_view block) { copy.write(block); });
+  copy.commit();
+}
 
 std::string_view without_bom(std::string_view text) {
   require(!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF"),

@@ -11,15 +11,15 @@
 
 namespace weft {
 
-// A file's bytes, which are read from the disk as they are touched.
-struct MappedFile {
+// A file's bytes in memory. Files are never mapped: one that is then cut short ends the process.
+struct LoadedFile {
   std::string_view bytes;
-  // Keeps `bytes` alive. Writes to them are private to the process.
+  // Keeps `bytes` alive.
   std::shared_ptr<void> owner;
 };
 
-// A pipe, which cannot be mapped, is read to its end.
-MappedFile map_file(const std::filesystem::path& path);
+// A pipe is read to its end.
+LoadedFile load_file(const std::filesystem::path& path);
 std::string read_file(const std::filesystem::path& path);
 
 // UTF-8 text without its byte order mark, if it has one. Throws if the mark is UTF-16's.
@@ -46,6 +46,8 @@ class FileReplacement {
 };
 
 void replace_file(const std::filesystem::path& path, std::string_view bytes);
+// The same with another file's bytes, a part at a time.
+void replace_with_copy(const std::filesystem::path& path, const std::filesystem::path& source);
 
 // Removes the temporary files of replacements whose processes died.
 void remove_abandoned_files(const std::filesystem::path& folder);

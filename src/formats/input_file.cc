@@ -36,7 +36,8 @@ void InputFile::read(int64_t offset, std::span<std::byte> into) const {
   require_range(offset, std::ssize(into));
   while (!into.empty()) {
     const ssize_t count = pread(descriptor_, into.data(), into.size(), offset);
-    if (count == 0) fail(Code::data_loss, quote(path_.native()), " shrank while it was read");
+    if (count == 0)
+      fail(Code::data_loss, quote(path_.native()), " has been cut short since it was opened");
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail_on_file("read", path_, errno);
     into = into.subspan(count);

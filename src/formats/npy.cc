@@ -200,28 +200,38 @@ void require_length(const Header& header, int64_t bytes) {
        " takes ", needed, " bytes, but ", bytes, " follow the header");
 }
 
-Tensor parse_elements(const Header& header, std::string_view bytes) {
-  const DType dtype = dtype_for(header);
-  const Tensor tensor = dtype == DType::string ? read_strings(header, header.dims, bytes)
-                                               : tensor_from_bytes(dtype, header.dims, bytes);
-  if (header.is_big_endian && is_bytes(dtype))
-    swap_byte_order(tensor.bytes(), size_of(real_type_of(dtype)));
+// From the order in which the file has its bytes and its elements.
+Tensor in_own_order(const Header& header, const Tensor& tensor) {
+  if (header.is_big_endian && is_bytes(tensor.dtype()))
+    swap_byte_order(tensor.bytes(), size_of(real_type_of(tensor.dtype())));
   return header.is_fortran ? from_fortran_order(tensor) : tensor;
 }
 
-struct RowFile {
-  explicit RowFile(const std::filesystem::path& path) : file(path) {
+Tensor parse_elements(const Header& header, std::string_view bytes) {
+  const DType dtype = dtype_for(header);
+  return in_own_order(header, dtype == DType::string
+                                  ? read_strings(header, header.dims, bytes)
+                                  : tensor_from_bytes(dtype, header.dims, bytes));
+}
+
+struct ArrayFile {
+  explicit ArrayFile(const std::filesystem::path& path) : file(path) {
     naming_file(path, [&] {
       const std::string front = file.read(0, std::min<int64_t>(file.size(), 2 * max_header_bytes));
       std::string_view rest = front;
       header = parse_header(take_header(rest));
       start = std::ssize(front) - std::ssize(rest);
       require_length(header, file.size() - start);
-      require(!header.dims.empty(), "holds a scalar, which has no rows");
     });
   }
 
-  Tensors next() {
+  Tensor whole() const {
+    const DType dtype = dtype_for(header);
+    return dtype == DType::string ? parse_elements(header, file.read(start, file.size() - start))
+                                  : in_own_order(header, file.read(start, dtype, header.dims));
+  }
+
+  Tensors next_rows() {
     const int64_t rows = header.dims[0], row = product(header.dims, 1),
                   size = element_bytes(header);
     Header part = header;
@@ -250,9 +260,10 @@ Tensor parse_npy(std::string_view bytes) {
 }
 
 Source npy_source(const std::filesystem::path& path) {
-  const Header header = RowFile(path).header;
+  const Header header = ArrayFile(path).header;
+  require(!header.dims.empty(), quote(path.native()), ": holds a scalar, which has no rows");
   return {{{path.filename(), dtype_for(header), subrange(header.dims, 1)}}, [path]() -> Reader {
-            return [file = std::make_shared<RowFile>(path)] { return file->next(); };
+            return [file = std::make_shared<ArrayFile>(path)] { return file->next_rows(); };
           }};
 }
 
@@ -263,7 +274,11 @@ std::string npy_bytes(const Tensor& tensor) {
 }
 
 Tensor read_npy(const std::filesystem::path& path) {
-  const MappedFile file = map_file(path);
+  if (std::error_code error; std::filesystem::is_regular_file(path, error)) {
+    const ArrayFile file(path);
+    return naming_file(path, [&] { return file.whole(); });
+  }
+  const LoadedFile file = load_file(path);
   return naming_file(path, [&] { return parse_npy(file.bytes); });
 }
 

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "formats/files.h"
+#include "formats/input_file.h"
 #include "formats/npy.h"
 #include "formats/weight_files.h"
 
@@ -72,7 +73,8 @@ void build_archive(zip_source_t* memory, const std::map<std::string, Tensor>& te
 
 TensorReaders open_npz(const std::filesystem::path& path) {
   // This reports a missing or unreadable file with the right code.
-  require(map_file(path).bytes.starts_with("PK"), quote(path.native()),
+  const InputFile file(path);
+  require(file.size() >= 2 && file.read(0, 2) == "PK", quote(path.native()),
           " is not an .npz archive; write one with numpy.savez");
   const std::shared_ptr<zip_t> archive =
       owned<zip_discard>(zip_open(path.c_str(), ZIP_RDONLY, nullptr));

@@ -12,6 +12,7 @@
 #include <limits>
 
 #include "formats/files.h"
+#include "formats/input_file.h"
 #include "proto/weft/graph.pb.h"
 
 namespace weft {
@@ -103,8 +104,12 @@ bool parse_binary_proto(std::string_view bytes, pb::Message& message) {
          message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
 }
 
+void require_proto_size(std::uintmax_t bytes, std::string_view what) {
+  require(bytes <= max_message_bytes, "is over the limit of 2 GiB for a ", what);
+}
+
 void parse_proto(std::string_view bytes, std::string_view what, pb::Message& message) {
-  require(bytes.size() <= max_message_bytes, "is over the limit of 2 GiB for a ", what);
+  require_proto_size(bytes.size(), what);
   bytes = without_bom(bytes);
   if (!is_text(bytes)) {
     require(parse_binary_proto(bytes, message), "is not a ", what, ", or is damaged or cut short");
@@ -126,7 +131,11 @@ void parse_proto(std::string_view bytes, std::string_view what, pb::Message& mes
 }
 
 void read_proto(const std::filesystem::path& path, std::string_view what, pb::Message& message) {
-  const MappedFile file = map_file(path);
+  if (std::error_code error; std::filesystem::is_regular_file(path, error)) {
+    const int64_t size = InputFile(path).size();
+    naming_file(path, [&] { require_proto_size(size, what); });
+  }
+  const LoadedFile file = load_file(path);
   naming_file(path, [&] { parse_proto(file.bytes, what, message); });
 }
 

@@ -15,6 +15,9 @@ namespace weft {
 // parsing prints a line for one that is not UTF-8.
 bool parse_binary_proto(std::string_view bytes, google::protobuf::Message& message);
 
+// Throws if a message of this size cannot be parsed.
+void require_proto_size(std::uintmax_t bytes, std::string_view what);
+
 // Tells text from binary by the content, and skips fields that `message` does not have, but for
 // those of a text GraphDef that TensorFlow does not have either. Errors give the line of a text,
 // and read "is not a `what`".

@@ -43,10 +43,10 @@ void save_graph_file(const Model& model, const fs::path& path) {
     if (!name) return;
     const fs::path beside = (path.filename() += ".assets") / *name,
                    copy = fs::absolute(path).parent_path() / beside;
-    const MappedFile asset =
-        map_file(environment_of(model.session()).files.for_reading(value.item<std::string>()));
+    const fs::path asset =
+        environment_of(model.session()).files.for_reading(value.item<std::string>());
     create_folder(copy.parent_path());
-    replace_file(copy, asset.bytes);
+    replace_with_copy(copy, asset);
     auto& attrs = *node.mutable_attr();
     attrs[beside_hint].set_s(beside);
     attrs[path_attr_of(node)].Clear();

@@ -4,9 +4,11 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <climits>
 #include <set>
 
 #include "formats/files.h"
+#include "formats/input_file.h"
 #include "formats/proto_file.h"
 #include "model/other_files.h"
 
@@ -89,6 +91,13 @@ void read_by_content(const fs::path& path, std::string_view bytes, const Tags& t
   }
 }
 
+// Before any memory is spent on it.
+void refuse_huge_file(const InputFile& file) {
+  if (file.size() <= INT_MAX) return;
+  refuse_other_file(file.path(), file.read(0, 1024));
+  naming_file(file.path(), [&] { require_proto_size(file.size(), "graph"); });
+}
+
 fs::path saved_model_in(const fs::path& folder) {
   for (const char* name : {saved_model_file, "saved_model.pbtxt"}) {
     if (std::error_code ignored; fs::exists(folder / name, ignored)) return folder / name;
@@ -106,7 +115,8 @@ ModelFile read_model_file(const fs::path& given, const std::vector<std::string>&
          " is the prefix of a checkpoint, which holds no ",
          "graph; load the .meta or .pb file, with this as --restore or ModelOptions::checkpoint");
   }
-  const MappedFile content = map_file(path);
+  if (fs::is_regular_file(path, error)) refuse_huge_file(InputFile(path));
+  const LoadedFile content = load_file(path);
   refuse_other_file(path, content.bytes);
 
   const Tags tags(tag_list.begin(), tag_list.end());

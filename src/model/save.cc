@@ -140,7 +140,7 @@ class SavedModelWriter {
       if (std::error_code ignored; !needed.contains(name) && !fs::exists(path, ignored)) continue;
       const fs::path copy = folder.staging() / assets_folder / name;
       create_folder(copy.parent_path());
-      replace_file(copy, map_file(files_.for_reading(path)).bytes);
+      replace_with_copy(copy, files_.for_reading(path));
     }
   }
 

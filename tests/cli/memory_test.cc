@@ -1,4 +1,5 @@
 #include "cli/program.h"
+#include "support/onnx_text.h"
 #include "weft/weft.h"
 
 namespace weft::test {
@@ -24,6 +25,22 @@ TEST_CASE_METHOD(Program,
               "y", "--seconds", "0.01", "--json"});
     CHECK(figure(json, "peak_rss_mib") < 2.5 * weights_mib + 95);
   }
+}
+
+TEST_CASE_METHOD(Program, "of a table in ONNX's external data, only the rows in use take memory") {
+  using namespace onnx;
+  constexpr int rows = 32'768;
+  std::filesystem::resize_file(folder.write("data", ""), rows * 4096);
+  const std::string table = initializer(
+      "table", {rows, 1024}, "is_external: true external { key: 'location' value: 'data' }");
+  const auto path =
+      folder.write("m.onnx", model(input("ids", {dynamic}, longs) + table +
+                                   node("Gather", {"table", "ids"}, {"y"}) + output("y")));
+  Dims ids;
+  for (int row = 0; row < rows; row += 256) ids.push_back(row);
+  const std::string json =
+      weft({"bench", path, "--input", feed("ids", Tensor::of(ids)), "--seconds", "0", "--json"});
+  CHECK(figure(json, "peak_rss_mib") < 96);
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <numeric>
+
 #include "support/scratch_folder.h"
 
 namespace weft::test {
@@ -58,18 +60,37 @@ TEST_CASE("a replacement that is not committed leaves no trace") {
   CHECK(entry_count(folder) == 1);
 }
 
-TEST_CASE("replacing keeps permissions, links and earlier mappings") {
+TEST_CASE("replacing keeps permissions and links") {
   const ScratchFolder folder;
   const fs::path path = folder.write("file", "old");
   fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write);
   fs::create_symlink(path, folder / "link");
-  const MappedFile before = map_file(path);
 
   replace_file(folder / "link", "new");
   CHECK(read_file(path) == "new");
   CHECK(fs::is_symlink(folder / "link"));
   CHECK(fs::status(path).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
-  CHECK(std::string(before.bytes) == "old");
+}
+
+TEST_CASE("a loaded file keeps its bytes when the file is cut short") {
+  const ScratchFolder folder;
+  const std::string bytes(100'000, 'a');
+  const LoadedFile loaded = load_file(folder.write("file", bytes));
+  fs::resize_file(folder / "file", 0);
+  CHECK(std::string(loaded.bytes) == bytes);
+}
+
+TEST_CASE("a file is replaced with a copy of one of any length, or of itself") {
+  const ScratchFolder folder;
+  for (const std::size_t length : {0, 3, 1 << 16, 200'000}) {
+    std::string bytes(length, '\0');
+    std::iota(bytes.begin(), bytes.end(), 1);
+    replace_with_copy(folder / "copy", folder.write("file", bytes));
+    replace_with_copy(folder / "copy", folder / "copy");
+    CHECK(read_file(folder / "copy") == bytes);
+  }
+  CHECK_THROWS_WITH(replace_with_copy(folder / "copy", folder / "absent"),
+                    Catch::Contains("NOT_FOUND"));
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ void add_second_name(const fs::path& file, const fs::path& name) {
   std::error_code error;
   fs::remove(name, error);
   fs::create_hard_link(file, name, error);
-  if (error) replace_file(name, map_file(file).bytes);
+  if (error) replace_with_copy(name, file);
 }
 
 void create_parent(const fs::path& path) {

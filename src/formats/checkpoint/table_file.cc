@@ -6,6 +6,7 @@
 #include <leveldb/table_builder.h>
 
 #include "formats/files.h"
+#include "formats/input_file.h"
 
 namespace weft {
 namespace {
@@ -16,18 +17,18 @@ using leveldb::Status;
 constexpr std::size_t block_trailer_bytes = 5;
 constexpr int footer_bytes = 48;
 
-class MappedSource final : public leveldb::RandomAccessFile {
+class FileSource final : public leveldb::RandomAccessFile {
  public:
-  explicit MappedSource(const std::filesystem::path& path) : file_(map_file(path)) {}
+  explicit FileSource(const std::filesystem::path& path) : file_(path) {}
 
-  std::size_t size() const { return file_.bytes.size(); }
+  std::size_t size() const { return file_.size(); }
 
   // The footer gives the places and sizes of two blocks, and alone has no checksum.
   bool has_sound_footer() const {
     if (size() < footer_bytes) return false;
-    const char* const start = file_.bytes.data() + size() - footer_bytes;
-    google::protobuf::io::CodedInputStream footer(reinterpret_cast<const std::uint8_t*>(start),
-                                                  footer_bytes);
+    const std::string bytes = file_.read(file_.size() - footer_bytes, footer_bytes);
+    google::protobuf::io::CodedInputStream footer(
+        reinterpret_cast<const std::uint8_t*>(bytes.data()), footer_bytes);
     for (int i = 0; i < 4; ++i) {
       std::uint64_t number = 0;
       if (!footer.ReadVarint64(&number) || number > size()) return false;
@@ -36,16 +37,21 @@ class MappedSource final : public leveldb::RandomAccessFile {
   }
 
   Status Read(std::uint64_t offset, std::size_t count, leveldb::Slice* result,
-              char*) const override {
+              char* room) const override {
     // LevelDB adds the trailer to a block's stated size without a check for overflow.
     if (count < block_trailer_bytes || offset > size() || count > size() - offset)
       return Status::Corruption("a block lies outside the file");
-    *result = {file_.bytes.data() + offset, count};
+    try {
+      file_.read(int64_t(offset), std::as_writable_bytes(std::span(room, count)));
+    } catch (const Error& error) {
+      return Status::IOError(error.message());
+    }
+    *result = {room, count};
     return Status::OK();
   }
 
  private:
-  MappedFile file_;
+  InputFile file_;
 };
 
 class StringSink final : public leveldb::WritableFile {
@@ -79,7 +85,7 @@ void check(const std::filesystem::path& path, Work work) {
 
 struct TableFile::State {
   std::filesystem::path path;
-  MappedSource source{path};
+  FileSource source{path};
   std::unique_ptr<leveldb::Table> table;
 };
 

@@ -20,7 +20,8 @@ struct File {
 // By its name or, failing that, by its first bytes.
 bool is_onnx_file(const std::filesystem::path& path);
 
-// Reads each weight straight into its tensor. External data must lie in the file's folder.
+// Reads each weight straight into its tensor, but leaves the large tables of external data as paged
+// weights. External data must lie in the file's folder.
 File read_onnx(const std::filesystem::path& path);
 
 // Replaces the file atomically. Past `max_bytes`, the weights go in a second file, whose name

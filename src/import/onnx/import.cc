@@ -95,6 +95,7 @@ Imported import_model(File& file, const std::vector<std::string>& trainable, con
   for (auto& [index, tensor] : file.weights) {
     const std::string& name = main.initializers(index).name();
     if (chosen.contains(index)) {
+      if (const StoredValue* paged = stored_value(tensor)) tensor = paged->shared();
       imported.variables[index] = add_variable(state, name, tensor);
       scope.define(name, {imported.variables[index].read()});
     } else {

@@ -1,15 +1,18 @@
 // Reading an ONNX file without holding its weights twice.
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/wire_format_lite.h>
 
+#include <algorithm>
 #include <climits>
 #include <functional>
+#include <utility>
 
 #include "core/dtypes.h"
+#include "core/paged_weight.h"
 #include "formats/files.h"
 #include "formats/input_file.h"
 #include "import/onnx/file.h"
@@ -26,23 +29,95 @@ void require_intact(bool holds) {
   require(holds, "is not an ONNX model, or is damaged or cut short");
 }
 
-// Parses `bytes` into `message`, but hands each field of that number to `take` instead.
-void parse_but(int number, std::string_view bytes, pb::MessageLite& message,
-               const std::function<void(std::string_view)>& take) {
-  pb::io::CodedInputStream input(reinterpret_cast<const std::uint8_t*>(bytes.data()),
-                                 static_cast<int>(bytes.size()));
-  std::string rest;
-  for (std::size_t start = 0; start < bytes.size(); start = input.CurrentPosition()) {
-    const std::uint32_t tag = input.ReadTag();
-    if (int size = 0; tag == Format::MakeTag(number, Format::WIRETYPE_LENGTH_DELIMITED)) {
-      require_intact(input.ReadVarintSizeAsInt(&size) && input.Skip(size));
-      take(bytes.substr(input.CurrentPosition() - size, size));
-    } else {
-      require_intact(Format::SkipField(&input, tag));
-      rest += bytes.substr(start, input.CurrentPosition() - start);
+// A smaller table is not worth a look-up outside the step's program.
+constexpr int64_t min_paged_bytes = 8 << 20;
+
+struct Extent {
+  std::shared_ptr<const InputFile> file;
+  int64_t offset = 0;
+  int64_t length = 0;
+};
+
+// Parses the messages of one file through a small window.
+class MessageParser {
+ public:
+  explicit MessageParser(std::shared_ptr<const InputFile> file) : file_(std::move(file)) {}
+
+  // Parses `whole` into `message`, but hands each field of that number to `take`, unread.
+  void parse_but(int number, const Extent& whole, pb::MessageLite& message,
+                 const std::function<void(const Extent&)>& take) {
+    std::string rest;
+    for (int64_t start = whole.offset, end = start + whole.length; start < end;) {
+      const std::string_view head = bytes_at(start, std::min(end - start, max_head_bytes));
+      pb::io::CodedInputStream input(reinterpret_cast<const std::uint8_t*>(head.data()),
+                                     static_cast<int>(head.size()));
+      const std::uint32_t tag = input.ReadTag();
+      const bool has_size = Format::GetTagWireType(tag) == Format::WIRETYPE_LENGTH_DELIMITED;
+      int size = 0;
+      require_intact(has_size ? input.ReadVarintSizeAsInt(&size) : Format::SkipField(&input, tag));
+      const int64_t next = start + input.CurrentPosition() + size;
+      require_intact(next <= end);
+      if (has_size && Format::GetTagFieldNumber(tag) == number) {
+        take({file_, next - size, size});
+      } else {
+        append(start, next - start, rest);
+      }
+      start = next;
+      if (start == end || std::ssize(rest) > window_bytes)
+        require_intact(message.MergeFromString(std::exchange(rest, {})));
     }
   }
-  require_intact(message.MergeFromString(rest));
+
+ private:
+  // A tag and a number.
+  static constexpr int64_t max_head_bytes = 20;
+  static constexpr int64_t window_bytes = 1 << 14;
+
+  std::string_view bytes_at(int64_t offset, int64_t count) {
+    if (offset < window_start_ || offset + count > window_start_ + std::ssize(window_)) {
+      window_ = file_->read(offset, std::min(file_->size() - offset, window_bytes));
+      window_start_ = offset;
+    }
+    return std::string_view(window_).substr(offset - window_start_, count);
+  }
+
+  void append(int64_t offset, int64_t count, std::string& text) {
+    if (count <= window_bytes) {
+      text += bytes_at(offset, count);
+      return;
+    }
+    text.resize(text.size() + count);
+    file_->read(offset, std::as_writable_bytes(std::span(text).last(count)));
+  }
+
+  const std::shared_ptr<const InputFile> file_;
+  std::string window_;
+  int64_t window_start_ = 0;
+};
+
+// The tensors whose rows the graph looks up.
+absl::flat_hash_set<std::string_view> tables_of(const wire::Graph& graph) {
+  const auto picks_other_axis = [](const wire::Attribute& attribute) {
+    return attribute.name() == "axis" && attribute.integer() != 0;
+  };
+  absl::flat_hash_set<std::string_view> names;
+  for (const wire::Node& node : graph.nodes()) {
+    if (node.op() == "EmbedLayerNormalization" && node.inputs_size() > 2)
+      names.insert(node.inputs(2));
+    if (node.op() == "Gather" && node.inputs_size() > 0 &&
+        std::ranges::none_of(node.attributes(), picks_other_axis))
+      names.insert(node.inputs(0));
+  }
+  return names;
+}
+
+Tensor left_in_file(const Extent& extent, DType dtype, const Shape& shape) {
+  extent.file->require_range(extent.offset, extent.length);
+  const auto read = [extent](int64_t offset, std::span<std::byte> into) {
+    extent.file->read(extent.offset + offset, into);
+  };
+  return paged_weight(dtype, shape,
+                      std::make_shared<PagedBytes>(extent.length, read, extent.file->path()));
 }
 
 class Reader {
@@ -55,9 +130,10 @@ class Reader {
     wire::Graph& graph = *file_.model.mutable_graph();
     require(file_.model.has_ir_version() && graph.outputs_size() > 0,
             "is not an ONNX model, or has no outputs");
+    const auto tables = tables_of(graph);
     for (int i = 0; i < graph.initializers_size(); ++i) {
       wire::Tensor& tensor = *graph.mutable_initializers(i);
-      naming(tensor, [&] { read_initializer(tensor, i); });
+      naming(tensor, [&] { read_initializer(tensor, i, tables.contains(tensor.name())); });
     }
     bring_in(graph);
     for (wire::Function& function : *file_.model.mutable_functions()) {
@@ -68,30 +144,24 @@ class Reader {
   }
 
  private:
-  struct Extent {
-    std::shared_ptr<const InputFile> file;
-    int64_t offset = 0;
-    int64_t length = 0;
-  };
-
   void parse(const std::shared_ptr<const InputFile>& own) {
-    const MappedFile content = map_file(path_);
-    require(!content.bytes.starts_with("version https://git-lfs"),
+    constexpr std::string_view lfs_start = "version https://git-lfs";
+    require(own->read(0, std::min(own->size(), std::ssize(lfs_start))) != lfs_start,
             "is Git LFS's pointer to a model; get the model with \"git lfs pull\"");
-    if (content.bytes.size() > INT_MAX)
+    if (own->size() > INT_MAX)
       fail(Code::resource_exhausted, "is over 2 GiB; ONNX keeps such weights as external data");
+    MessageParser parser(own);
     wire::Graph& graph = *file_.model.mutable_graph();
-    const auto take_initializer = [&](std::string_view bytes) {
+    const auto take_initializer = [&](const Extent& tensor) {
       const int index = graph.initializers_size();
-      parse_but(wire::Tensor::kRawFieldNumber, bytes, *graph.add_initializers(),
-                [&](std::string_view raw) {
-                  extents_[index] = {own, raw.data() - content.bytes.data(), std::ssize(raw)};
-                });
+      parser.parse_but(wire::Tensor::kRawFieldNumber, tensor, *graph.add_initializers(),
+                       [&](const Extent& raw) { extents_[index] = raw; });
     };
-    parse_but(wire::Model::kGraphFieldNumber, content.bytes, file_.model,
-              [&](std::string_view bytes) {
-                parse_but(wire::Graph::kInitializersFieldNumber, bytes, graph, take_initializer);
-              });
+    parser.parse_but(wire::Model::kGraphFieldNumber, {own, 0, own->size()}, file_.model,
+                     [&](const Extent& main) {
+                       parser.parse_but(wire::Graph::kInitializersFieldNumber, main, graph,
+                                        take_initializer);
+                     });
   }
 
   static void naming(const wire::Tensor& tensor, const std::function<void()>& work) {
@@ -102,7 +172,7 @@ class Reader {
     }
   }
 
-  void read_initializer(wire::Tensor& tensor, int index) {
+  void read_initializer(wire::Tensor& tensor, int index, bool is_table) {
     const ElementType& type = element_type(tensor.element_type());
     const Extent extent = tensor.is_external() ? external_extent(tensor) : extents_[index];
     if (extent.file) {
@@ -113,7 +183,10 @@ class Reader {
       if (extent.file) set_raw(tensor, extent);
       return;
     }
-    file_.weights[index] = extent.file
+    const bool is_paged = is_table && tensor.is_external() && extent.length >= min_paged_bytes &&
+                          type.dtype != boolean;
+    file_.weights[index] = is_paged ? left_in_file(extent, type.dtype, shape_of(tensor))
+                           : extent.file
                                ? extent.file->read(extent.offset, type.dtype, shape_of(tensor))
                                : to_tensor(tensor);
     clear_elements(tensor);

@@ -1,5 +1,6 @@
 // Ops that read or write at indices that are data.
 
+#include "core/paged_weight.h"
 #include "ops/array/host_arrays.h"
 #include "ops/array/nd_indices.h"
 #include "ops/array/partial_shapes.h"
@@ -52,8 +53,10 @@ Tensors gather_on_host(HostCall& op) {
   for (const int64_t index : indices) {
     if (index < 0 || index >= dims[axis]) throw index_out_of_range(index, dims[axis]);
   }
-  if (batch_dims == 0)
-    return {take_slices(op.in(0), indices, axis, op.threads()).reshaped(op.out_shape())};
+  if (batch_dims == 0) {
+    const Tensor table = axis == 0 ? with_rows(op.in(0), indices) : op.in(0);
+    return {take_slices(table, indices, axis, op.threads()).reshaped(op.out_shape())};
+  }
   const int64_t count = product(op.shape(1).dims(), batch_dims);
   const int64_t outer = product(dims, batch_dims, axis);
   Dims rows;

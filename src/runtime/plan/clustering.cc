@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
+#include "core/paged_weight.h"
 #include "graph/build/builder.h"
 #include "runtime/environment/host_op.h"
 #include "runtime/lower/conditions.h"
@@ -95,9 +96,18 @@ class Clustering {
     return arg.is_const && !assignments_[input.node->id].is_static;
   }
 
+  // The op's host function reads only the rows that it is asked for, where a program needs them
+  // all.
+  bool looks_up_paged_rows(const Node& node) const {
+    if (!node.is("GatherV2")) return false;
+    const Tensor& table = assignments_[node.inputs[0].node->id].known;
+    return table && pages_of(table) && !assignments_[node.inputs[1].node->id].is_static &&
+           !device_of(node, environment_).memory();
+  }
+
   bool lowers(const Node& node) const {
     if (assignments_[node.id].known || assignments_[node.id].is_symbolic) return true;
-    if (!has_lowering(node)) return false;
+    if (!has_lowering(node) || looks_up_paged_rows(node)) return false;
     if (!node.op->def.host) return true;
     const std::vector<const ArgSchema*> args = input_args(node);
     for (std::size_t i = 0; i < args.size(); ++i) {

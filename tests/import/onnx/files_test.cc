@@ -2,6 +2,10 @@
 
 #include <catch2/catch.hpp>
 
+#include <fstream>
+#include <future>
+#include <numeric>
+
 #include "import/onnx/file.h"
 #include "support/elements.h"
 #include "support/onnx_text.h"
@@ -82,6 +86,104 @@ TEST_CASE("external data comes only from the model's folder") {
   for (const std::string& location :
        {std::string("../secret"), (folder / "secret").string(), std::string("link")})
     CHECK_THROWS_WITH(read(external(location)), Contains("PERMISSION_DENIED"));
+}
+
+TEST_CASE("fields of any length and at any offset are read whole") {
+  const ScratchFolder folder;
+  for (const int64_t count : {1, 4'000, 4'090, 4'096, 30'000}) {
+    std::string list, nodes;
+    for (int64_t i = 0; i < count; ++i) list += cat("floats: ", i, ' ');
+    for (int i = 0; i < 1000; ++i) nodes += node("Identity", {cat('w', i)}, {cat('w', i + 1)});
+    Numbers expected(count);
+    std::iota(expected.begin(), expected.end(), 0);
+    const std::string bytes =
+        only(initializer("w0", {count}, list) + nodes + node("Identity", {"w1000"}, {"w"}));
+    CHECK(weights_of(folder.write("m.onnx", bytes)) == expected);
+  }
+}
+
+// A model that looks up rows of a table of 12 MB, in which each element is its own position.
+struct LargeTable {
+  static constexpr int64_t rows = 10'000, width = 301;
+
+  explicit LargeTable(const std::string& more = "") {
+    std::vector<float> elements(rows * width);
+    std::iota(elements.begin(), elements.end(), 0.0F);
+    folder.write("data", "odd" + std::string(as_text(std::as_bytes(std::span(elements)))));
+    folder.write("m.onnx",
+                 model(input("ids", {dynamic}, longs) +
+                       initializer("table", {rows, width},
+                                   "is_external: true external { key: 'location' value: 'data' } "
+                                   "external { key: 'offset' value: '3' }") +
+                       node("Gather", {"table", "ids"}, {"y"}) + output("y") + more));
+  }
+
+  static bool gives_rows(const Model& model, const Dims& ids) {
+    Numbers expected;
+    for (const int64_t id : ids) {
+      for (int64_t i = 0; i < width; ++i)
+        expected.push_back(double((id + rows) % rows * width + i));
+    }
+    return numbers_in(model({{"ids", Tensor::of(ids)}}).at("y")) == expected;
+  }
+
+  const ScratchFolder folder;
+  const fs::path path = folder / "m.onnx";
+};
+
+TEST_CASE_METHOD(LargeTable, "callers look up any rows of an external table at once") {
+  const Model model(path);
+  std::vector<std::future<bool>> callers;
+  for (int64_t i = 0; i < 4; ++i)
+    callers.push_back(
+        std::async(std::launch::async, gives_rows, model, Dims{0, 3, -1, i, 5000 + i, 3}));
+  for (std::future<bool>& caller : callers) CHECK(caller.get());
+  CHECK(gives_rows(model, {}));
+  CHECK_THROWS_WITH(gives_rows(model, {rows}), Contains("10000"));
+}
+
+TEST_CASE_METHOD(LargeTable, "an external table outlives the renaming or removal of its file") {
+  const Model model(path);
+  SECTION("replaced") { replace_file(folder / "data", "other"); }
+  SECTION("removed") { fs::remove(folder / "data"); }
+  CHECK(gives_rows(model, {7, rows - 1}));
+  model.save(folder / "again.onnx");
+  CHECK(gives_rows(Model(folder / "again.onnx"), {8, rows - 2}));
+}
+
+TEST_CASE_METHOD(LargeTable, "rows that were overwritten before they were read are an error") {
+  const Model model(path);
+  CHECK(gives_rows(model, {5000}));
+  const std::string original = read_file(folder / "data");
+  const auto overwrite = [&](const std::string& bytes) { std::ofstream(folder / "data") << bytes; };
+  for (const std::string& bytes : {std::string(), std::string(original.size(), 'x')}) {
+    overwrite(bytes);
+    CHECK(gives_rows(model, {5000}));
+    CHECK_THROWS_WITH(gives_rows(model, {9000}), Contains("DATA_LOSS") && Contains("/data\""));
+    CHECK_THROWS_WITH(model.save(folder / "again.onnx"), Contains("DATA_LOSS"));
+  }
+  overwrite(original);
+  CHECK(gives_rows(model, {9000}));
+}
+
+TEST_CASE_METHOD(LargeTable, "an external table that is trained is read whole") {
+  const Model model(path, {.trainable = {"*"}});
+  fs::resize_file(folder / "data", 0);
+  CHECK(gives_rows(model, {0, 9000}));
+}
+
+TEST_CASE("an external table may also be a product's weights, or be fetched") {
+  const LargeTable files(
+      node("Gemm", {"y", "table"}, {"scores"}, attribute("transB", "integer: 1")) +
+      output("scores"));
+  const Model model(files.path);
+  const Tensor scores = model({{"ids", Tensor::of(Dims{0})}}).at("scores");
+  double expected = 0;
+  for (int64_t i = 0; i < LargeTable::width; ++i) expected += double(i * (LargeTable::width + i));
+  CHECK(scores.data<float>()[1] == Approx(expected));
+  const Tensor table = model.session().run({.fetches = {model.graph().value("table")}})[0];
+  CHECK(table.data<float>().back() == float(table.count() - 1));
+  CHECK(LargeTable::gives_rows(model, {9000}));
 }
 
 TEST_CASE("a model and its data may both be links into one store") {
