@@ -107,6 +107,24 @@ TEST_CASE("a 3x3 depthwise convolution is right at every edge") {
   CHECK(numbers_in(fast.run()) == numbers_in(Sketch(inputs, build).run()));
 }
 
+TEST_CASE("a large kernel for a small image is not kept as Winograd's points") {
+  const auto [channels, filters] = GENERATE(table<int, int>({{256, 256}, {301, 219}}));
+  const Window window{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+  std::mt19937 random(1);
+  const Tensors inputs{Tensor(f32, {1, 14, 15, channels}), Tensor(f32, {3, 3, channels, filters})};
+  for (const Tensor& input : inputs) {
+    for (float& element : input.data<float>()) element = float(random() % 7) - 3;
+  }
+  const auto build = [&](const Prims& in) -> Prims { return {conv(in[0], in[1], window)}; };
+  Sketch fast(inputs, build);
+  fast.device->specialize(fast.program);
+  CHECK_THAT(text_of(fast.program), Catch::Contains("winograd conv"));
+  CHECK(std::ranges::max(fast.program.buffers, {}, &Buffer::bytes).bytes <
+        3 * inputs[1].bytes().size());
+  CHECK_THAT(numbers_in(fast.run()),
+             Catch::Matchers::Approx(numbers_in(Sketch(inputs, build).run())).margin(0.05));
+}
+
 TEST_CASE("a volume's convolution by planes equals the plain loops'") {
   const Window window{{3, 3, 3}, {GENERATE(1, 2), 1, 1}, {1, 1, 1}, {1, 1, 0}, {1, 1, 0}};
   std::mt19937 random(1);

@@ -196,7 +196,7 @@ class Convolver {
     } else if (allows_winograd_ && suits_winograd(window, result.dims, channels) &&
                std::ranges::min(window.pad_before) >= 0) {
       const View packed = rewriter_.rearrange("winograd pack", rewriter_.dense(kernel),
-                                              {winograd_packed_count(channels, filters)},
+                                              {winograd_packed_count(channels, result.dims)},
                                               compile_winograd_packing, unpack_winograd);
       rewriter_.add(
           {{"winograd conv", flops}, std::bind_front(compile_winograd, window.pad_before), true},

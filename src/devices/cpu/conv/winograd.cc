@@ -16,6 +16,8 @@ int64_t packed_point_stride(int64_t channels, int64_t filters) {
   return spaced(channels * round_up(filters, gemm_kernel(f32).packed_width(filters)));
 }
 
+int64_t panels_start(int64_t channels, int64_t filters) { return spaced(9 * channels * filters); }
+
 Dims multiples(int64_t step, int64_t count) {
   Dims values(count);
   for (int64_t i = 0; i < count; ++i) values[i] = i * step;
@@ -79,7 +81,10 @@ class Forward {
         output_(site.result_address()),
         epilogue_(epilogue, site),
         kernel_stride_(packed_point_stride(blocks_.channels, blocks_.filters)),
-        shares_points_(blocks_.tiles <= std::min(blocks_.channels, blocks_.filters) / 2) {
+        panels_start_(panels_start(blocks_.channels, blocks_.filters)),
+        has_points_(site.operand(1).count() > winograd_points * kernel_stride_),
+        shares_points_(!has_points_ ||
+                       blocks_.tiles <= std::min(blocks_.channels, blocks_.filters) / 2) {
     blocks_.set_size(shares_points_                               ? blocks_.tiles
                      : blocks_.channels * blocks_.filters >= 4096 ? 24
                                                                   : 12);
@@ -89,13 +94,14 @@ class Forward {
 
   Kernel kernel() && {
     const std::size_t bytes = blocks_.bytes();
-    const bool is_shared = shares_points_;
-    return {std::move(*this), is_shared ? bytes : 0, is_shared ? 0 : bytes};
+    if (!shares_points_) return {std::move(*this), 0, bytes};
+    const std::size_t own_bytes = has_points_ ? 0 : winograd_points * part_stride() * sizeof(float);
+    return {std::move(*this), bytes, own_bytes};
   }
 
   void operator()(const Frame& frame) const {
     const int threads = std::min(blocks_.threads, frame.threads);
-    if (shares_points_) return run_by_points(frame, threads);
+    if (shares_points_) return run_by_kernel(frame, threads);
     parallel_for(
         threads, blocks_.tiles,
         [&](int64_t first, int64_t last, int thread) {
@@ -111,37 +117,92 @@ class Forward {
 
  private:
   // Where the kernel outweighs the tiles, each thread reads only its own part of the kernel.
-  void run_by_points(const Frame& frame, int threads) const {
+  void run_by_kernel(const Frame& frame, int threads) const {
     const auto part = [](const TileRun& all, int64_t first, int64_t last, int64_t channels) {
       return TileRun{first, last - first, all.points + first * channels, all.point_stride};
     };
-    blocks_.for_each(
-        0, blocks_.tiles, frame.shared_scratch, [&](const TileRun& in, const TileRun& out) {
-          parallel_for(threads, in.count, [&](int64_t first, int64_t last, int) {
-            blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs,
-                                          part(in, first, last, blocks_.channels));
-          });
-          parallel_for(
-              threads, winograd_points,
-              [&](int64_t first, int64_t last, int) { multiply(frame, in, out, first, last); },
-              winograd_points);
-          parallel_for(threads, out.count, [&](int64_t first, int64_t last, int) {
-            finish(frame, part(out, first, last, blocks_.filters));
-          });
-        });
+    blocks_.for_each(0, blocks_.tiles, frame.shared_scratch,
+                     [&](const TileRun& in, const TileRun& out) {
+                       parallel_for(threads, in.count, [&](int64_t first, int64_t last, int) {
+                         blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs,
+                                                       part(in, first, last, blocks_.channels));
+                       });
+                       has_points_ ? multiply_by_points(frame, threads, in, out)
+                                   : multiply_by_parts(frame, threads, in, out);
+                       parallel_for(threads, out.count, [&](int64_t first, int64_t last, int) {
+                         finish(frame, part(out, first, last, blocks_.filters));
+                       });
+                     });
   }
+
+  void multiply_by_points(const Frame& frame, int threads, const TileRun& in,
+                          const TileRun& out) const {
+    parallel_for(
+        threads, winograd_points,
+        [&](int64_t first, int64_t last, int) { multiply(frame, in, out, first, last); },
+        winograd_points);
+  }
+
+  void multiply_by_parts(const Frame& frame, int threads, const TileRun& in,
+                         const TileRun& out) const {
+    const int64_t panels = ceil_div(blocks_.filters, width());
+    parallel_for(
+        threads, panels,
+        [&](int64_t first, int64_t last, int thread) {
+          for (int64_t panel = first; panel < last; ++panel) {
+            for (int64_t channel = 0; channel < blocks_.channels; channel += part_depth())
+              multiply_part(frame, in, out, panel, channel,
+                            reinterpret_cast<float*>(frame.scratch_of(thread)));
+          }
+        },
+        ceil_div(panels, threads));
+  }
+
+  // Makes the points of some rows of a panel, and uses them while they are in the cache.
+  void multiply_part(const Frame& frame, const TileRun& in, const TileRun& out, int64_t panel,
+                     int64_t channel, float* points) const {
+    const int64_t width = this->width(), filter = panel * width, stride = part_stride();
+    const int64_t depth = std::min(part_depth(), blocks_.channels - channel);
+    const float* taps =
+        frame.at<float>(kernel_) + panels_start_ + (panel * blocks_.channels + channel) * 9 * width;
+    for (int64_t row = 0; row < depth; ++row, taps += 9 * width)
+      blocks_.transforms.from_kernel(taps, width, points + row * width, stride, width);
+    for (int64_t point = 0; point < winograd_points; ++point) {
+      blocks_.gemm.multiply({
+          .rows = in.count,
+          .columns = std::min(width, blocks_.filters - filter),
+          .depth = depth,
+          .a = in.points + point * in.point_stride + channel,
+          .row_offsets = row_offsets_.data(),
+          .depth_offsets = depth_offsets_.data(),
+          .b = points + point * stride,
+          .b_row_stride = width,
+          .c = out.points + point * out.point_stride + filter,
+          .c_row_stride = blocks_.filters,
+          .accumulates = channel > 0,
+          // The next part's taps, which are a quarter of the size of these points.
+          .prefetches = true,
+          .next_b = taps + point * depth * width / 4,
+      });
+    }
+  }
+
+  int64_t width() const { return blocks_.gemm.packed_width(blocks_.filters); }
+  // The points of a part fit the second-level cache.
+  int64_t part_depth() const { return std::min<int64_t>(2048 / width(), 64); }
+  int64_t part_stride() const { return spaced(part_depth() * width()); }
 
   void finish(const Frame& frame, const TileRun& out) const {
     blocks_.transforms.to_output(frame.at<float>(output_), blocks_.outputs, out,
                                  epilogue_.in(frame), {frame.at<float>(input_), blocks_.inputs},
-                                 frame.at<float>(kernel_) + winograd_points * kernel_stride_);
+                                 frame.at<float>(kernel_));
   }
 
   void multiply(const Frame& frame, const TileRun& in, const TileRun& out, int64_t first,
                 int64_t last) const {
-    const int64_t width = blocks_.gemm.packed_width(blocks_.filters);
+    const int64_t width = this->width();
     for (int64_t point = first; point < last; ++point) {
-      const float* kernel = frame.at<float>(kernel_) + point * kernel_stride_;
+      const float* kernel = frame.at<float>(kernel_) + panels_start_ + point * kernel_stride_;
       blocks_.gemm.multiply({
           .rows = in.count,
           .columns = blocks_.filters,
@@ -163,8 +224,8 @@ class Forward {
   Blocks blocks_;
   Address input_, kernel_, output_;
   EpilogueSite epilogue_;
-  int64_t kernel_stride_;
-  bool shares_points_;
+  int64_t kernel_stride_, panels_start_;
+  bool has_points_, shares_points_;
   Dims row_offsets_, depth_offsets_;
 };
 
@@ -248,34 +309,45 @@ class KernelGradient {
 
 }  // namespace
 
-int64_t winograd_packed_count(int64_t channels, int64_t filters) {
-  return winograd_points * packed_point_stride(channels, filters) + 9 * channels * filters;
+int64_t winograd_packed_count(int64_t channels, const Dims& output) {
+  const int64_t filters = output[3],
+                tiles = output[0] * ceil_div(output[1], 4) * ceil_div(output[2], 4);
+  // With few tiles, fetching large points takes about as long as making them.
+  const bool keeps_points = channels * filters < 1 << 16 || tiles > 16;
+  return panels_start(channels, filters) +
+         (keeps_points ? winograd_points : 9) * packed_point_stride(channels, filters);
 }
 
 Kernel compile_winograd_packing(const Site& site) {
   const int64_t channels = site.operand(0).dims[2], filters = site.operand(0).dims[3];
+  const int64_t start = panels_start(channels, filters);
+  const bool keeps_points =
+      site.result().count() > winograd_points * packed_point_stride(channels, filters);
   const int64_t width = gemm_kernel(f32).packed_width(filters),
                 point_stride = packed_point_stride(channels, filters);
   const Address source = site.operand_address(0), target = site.result_address();
-  return {[=, from_kernel = winograd_kernels().from_kernel](const Frame& frame) {
-    std::copy_n(frame.at<float>(source), 9 * channels * filters,
-                frame.at<float>(target) + winograd_points * point_stride);
-    parallel_for(threads_for(5 * double(channels * filters), frame.threads),
-                 ceil_div(filters, width) * channels, [&](int64_t first, int64_t last, int) {
-                   for (int64_t row = first; row < last; ++row) {
-                     const int64_t filter = row / channels * width;
-                     from_kernel(frame.at<float>(source) + row % channels * filters + filter,
-                                 channels * filters, frame.at<float>(target) + row * width,
-                                 point_stride, std::min(width, filters - filter));
-                   }
-                 });
+  return {[=, from_kernel = winograd_kernels().from_kernel,
+           pack = gemm_kernel(f32).pack](const Frame& frame) {
+    std::copy_n(frame.at<float>(source), 9 * channels * filters, frame.at<float>(target));
+    parallel_for(
+        threads_for(5 * double(channels * filters), frame.threads),
+        ceil_div(filters, width) * channels, [&](int64_t first, int64_t last, int) {
+          for (int64_t row = first; row < last; ++row) {
+            const int64_t filter = row / channels * width;
+            const int64_t count = std::min(width, filters - filter);
+            const float* const taps = frame.at<float>(source) + row % channels * filters + filter;
+            float* const panels = frame.at<float>(target) + start;
+            keeps_points
+                ? from_kernel(taps, channels * filters, panels + row * width, point_stride, count)
+                : pack(taps, {channels * filters, 1}, 9, count, panels + row * 9 * width, width, 0);
+          }
+        });
   }};
 }
 
 void unpack_winograd(const View& kernel, const std::byte* packed, std::byte* buffer) {
-  std::copy_n(reinterpret_cast<const float*>(packed) +
-                  winograd_points * packed_point_stride(kernel.dims[2], kernel.dims[3]),
-              kernel.count(), reinterpret_cast<float*>(buffer) + kernel.offset);
+  std::copy_n(reinterpret_cast<const float*>(packed), kernel.count(),
+              reinterpret_cast<float*>(buffer) + kernel.offset);
 }
 
 Kernel compile_winograd(const Dims& pad_before, const Site& site, const EpiloguePlan& epilogue) {

@@ -7,10 +7,12 @@
 
 namespace weft::cpu {
 
-// From a kernel [3, 3, channels, filters], this many elements: its points, and then itself.
+// From a kernel [3, 3, channels, filters], this many elements: itself, and then panels of its
+// points, which take four times the room. A large kernel for a small output has panels of its taps
+// instead, from which each launch makes the points.
 Kernel compile_winograd_packing(const Site& site);
 void unpack_winograd(const View& kernel, const std::byte* packed, std::byte* buffer);
-int64_t winograd_packed_count(int64_t channels, int64_t filters);
+int64_t winograd_packed_count(int64_t channels, const Dims& output);
 
 // From the images and such a packed kernel.
 Kernel compile_winograd(const Dims& pad_before, const Site& site, const EpiloguePlan& epilogue);
