@@ -72,6 +72,21 @@ std::string power_loop() {
          node_text("product", "Mul", {"y", "factor"});
 }
 
+TEST_CASE("values that go from loop to loop on a stack keep their gradients") {
+  const std::string holds = attr_text("elem_type", "type: DT_DOUBLE");
+  // The first loop pushes x, x^2 and x^3, and the second multiplies x by the last two of them.
+  const Graph graph = imported(
+      input + integer_text("limit", -1) + node_text("stack", "StackV2", {"limit"}, holds) +
+      counted("a", 3) + variable("a", "power", "x", "product") + enter("a", "factor", "x") +
+      enter("a", "a/stack", "stack", "RESOURCE") +
+      typed("push", "StackPushV2", {"a/stack", "power"}) +
+      node_text("product", "Mul", {"power", "factor", "^push"}) + counted("b", 2, "power/exit") +
+      variable("b", "y", "x", "times") + enter("b", "b/stack", "stack", "RESOURCE") +
+      node_text("pop", "StackPopV2", {"b/stack", "^y"}, holds) +
+      node_text("times", "Mul", {"y", "pop"}));
+  CHECK(with_derivatives(graph, 2) == Numbers{64, 192, 480});
+}
+
 TEST_CASE("a loop's frame becomes a While, which can be differentiated and saved") {
   const Graph graph = imported(power_loop());
   CHECK(with_derivatives(graph, 2) == Numbers{16, 32, 48});

@@ -170,6 +170,24 @@ TEST_CASE("a model's own gradients apply, also once it is saved again or frozen"
   }
 }
 
+TEST_CASE("the gradients that TensorFlow 1 built for loops run, and can be differentiated") {
+  if (!has_tensorflow()) return;
+  const Model model(originals() / "loop_gradients.pb");
+  const NamedTensors expected = outputs_of("loop_gradients");
+  const Value x = model.graph().value("x");
+  for (const std::string name : {"plain_loop", "branching_loop", "nested_loops", "scans"}) {
+    INFO(name);
+    const Value slope = model.graph().value(name);
+    const auto check = [&](const Value& value, const std::string& key) {
+      const Tensor got =
+          model.session().run({{{x, inputs_of("loop_gradients").at("x")}}, {value}})[0];
+      check_close({{key, got.cast(f32)}}, {{key, expected.at(key).cast(f32)}});
+    };
+    check(slope, name);
+    check(gradients(sum(square(slope)), x)[0], name + "/curvature");
+  }
+}
+
 TEST_CASE("weft restores both of TensorFlow's checkpoint formats") {
   if (!has_tensorflow()) return;
   for (const std::string name : {"bundle", "single_file"}) {

@@ -151,6 +151,56 @@ def make_session():
     record("session", x=normal(2, 100))
 
 
+def plain_loop(x):
+    return tf.while_loop(lambda i, _: i < 3, lambda i, h: (i + 1, tf.sin(h) * x), (0, x))[1]
+
+
+def branching_loop(x):
+    def body(i, h):
+        def inner():
+            return tf.cond(i > 1, lambda: tf.tanh(h) * x, lambda: tf.sin(h * h))
+
+        return i + 1, tf.cond(tf.equal(i % 2, 0), inner, lambda: plain_loop(h))
+
+    return tf.while_loop(lambda i, _: i < 5, body, (0, x))[1]
+
+
+def nested_loops(x):
+    """The first inner loop runs no times."""
+
+    def body(i, h):
+        _, h = tf.while_loop(lambda j, _: j < i, lambda j, g: (j + 1, tf.cos(g * x)), (0, h))
+        return i + 1, h * x
+
+    return tf.while_loop(lambda i, _: i < 3, body, (0, x))[1]
+
+
+def scans(x):
+    """On TensorArrays, whose handles go on stacks too."""
+    return tf.map_fn(lambda a: tf.scan(lambda h, b: tf.tanh(h * a + b), x), x)
+
+
+def make_loop_gradients():
+    """TensorFlow 1's gradients of loops, and by differences, the gradients of their squares."""
+    v1.disable_control_flow_v2()
+    with tf.Graph().as_default() as graph, v1.Session() as session:
+        x, at = v1.placeholder(tf.float64, [3], "x"), np.array([0.3, -0.8, 1.1])
+        expected = {}
+        for function in (plain_loop, branching_loop, nested_loops, scans):
+            name = function.__name__
+            slope = tf.identity(tf.gradients(function(x), x)[0], name)
+            expected[name] = session.run(slope, {x: at})
+            expected[f"{name}/curvature"] = [
+                (session.run(slope, {x: at + h}) ** 2 - session.run(slope, {x: at - h}) ** 2).sum()
+                / 2e-6
+                for h in 1e-6 * np.eye(3)
+            ]
+        tf.io.write_graph(graph, ".", "loop_gradients.pb", as_text=False)
+    v1.enable_control_flow_v2()
+    np.savez("loop_gradients.in.npz", x=at)
+    np.savez("loop_gradients.out.npz", **expected)
+
+
 def make_labels():
     """A model of TensorFlow 1 whose signature reads an asset."""
     with tf.Graph().as_default(), v1.Session() as session:
@@ -196,3 +246,4 @@ if __name__ == "__main__":
     make_keras()
     make_xla()
     make_session()
+    make_loop_gradients()

@@ -205,8 +205,8 @@ Values differentiate(const Values& ys, const Values& seeds, const Values& xs,
   GradientPaths paths(ends);
   if (const Node* pop = paths.stack_pop()) {
     throw blame(*pop, Error(Code::unimplemented,
-                            "is part of a loop's gradient that TensorFlow 1 built, which cannot be "
-                            "differentiated; differentiate the loop itself twice"));
+                            "cannot be differentiated, since no edge says which push its value "
+                            "came from; use a list"));
   }
   paths.restrict_to(starts);
 

@@ -99,7 +99,7 @@ struct GradientPaths::State {
     if (node.op && !node.defect) {
       const OpDef* const owner = gradient_owner(node);
       if (owner && (owner->gradient == no_gradient || owner->reads_only_shapes)) return;
-      if (node.is("StackPopV2")) stack_pop = &node;
+      if (node.is("StackPopV2") && output.type().dtype != DType::resource) stack_pop = &node;
       if (node.is("IdentityN") && (owner || saved_gradient_slots(node)))
         return follow_identity_n(output);
       if (runs_functions(node)) return enter_functions(output);

@@ -19,7 +19,7 @@ class GradientPaths {
   // Drops the outputs that are on no path to one of `xs`.
   void restrict_to(std::span<const Output> xs);
   bool contains(Output output) const;
-  // A StackPopV2 that was reached, or null. No edge tells where its value came from.
+  // A StackPopV2 of values that was reached, or null. No edge tells where its value came from.
   const Node* stack_pop() const;
 
  private:

@@ -36,6 +36,7 @@ class FrameGraph {
 
   // A frame comes after its parent.
   const std::vector<Frame>& frames() const { return frames_; }
+  int size() const { return static_cast<int>(items_.size()); }
   Item& item(int position) { return items_[position]; }
   bool is(int position, std::string_view op) const { return items_[position].node->op() == op; }
   std::string input_text(const Source& source) const;

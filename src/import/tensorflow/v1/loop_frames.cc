@@ -7,6 +7,7 @@
 #include "graph/ir/hints.h"
 #include "import/tensorflow/v1/frame_graph.h"
 #include "import/tensorflow/v1/function_as_graph.h"
+#include "import/tensorflow/v1/stack_lists.h"
 
 namespace weft {
 namespace {
@@ -241,6 +242,7 @@ bool has_frames(const google::protobuf::RepeatedPtrField<proto::NodeDef>& nodes)
 void convert_frames(proto::GraphDef& graph, proto::FunctionDefLibrary& library,
                     std::set<std::string>& function_names) {
   FrameGraph frames(graph);
+  turn_stacks_into_lists(frames);
   for (int frame = static_cast<int>(frames.frames().size()) - 1; frame > 0; --frame) {
     LoopConverter(frames, frame).run(library, function_names);
   }
