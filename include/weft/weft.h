@@ -3,6 +3,7 @@
 // Building, training, running and saving graphs. Input pipelines, the training loop, clusters and
 // SVMs have headers of their own.
 
+#include "weft/containers.h"
 #include "weft/control_flow.h"
 #include "weft/custom_op.h"
 #include "weft/gradients.h"

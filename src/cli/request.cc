@@ -9,6 +9,9 @@
 #include "core/dtypes.h"
 #include "core/text.h"
 #include "distributed/config/cluster_file.h"
+#include "graph/build/builder.h"
+#include "import/onnx/element_types.h"
+#include "weft/containers.h"
 #include "weft/tensor_io.h"
 
 namespace weft::cli {
@@ -58,6 +61,23 @@ Effects nodes_named(const Graph& graph, const Names& names) {
   Effects nodes;
   for (const std::string& name : names) nodes.push_back(graph.node(name));
   return nodes;
+}
+
+bool takes_list(const TensorType& type) {
+  const TensorType* held = onnx::held_by(type);
+  return held ? takes_list(*held) : type.dtype == DType::variant && type.content;
+}
+
+// From one file, or for a list, from one for each element.
+Tensor feed_of(const TensorType& type, const Tensors& files) {
+  if (const TensorType* held = onnx::held_by(type)) return optional_tensor(feed_of(*held, files));
+  if (takes_list(type)) {
+    Tensors elements;
+    for (const Tensor& file : files) elements.push_back(feed_of(*type.content, {file}));
+    return list_tensor(type.content->dtype, elements);
+  }
+  // NumPy has no bf16, so f32 stands for it in files.
+  return type.dtype == bf16 && files[0].dtype() == f32 ? files[0].cast(bf16) : files[0];
 }
 
 }  // namespace
@@ -127,15 +147,22 @@ Runner::Runner(const Request& request, const Arguments& arguments)
     : arguments_(arguments),
       session_(request.model().session()),
       inits_(nodes_named(session_.graph(), arguments.inits)) {
+  std::vector<Tensors> files;
   for (const std::string& text : arguments.inputs) {
     const std::size_t equals = text.find('=');
     require(equals != std::string::npos, "--input must be NAME=FILE.npy, got ", quote(text));
-    feeds_.push_back(request.input(text.substr(0, equals)).value);
-    const Tensor tensor = read_npy(text.substr(equals + 1));
-    // NumPy has no bf16, so f32 stands for it in files.
-    const bool is_bf16 = feeds_.back().dtype() == bf16 && tensor.dtype() == f32;
-    tensors_.push_back(is_bf16 ? tensor.cast(bf16) : tensor);
+    const Value feed = request.input(text.substr(0, equals)).value;
+    const Output target = GraphAccess::output(feed);
+    auto earlier = std::ranges::find(feeds_, target,
+                                     [](const Value& other) { return GraphAccess::output(other); });
+    if (earlier == feeds_.end() || !takes_list(target.type())) {
+      earlier = feeds_.insert(feeds_.end(), feed);
+      files.emplace_back();
+    }
+    files[earlier - feeds_.begin()].push_back(read_npy(text.substr(equals + 1)));
   }
+  for (std::size_t i = 0; i < feeds_.size(); ++i)
+    tensors_.push_back(feed_of(GraphAccess::output(feeds_[i]).type(), files[i]));
   options_ = run_options(arguments);
 }
 

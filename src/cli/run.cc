@@ -8,21 +8,40 @@
 #include "cli/table.h"
 #include "formats/files.h"
 #include "graph/build/builder.h"
+#include "ops/control/containers.h"
+#include "weft/containers.h"
 #include "weft/gradients.h"
 #include "weft/tensor_io.h"
 
 namespace weft::cli {
 namespace {
 
+// A list goes an element at a time, and an optional as what it holds. `stem` names the file.
+void deliver(const Tensor& tensor, const std::string& name, const std::filesystem::path& folder,
+             const std::string& stem) {
+  const Object* object = tensor.dtype() == DType::variant && tensor.shape().rank() == 0
+                             ? objects_of(tensor)[0].get()
+                             : nullptr;
+  const auto* optional = dynamic_cast<const OptionalValue*>(object);
+  if (dynamic_cast<const ListValue*>(object)) {
+    const Tensors elements = list_elements(tensor);
+    if (folder.empty()) std::cout << name << ": a list of " << elements.size() << '\n';
+    for (std::size_t i = 0; i < elements.size(); ++i)
+      deliver(elements[i], cat(name, '[', i, ']'), folder, cat(stem, '_', i));
+  } else if (optional && optional->size <= 1) {
+    if (optional->has_value) return deliver(optional_value(tensor), name, folder, stem);
+    if (folder.empty()) std::cout << name << ": nothing\n";
+  } else if (folder.empty()) {
+    std::cout << name << ": " << tensor << '\n';
+  } else {
+    write_npy(tensor, folder / cat(stem, ".npy"));
+  }
+}
+
 void deliver(const Tensors& tensors, const std::vector<Named>& names,
              const std::filesystem::path& folder) {
-  for (std::size_t i = 0; i < tensors.size(); ++i) {
-    if (folder.empty()) {
-      std::cout << printable(names[i].name) << ": " << tensors[i] << '\n';
-    } else {
-      write_npy(tensors[i], folder / cat(i, ".npy"));
-    }
-  }
+  for (std::size_t i = 0; i < tensors.size(); ++i)
+    deliver(tensors[i], printable(names[i].name), folder, cat(i));
 }
 
 // A variable's name stands for all of its reads, unless that name is fed.

@@ -66,11 +66,13 @@ Variable add_variable(GraphState& graph, const std::string& name, const Tensor& 
       graph.variables.emplace_back(VariableRecord{.name = handle->name, .handle = handle}));
 }
 
-Item add_input(GraphState& graph, const wire::ValueInfo& input, const Value& fallback) {
+Item add_input(GraphState& graph, const wire::ValueInfo& input, Value fallback) {
   const TensorType type = declared_type(input.type());
   if (type.dtype == DType::unknown)
     fail(Code::unimplemented, "the input ", quote(input.name()),
          " is of a type that weft does not have");
+  if (!fallback && held_by(type))
+    fallback = named_node(graph, input.name() + "/none", "OptionalNone", {}, {});
   const Value value = named_node(
       graph, input.name(), fallback ? "PlaceholderWithDefault" : "Placeholder",
       fallback ? Values{fallback} : Values(), {{"dtype", type.dtype}, {"shape", type.shape}});

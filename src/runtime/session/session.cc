@@ -16,6 +16,7 @@
 #include "runtime/placement/by_cost.h"
 #include "runtime/plan/memory_fit.h"
 #include "runtime/plan/pipeline.h"
+#include "runtime/session/feed_types.h"
 #include "runtime/session/isolation.h"
 #include "runtime/session/session_access.h"
 #include "runtime/session/sized_plans.h"
@@ -148,18 +149,6 @@ Cutout cutout_of(const StepSpec& spec, const Graph& graph) {
   for (const Effect& effect : spec.effects)
     cutout.effects.push_back(checked(GraphAccess::node(effect)));
   return cutout;
-}
-
-// Only an input's declared shape binds: any other value may be replaced by one of another shape.
-void check_feed(const Output& target, const Tensor& feed) {
-  const TensorType& type = target.type();
-  const auto has_shape = [&] {
-    return !target.node->is("Placeholder") || type.shape.compatible_with(feed.shape());
-  };
-  if (feed && feed.dtype() == type.dtype && has_shape()) return;
-  throw blame(*target.node,
-              Error(Code::invalid_argument, cat("must be fed a tensor of ", type.dtype, type.shape,
-                                                ", got ", feed ? type_text(feed) : "none")));
 }
 
 void check_feeds(const Cutout& cutout, std::span<const Tensor> feeds) {

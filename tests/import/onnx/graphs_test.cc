@@ -178,5 +178,61 @@ TEST_CASE_METHOD(Opener, "a pattern leaves out what is not learned, and a wrong 
                     Contains("NOT_FOUND") && Contains("did you mean \"scale\""));
 }
 
+const std::string sequence_type =
+    "sequence { content { tensor { element_type: 1 shape { dims {} } } } }";
+
+TEST_CASE_METHOD(Opener, "sequences are fed and fetched as lists") {
+  const Model model =
+      open("inputs { name: 'parts' type { " + sequence_type + " } }" + input("x", {2}) +
+           node("SequenceInsert", {"parts", "x"}, {"more"}) +
+           node("ConcatFromSequence", {"more"}, {"joined"}, attribute("axis", "integer: 0")) +
+           output("more") + output("joined"));
+  const Tensor x = Tensor::of<float>({4, 5});
+  const auto run = [&](const Tensor& parts) { return model({{"parts", parts}, {"x", x}}); };
+  const NamedTensors results =
+      run(list_tensor(f32, {Tensor::of<float>({1}), Tensor::of<float>({2, 3})}));
+  CHECK(numbers_in(results.at("joined")) == Numbers{1, 2, 3, 4, 5});
+  const Tensors more = list_elements(results.at("more"));
+  REQUIRE(more.size() == 3);
+  CHECK(numbers_in(more[1]) == Numbers{2, 3});
+  more[0].data<float>()[0] = -1;
+  CHECK(numbers_in(run(results.at("more")).at("joined")) == Numbers{1, 2, 3, 4, 5, 4, 5});
+  CHECK(numbers_in(run(list_tensor(f32, {})).at("joined")) == Numbers{4, 5});
+
+  for (const auto& [wrong, got] : {std::pair(x, "got f32[2]"),
+                                   {list_tensor(i32, {}), "got a list of i32"},
+                                   {list_tensor(f32, {x, ones}), "holds f32[1,2]"},
+                                   {optional_tensor(x), "got an optional"},
+                                   {Tensor(DType::variant, {}), "empty"}}) {
+    CHECK_THROWS_WITH(run(wrong),
+                      Contains("\"parts\"") && Contains("a list of f32[?]") && Contains(got));
+  }
+  CHECK_THROWS_WITH(list_tensor(i32, {x}), Contains("element 0 of a list of i32 is f32[2]"));
+  CHECK_THROWS_WITH(list_elements(x), Contains("expected a list, got f32[2]"));
+}
+
+TEST_CASE_METHOD(Opener, "an optional input may be fed, or left out") {
+  const Model model =
+      open("inputs { name: 'maybe' type { maybe { content { " + sequence_type + " } } } }" +
+           node("OptionalHasElement", {"maybe"}, {"has"}) + node("Identity", {"maybe"}, {"same"}) +
+           node("OptionalGetElement", {"maybe"}, {"parts"}) +
+           node("SequenceLength", {"parts"}, {"length"}) + output("has") + output("same"));
+  for (const NamedTensors& inputs : {NamedTensors(), NamedTensors{{"maybe", optional_tensor()}}}) {
+    const NamedTensors results = model(inputs);
+    CHECK(!results.at("has").item<bool>());
+    CHECK(!optional_value(results.at("same")));
+  }
+  const Tensor full = optional_tensor(list_tensor(f32, {Tensor::of<float>({7})}));
+  const NamedTensors results = model({{"maybe", full}});
+  CHECK(results.at("has").item<bool>());
+  CHECK(numbers_in(list_elements(optional_value(results.at("same"))).at(0)) == Numbers{7});
+  const RunSpec length{{{model.signature().input("maybe"), full}}, {model.graph().value("length")}};
+  CHECK(numbers_in(model.session().run(length)[0]) == Numbers{1});
+  CHECK_THROWS_WITH(model({{"maybe", optional_tensor(ones)}}),
+                    Contains("an optional of a list of f32[?]") && Contains("holds f32[1,2]"));
+  CHECK_THROWS_WITH(optional_value(list_tensor(f32, {})),
+                    Contains("expected an optional, got a list"));
+}
+
 }  // namespace
 }  // namespace weft::test::onnx

@@ -60,7 +60,7 @@ def by_runtime(model, feeds):
 
 
 class Agreement(unittest.TestCase):
-    def check(self, op, inputs, outputs=(1,), opset=21, slack=1e-4, **attributes):
+    def check(self, op, inputs, outputs=(1,), version=21, slack=1e-4, **attributes):
         for is_open in (False, True):
             with self.subTest(
                 op=op,
@@ -69,7 +69,7 @@ class Agreement(unittest.TestCase):
                 **attributes,
             ):
                 model, feeds = (
-                    one_node(op, inputs, outputs, opset, attributes, is_open),
+                    one_node(op, inputs, outputs, version, attributes, is_open),
                     {"x0": inputs[0]},
                 )
                 for got, want in zip(run(model, feeds), by_runtime(model, feeds), strict=True):
@@ -113,17 +113,17 @@ class Agreement(unittest.TestCase):
 
     def test_earlier_opsets(self):
         x = normal(2, 3, 4, 5)
-        self.check("Softmax", [x], opset=11, axis=2)
-        self.check("Slice", [x], opset=9, starts=[1, -3], ends=[9, -1], axes=[1, 3])
-        self.check("Pad", [x], opset=7, pads=[0, 0, 1, -1, 0, 0, 2, 1], value=2.5)
-        self.check("Clip", [x], opset=7, min=-0.5, max=0.25)
-        self.check("Split", [x], (1, 1), opset=11, axis=-1, split=[2, 3])
-        self.check("Unsqueeze", [x], opset=11, axes=[-1, 1])
-        self.check("ReduceSum", [x], opset=11, axes=[1, -1], keepdims=0)
-        self.check("TopK", [x], (1, 1), opset=9, k=2, axis=2)
+        self.check("Softmax", [x], version=11, axis=2)
+        self.check("Slice", [x], version=9, starts=[1, -3], ends=[9, -1], axes=[1, 3])
+        self.check("Pad", [x], version=7, pads=[0, 0, 1, -1, 0, 0, 2, 1], value=2.5)
+        self.check("Clip", [x], version=7, min=-0.5, max=0.25)
+        self.check("Split", [x], (1, 1), version=11, axis=-1, split=[2, 3])
+        self.check("Unsqueeze", [x], version=11, axes=[-1, 1])
+        self.check("ReduceSum", [x], version=11, axes=[1, -1], keepdims=0)
+        self.check("TopK", [x], (1, 1), version=9, k=2, axis=2)
         for mode in ("nearest", "linear"):
-            self.check("Upsample", [x], opset=7, scales=[1.0, 1.0, 2.0, 1.5], mode=mode)
-            self.check("Resize", [x, np.array([1, 1, 0.6, 2], np.float32)], opset=10, mode=mode)
+            self.check("Upsample", [x], version=7, scales=[1.0, 1.0, 2.0, 1.5], mode=mode)
+            self.check("Resize", [x, np.array([1, 1, 0.6, 2], np.float32)], version=10, mode=mode)
 
     def test_recurrent_layers(self):
         for op, gates in (("RNN", 1), ("GRU", 3), ("LSTM", 4)):
@@ -259,6 +259,12 @@ class Agreement(unittest.TestCase):
         self.contrib(
             "QLinearAveragePool", [*first, *result], kernel_shape=[2, 2], channels_last=1, slack=1
         )
+        for axis, opset in itertools.product((-1, 1, 2), (11, 13)):
+            shares = [np.float32(1 / 256), np.uint8(0)]
+            self.contrib("QLinearSoftmax", [*first, *shares], axis=axis, opset=opset, slack=1)
+        for axis in (0, 1, -1):
+            others = [codes(2, 3, 4, 4), scales(), np.uint8(20), x, *result]
+            self.contrib("QLinearConcat", [*result, *first, *others], axis=axis, slack=1)
         self.check(
             "QLinearConv",
             [
@@ -297,6 +303,27 @@ class Agreement(unittest.TestCase):
                     bits=bits,
                     block_size=16,
                 )
+
+    def test_sequences_and_optionals_at_the_ends(self):
+        model = onnx.parser.parse_model(
+            """<ir_version: 10, opset_import: ["": 21]>
+            ends (seq(float[N]) parts, optional(float[2]) last) => (seq(float[N]) more) {
+                held = OptionalGetElement(last)
+                more = SequenceInsert(parts, held)
+            }"""
+        )
+        parts, last = [normal(1), normal(3)], normal(2)
+        with tempfile.TemporaryDirectory() as name:
+            folder, flags = Path(name), []
+            onnx.save(model, folder / "m.onnx")
+            for i, (key, value) in enumerate(
+                [("parts", parts[0]), ("last", last), ("parts", parts[1])]
+            ):
+                np.save(folder / f"in{i}.npy", value)
+                flags += ["--input", f"{key}={folder}/in{i}.npy"]
+            weft("run", folder / "m.onnx", "--out-dir", folder, *flags)
+            got = [np.load(path) for path in sorted(folder.glob("0_*.npy"))]
+        np.testing.assert_equal(got, by_runtime(model, {"parts": parts, "last": last})[0])
 
     def test_a_saved_model_runs_there_and_keeps_its_notes(self):
         model = one_node("Gemm", [normal(3, 4), normal(4, 2), normal(2)], (1,), 21, {}, True)
