@@ -15,7 +15,7 @@ using namespace weft;
 
 namespace {
 
-constexpr std::int64_t batch_size = 16, length = 32, width = 384, held_out = 256;
+constexpr std::int64_t batch_size = 16, length = 32, held_out = 256;
 const std::vector<std::string> topics{"computers", "food", "law", "politics", "science", "sports"};
 
 // WordPiece, for ASCII text.
@@ -90,6 +90,7 @@ void tune(const Arguments& arguments) {
   Graph g = model.graph();
   const Signature& encoder = model.signature();
   const Value labels = g.input("labels", i32, {dynamic}), embeddings = embeddings_of(encoder);
+  const std::int64_t width = embeddings.shape()[1];
   const Variable centres = g.variable("centres", {width, std::ssize(topics)}, init::zeros());
   const Value loss = mean(sparse_softmax_cross_entropy(matmul(embeddings, centres) * 1000, labels));
   const Effect update = Adam({.learning_rate = 1e-4}).minimize(loss);

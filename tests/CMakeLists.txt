@@ -90,7 +90,7 @@ set_tests_properties(keras PROPERTIES SKIP_RETURN_CODE 77
   ENVIRONMENT WEFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 # These need the onnx package and ONNX Runtime, in the Python that WEFT_ONNX_PYTHON names.
-foreach(name standard beside_runtime)
+foreach(name standard beside_runtime tuning)
   add_test(NAME onnx_${name}
     COMMAND sh -c "test -n \"$WEFT_ONNX_PYTHON\" || exit 77; exec \"$WEFT_ONNX_PYTHON\" -B -m unittest test_${name}"
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/import/onnx)
