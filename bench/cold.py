@@ -8,31 +8,20 @@ import argparse
 import json
 import subprocess
 import sys
-import time
 from pathlib import Path
 from statistics import median
 
+from measures import report_first_answer
 from workloads import WORKLOADS
 
 ROUNDS = 7
 
 
-def peak_mib() -> float:
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-
-
 def open_with_onnxruntime(folder: Path) -> None:
-    """Prints what `weft bench --json` does. Python's and numpy's own memory is left out."""
     import numpy as np
 
     x = np.ascontiguousarray(np.load(folder / "x.npy").transpose(0, 3, 1, 2))
-    before = peak_mib()
-    import onnxruntime
-
-    start = time.perf_counter()
-    onnxruntime.InferenceSession(str(folder / "model.onnx")).run(None, {"x": x})
-    first_ms = 1e3 * (time.perf_counter() - start)
-    print(json.dumps({"first_ms": first_ms, "peak_rss_mib": peak_mib() - before}))
+    report_first_answer(folder / "model.onnx", {"x": x})
 
 
 def compare_opening(weft: str, folder: Path) -> None:

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean, median
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 os.environ |= {
     "ORT_DISABLE_TELEMETRY": "1",
     "OPENVINO_TELEMETRY_OPTOUT": "1",
@@ -24,20 +25,16 @@ os.environ |= {
 import numpy as np
 import onnxruntime
 import openvino
+from measures import median_ms
 from published import MODELS, Feeds
 
 ROUNDS, SECONDS = 5, 1.0
 Timer = Callable[[], float]
 
 
-def median_ms(step: Callable[[], object]) -> float:
+def timer_of(step: Callable[[], object]) -> Timer:
     step()
-    times: list[float] = []
-    while sum(times) < SECONDS:
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
-    return 1e3 * median(times)
+    return lambda: median_ms(step, SECONDS)
 
 
 def weft_flags(path: Path, feeds: Feeds, folder: Path) -> list[str]:
@@ -68,10 +65,8 @@ def timers_for(
     if got.shape != want.shape or not np.linalg.norm(got - want) <= allowed * np.linalg.norm(want):
         raise ValueError(f"weft's answer for {folder.name} differs from ONNX Runtime's")
     return {
-        "onnxruntime": lambda: median_ms(lambda: session.run(None, feeds)),
-        "openvino": lambda: median_ms(
-            lambda: request.infer(feeds, share_inputs=True, share_outputs=True)
-        ),
+        "onnxruntime": timer_of(lambda: session.run(None, feeds)),
+        "openvino": timer_of(lambda: request.infer(feeds, share_inputs=True, share_outputs=True)),
         "weft": lambda: report_of(options.weft, "bench", *flags, "--seconds", SECONDS, "--json")[
             "median_ms"
         ],

@@ -11,7 +11,7 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download
 from published import MINILM, tokens
-from speed import in_turns, median_ms, parse_options, weft_flags
+from speed import in_turns, parse_options, timer_of, weft_flags
 
 
 def compare_gradients(weft: str, path: Path, encoder: torch.nn.Module, folder: Path) -> None:
@@ -86,7 +86,7 @@ def main() -> None:
             re.findall(r"median step: (\S+)", subprocess.check_output(command, text=True))[0]
         )
 
-    in_turns("training step", {"torch": lambda: median_ms(step), "weft": example_ms})
+    in_turns("training step", {"torch": timer_of(step), "weft": example_ms})
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def main() -> None:
         stage, bundle = Path(temporary, "stage"), Path(temporary, "bundle")
         stage.mkdir()
         shutil.copytree(HERE / "machine", bundle, ignore=shutil.ignore_patterns("__pycache__"))
-        for path in ["bench/workloads.py", "bench/on_torch.py", "LICENSE"]:
+        for path in ["bench/workloads.py", "bench/on_torch.py", "bench/measures.py", "LICENSE"]:
             shutil.copy(ROOT / path, bundle)
         copy_programs(build, stage)
         subprocess.run([sys.executable, HERE / "export_models.py", stage / "models"], check=True)

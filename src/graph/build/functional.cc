@@ -51,11 +51,6 @@ class Siblings {
   std::vector<std::shared_ptr<Function>> functions_;
 };
 
-Values joined_values(Values first, const Values& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 }  // namespace
 
 Values add_branches(Role role, const Value& selector, const std::vector<BuildBranch>& branches,
@@ -118,6 +113,11 @@ FunctionRef adapted_function(
   adapted->effects = copy.effects;
   make_names_unique(*adapted);
   return adapted;
+}
+
+Values joined_values(Values first, const Values& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 Values add_parameters(FunctionBuilder& builder, const std::vector<TensorType>& types) {

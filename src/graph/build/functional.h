@@ -27,6 +27,7 @@ FunctionRef adapted_function(
     const Graph& graph, const Function& function, const std::vector<TensorType>& parameter_types,
     const std::function<Values(const Values& parameters, Values results)>& adapt);
 
+Values joined_values(Values first, const Values& second);
 Values add_parameters(FunctionBuilder& builder, const std::vector<TensorType>& types);
 std::vector<TensorType> types_of(const Values& values);
 std::vector<TensorType> types_of(const std::vector<Output>& outputs);

@@ -6,14 +6,13 @@ ends with its result there.
 """
 
 import json
-import statistics
 import sys
-import time
 import traceback
 from collections.abc import Callable
 
 import torch
 from gpu_workloads import LARGE, WORKLOADS
+from measures import median_ms
 from on_torch import build
 from workloads import Workload
 
@@ -89,16 +88,6 @@ def make_call(
     return call
 
 
-def median_ms(call: Callable[[], object]) -> float:
-    times: list[float] = []
-    end = time.perf_counter() + SECONDS
-    while len(times) < 5 or time.perf_counter() < end:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times)
-
-
 def main() -> None:
     device, name, precision = sys.argv[1:]
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision != "f32"
@@ -121,7 +110,10 @@ def main() -> None:
         torch.cuda.empty_cache()
     print("ready", torch.__version__, flush=True)
     for _ in sys.stdin:
-        times = {mode: min(map(median_ms, by_layout)) for mode, by_layout in calls.items()}
+        times = {
+            mode: min(median_ms(call, SECONDS) for call in by_layout)
+            for mode, by_layout in calls.items()
+        }
         print(json.dumps(times), flush=True)
 
 

@@ -10,11 +10,6 @@
 namespace weft::onnx {
 namespace {
 
-Values joined_values(Values first, const Values& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 Values run_subgraph(const Call& op, const char* attribute, const Values& arguments) {
   return op.surroundings.add_subgraph(op.attribute(attribute).graph(), arguments);
 }

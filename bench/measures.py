@@ -1,0 +1,32 @@
+"""What the benchmarks measure of a peer in their own process."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from statistics import median
+
+
+def median_ms(step: Callable[[], object], seconds: float) -> float:
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while len(times) < 3 or time.perf_counter() < end:
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    return 1e3 * median(times)
+
+
+def peak_mib() -> float:
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
+def report_first_answer(model: Path, feeds: Mapping[str, object]) -> None:
+    """Prints for ONNX Runtime what `weft bench --json` does. The memory used so far is left out."""
+    before = peak_mib()
+    import onnxruntime
+
+    start = time.perf_counter()
+    onnxruntime.InferenceSession(model).run(None, feeds)
+    first_ms = 1e3 * (time.perf_counter() - start)
+    print(json.dumps({"first_ms": first_ms, "peak_rss_mib": peak_mib() - before}))
