@@ -20,7 +20,7 @@ constexpr int rounds = 15, steps_per_round = 100;
 Batches from_records(const Fashion& data, const fs::path& path, bool as_png) {
   Graph g;
   const Value image = g.input("image", u8, {28, 28, 1});
-  const Step encode = Session(g).prepare({{image}, apply("EncodePng", {image})});
+  const Step encode = Session(g).prepare({{image}, {encode_png(image)}});
   TfRecordWriter writer(path);
   for (int i = 0; i < data.labels.count(); ++i) {
     const Tensor pixels = data.images.rows(i, 1).reshaped({28, 28, 1});

@@ -111,9 +111,7 @@ Workload decoder_in_graph() {
 Workload bilstm() {
   Graph g;
   const Value x = g.input("x", f32, {dynamic, dynamic, 128});
-  const auto reversed = [&](const Value& steps) {
-    return apply("ReverseV2", {steps, g.constant(Tensor::of<int>({1}))})[0];
-  };
+  const auto reversed = [](const Value& steps) { return flip(steps, 1); };
   Value h = x;
   for (int layer = 0; layer < 2; ++layer)
     h = concat({LSTM(128)(h).sequence, reversed(LSTM(128)(reversed(h)).sequence)}, 2);
@@ -157,7 +155,7 @@ Workload graph_network_training() {
   Value h = Dense(64)(x);
   for (int layer = 0; layer < 4; ++layer) {
     const Value messages = relu(Dense(64)(concat({gather(h, from), gather(h, to)}, 1)));
-    const Value received = apply("UnsortedSegmentSum", {messages, to, size_of(x, 0)})[0];
+    const Value received = segment_sum(messages, to, size_of(x, 0));
     h = h + relu(Dense(64)(LayerNorm()(received)));
   }
   const Value loss = mean(square(Dense(1)(h) - y));

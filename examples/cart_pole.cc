@@ -10,7 +10,7 @@ constexpr int episodes = 64, horizon = 200;
 // Barto, Sutton and Anderson's cart. A state is its place and speed, and the pole's angle and spin.
 Value move(const Value& state, const Value& action) {
   constexpr double gravity = 9.8, mass = 1.1, pole_mass = 0.1, half_pole = 0.5, seconds = 0.02;
-  const Values parts = apply("Unpack", {state}, {{"num", 4}, {"axis", 1}});
+  const Values parts = unstack(state, 1);
   const Value speed = parts[1], sine = sin(parts[2]), cosine = cos(parts[2]), spin = parts[3];
   const Value push =
       (cast(action, f32) * 20 - 10 + pole_mass * half_pole * square(spin) * sine) / mass;
@@ -27,17 +27,16 @@ void example(const Arguments& arguments) {
   const auto policy = [&](const Value& state) { return choice(tanh(hidden(state))); };
   const Value limits = g.constant(Tensor::of<float>({2.4, 1e9, 0.2095, 1e9}));
 
-  const Value ones = g.constant(Tensor(f32, {episodes})) + 1,
-              start = random_uniform(g, {episodes, 4}, {-0.05, 0.05});
+  const Value start = random_uniform(g, {episodes, 4}, {-0.05, 0.05});
   const Values played = while_loop(
-      {start, ones, empty_list(g, f32, {episodes, 4}), empty_list(g, i32, {episodes}),
-       empty_list(g, f32, {episodes})},
+      {start, ones(g, {episodes}), empty_list(g, f32, {episodes, 4}),
+       empty_list(g, i32, {episodes}), empty_list(g, f32, {episodes})},
       [&](const Values& now) { return list_size(now[2]) < horizon; },
       [&](const Values& now) -> Values {
         const Value &state = now[0], &is_up = now[1];
-        const Value action = argmax(policy(state) - log(-log(random_uniform(g, {episodes, 2}))));
+        const Value action = random_categorical(policy(state));
         const Value next = move(state, action),
-                    stays_up = is_up * min(cast(abs(next) < limits, f32), along(1));
+                    stays_up = is_up * cast(all(abs(next) < limits, 1), f32);
         return {next * expand_dims(stays_up, 1), stays_up, list_push(now[2], state),
                 list_push(now[3], action), list_push(now[4], is_up)};
       });
@@ -45,8 +44,8 @@ void example(const Arguments& arguments) {
   // Each action is credited with the time that the pole stayed up afterwards, less the average.
   const Value states = stop_gradient(list_stack(played[2])),
               rewards = stop_gradient(list_stack(played[4]));
-  const Value returns = apply("Cumsum", {rewards, scalar(g, 0)}, {{"reverse", true}})[0];
-  const Value usual = sum(returns, along(1, true)) / maximum(sum(rewards, along(1, true)), 1);
+  const Value returns = cumsum(rewards, 0, {.reverse = true});
+  const Value usual = sum(returns, 1, true) / maximum(sum(rewards, 1, true), 1);
   const Value surprise = sparse_softmax_cross_entropy(policy(reshape(states, {-1, 4})),
                                                       reshape(list_stack(played[3]), {-1}));
   const Effect update = Adam({.learning_rate = 0.03})

@@ -52,7 +52,3 @@ template <class T>
 weft::Value scalar(weft::Graph graph, T value) {
   return graph.constant(weft::Tensor::scalar(value));
 }
-
-inline weft::ReduceOptions along(std::int64_t axis, bool keep_dims = false) {
-  return {weft::Dims{axis}, keep_dims};
-}

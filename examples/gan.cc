@@ -13,9 +13,9 @@ Value leaky(const Value& x) { return leaky_relu(x, 0.2); }
 
 // The mean over `from` of the squared distance, for each pixel, to the nearest of `to`.
 Value distance_to_nearest(const Value& from, const Value& to) {
-  const Value distances = sum(square(from), along(1, true)) + sum(square(to), along(1)) -
-                          2 * matmul(from, to, {.transpose_b = true});
-  return mean(min(distances, along(1))) / (side * side);
+  const Value distances =
+      sum(square(from), 1, true) + sum(square(to), 1) - 2 * matmul(from, to, {.transpose_b = true});
+  return mean(min(distances, 1)) / (side * side);
 }
 
 void example(const Arguments& arguments) {
@@ -46,14 +46,11 @@ void example(const Arguments& arguments) {
   for (int i = 0; i < steps; ++i) train(*batches.next());
 
   const Value samples = generate(1000), held_out = test.pixels(g, 1000);
-  const Value grid =
-      transpose(reshape(slice(samples, {0, 0}, {64, -1}), {8, 8, side, side}), {0, 2, 1, 3});
-  const Value png = apply("EncodePng", {cast(reshape(grid, {8 * side, 8 * side, 1}) * 255, u8)})[0];
-  const Tensors results = session.run({.fetches = {png, distance_to_nearest(samples, held_out),
-                                                   distance_to_nearest(held_out, samples)}});
-  const std::string path = arguments.text(1, "samples.png");
-  if (!(std::ofstream(path, std::ios::binary) << results[0].item<std::string>() << std::flush))
-    throw Error(Code::permission_denied, "cannot write " + path);
+  const Value grid = swap_axes(reshape(samples[Slice{.stop = 64}], {8, 8, side, side}), 1, 2);
+  const Tensors results = evaluate(
+      session, {reshape(grid, {8 * side, 8 * side}), distance_to_nearest(samples, held_out),
+                distance_to_nearest(held_out, samples)});
+  write_image(results[0], arguments.text(1, "samples.png"));
   std::printf("sample to nearest image %.4f, image to nearest sample %.4f\n",
               results[1].item<float>(), results[2].item<float>());
 }

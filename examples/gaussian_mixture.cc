@@ -11,7 +11,7 @@ constexpr int clusters = 30, images = 10'000;
 struct Mixture {
   // The maximisation, from how much each image belongs to each cluster.
   Mixture(const Value& x, const Value& shares) {
-    const Value counts = expand_dims(sum(shares, along(0)), 1) + 1e-3;
+    const Value counts = expand_dims(sum(shares, 0), 1) + 1e-3;
     weights = squeeze(counts, 1) / images;
     means = matmul(shares, x, {.transpose_a = true}) / counts;
     variances =
@@ -23,7 +23,7 @@ struct Mixture {
     const Value distances = matmul(square(x), 1 / variances, {.transpose_b = true}) -
                             2 * matmul(x, means / variances, {.transpose_b = true});
     return log(weights) -
-           (distances + sum(square(means) / variances + log(6.283185 * variances), along(1))) / 2;
+           (distances + sum(square(means) / variances + log(6.283185 * variances), 1)) / 2;
   }
 
   Value weights, means, variances;
@@ -39,13 +39,13 @@ void example(const Arguments& arguments) {
       [&](const Values& now) { return list_size(now[1]) < arguments.count(0, 40); },
       [&](const Values& now) -> Values {
         const Value joint = Mixture(x, now[0]).log_joint(x);
-        const Value likelihood = mean(max(joint, along(1)) - max(log_softmax(joint), along(1)));
+        const Value likelihood = mean(max(joint, 1) - max(log_softmax(joint), 1));
         return {softmax(joint), list_push(now[1], likelihood)};
       });
   const Value members =
       matmul(last[0], one_hot(data.classes(g, images), 10), {.transpose_a = true});
   const Tensors results =
-      Session(g).run({.fetches = {list_stack(last[1]), sum(max(members, along(1))) / images}});
+      Session(g).run({.fetches = {list_stack(last[1]), sum(max(members, 1)) / images}});
   for (const float likelihood : results[0].data<float>())
     std::printf("log likelihood %.2f\n", likelihood);
   std::printf("purity %.4f\n", results[1].item<float>());

@@ -65,9 +65,8 @@ class Gpt2 {
     return matmul(x, weight(name + ".weight")) + weight(name + ".bias");
   }
   Value norm(const Value& x, const std::string& name) const {
-    const Value centered = x - mean(x, along(1, true));
-    return centered * rsqrt(mean(square(centered), along(1, true)) + 1e-5) *
-               weight(name + ".weight") +
+    const Value centered = x - mean(x, 1, true);
+    return centered * rsqrt(mean(square(centered), 1, true) + 1e-5) * weight(name + ".weight") +
            weight(name + ".bias");
   }
 

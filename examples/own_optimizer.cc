@@ -20,7 +20,7 @@ class Maxout {
     if (!kernel_)
       kernel_ = x.graph().variable("maxout/kernel", {x.shape()[1], units_ * pieces_},
                                    init::glorot_uniform());
-    return max(reshape(matmul(x, kernel_), {-1, pieces_, units_}), along(1));
+    return max(reshape(matmul(x, kernel_), {-1, pieces_, units_}), 1);
   }
 
  private:

@@ -44,15 +44,13 @@ struct Corpus {
   Tensor seen, held_out;
 };
 
-Value normalized(const Value& x) { return x / sum(x, along(1, true)); }
+Value normalized(const Value& x) { return x / sum(x, 1, true); }
 
 // exp E[log p], for rows of Dirichlet parameters.
-Value expected(const Value& x) {
-  return exp(apply("Digamma", {x})[0] - apply("Digamma", {sum(x, along(1, true))})[0]);
-}
+Value expected(const Value& x) { return exp(digamma(x) - digamma(sum(x, 1, true))); }
 
-Values repeat(int times, const Value& a, const Value& b,
-              const std::function<Values(Value, Value)>& step) {
+Values iterate(int times, const Value& a, const Value& b,
+               const std::function<Values(Value, Value)>& step) {
   return while_loop(
       {a, b, scalar(a.graph(), 0)}, [&](const Values& now) { return now[2] < times; },
       [&](const Values& now) -> Values {
@@ -65,30 +63,30 @@ void example(const Arguments& arguments) {
   const Corpus corpus(arguments.text(1, "/usr/share/games/fortunes"));
   Graph g;
   const Value counts = g.constant(corpus.seen), held_out = g.constant(corpus.held_out);
-  const Value even = g.constant(Tensor(f32, {corpus.seen.shape()[0], topics})) + 1;
+  const Value even = ones(g, {size_of(counts, 0), topics});
   const Values fitted =
-      repeat(arguments.count(0, 50), even, random_uniform(g, {topics, vocabulary}, {0.8, 1.2}),
-             [&](Value, Value usage) {
-               const Values inferred =
-                   repeat(20, even, expected(usage), [&](Value mixes, Value words) -> Values {
-                     const Value own = expected(mixes);
-                     return {0.5 + own * matmul(counts / (matmul(own, words) + 1e-30), words,
-                                                {.transpose_b = true}),
-                             words};
-                   });
-               const Value mixes = expected(inferred[0]), &words = inferred[1];
-               return Values{inferred[0],
-                             0.3 + words * matmul(mixes, counts / (matmul(mixes, words) + 1e-30),
-                                                  {.transpose_a = true})};
-             });
+      iterate(arguments.count(0, 50), even, random_uniform(g, {topics, vocabulary}, {0.8, 1.2}),
+              [&](Value, Value usage) {
+                const Values inferred =
+                    iterate(20, even, expected(usage), [&](Value mixes, Value words) -> Values {
+                      const Value own = expected(mixes);
+                      return {0.5 + own * matmul(counts / (matmul(own, words) + 1e-30), words,
+                                                 {.transpose_b = true}),
+                              words};
+                    });
+                const Value mixes = expected(inferred[0]), &words = inferred[1];
+                return Values{inferred[0],
+                              0.3 + words * matmul(mixes, counts / (matmul(mixes, words) + 1e-30),
+                                                   {.transpose_a = true})};
+              });
 
   const auto perplexity = [&](const Value& chances) {
     return exp(-sum(held_out * log(chances)) / sum(held_out));
   };
   const Tensors results =
-      Session(g).run({.fetches = {apply("TopKV2", {fitted[1], scalar(g, 8)})[1],
+      Session(g).run({.fetches = {top_k(fitted[1], 8).indices,
                                   perplexity(matmul(normalized(fitted[0]), normalized(fitted[1]))),
-                                  perplexity(normalized(sum(counts, along(0, true))))}});
+                                  perplexity(normalized(sum(counts, 0, true)))}});
   for (int i = 0; const int id : results[0].data<int>())
     std::cout << corpus.words[id] << (++i % 8 ? ' ' : '\n');
   std::printf("held-out perplexity %.1f, and without topics %.1f\n", results[1].item<float>(),

@@ -78,8 +78,8 @@ Tensors read_examples(const Tokenizer& tokenize) {
 // The mean of the tokens' states, at unit length, as users of the model take it.
 Value embeddings_of(const Signature& encoder) {
   const Value mask = expand_dims(cast(encoder.input("attention_mask"), f32), 2);
-  const Value total = sum(encoder.output("last_hidden_state") * mask, along(1));
-  return total * rsqrt(sum(square(total), along(1, true)));
+  const Value total = sum(encoder.output("last_hidden_state") * mask, 1);
+  return total * rsqrt(sum(square(total), 1, true));
 }
 
 void tune(const Arguments& arguments) {
