@@ -20,10 +20,11 @@ using Strings = std::vector<std::string>;
 
 constexpr std::string_view introduction = R"(# Ops
 
-Ops have TensorFlow's names, attributes and meanings. `apply` adds any of them to a graph:
+Ops have TensorFlow's names, attributes and meanings. Most models need only the [typed functions](functions.md),
+but `apply` adds any op to a graph:
 
 ```cpp
-Value totals = apply("Cumsum", {x, g.constant(Tensor::scalar(0))}, {{"reverse", true}})[0];
+Value buckets = apply("StringToHashBucketFast", {words}, {{"num_buckets", 1000}})[0];
 ```
 
 Attributes that follow from the inputs, or have defaults, may be left out. A loaded graph may also

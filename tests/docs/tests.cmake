@@ -13,3 +13,7 @@ target_compile_options(readme_program PRIVATE -O0 -Wno-unused -Wno-unused-parame
 add_dependencies(tests readme_program)
 add_test(NAME readme COMMAND readme_program)
 set_tests_properties(readme PROPERTIES PASS_REGULAR_EXPRESSION "loss 0\\.[0-7]")
+
+add_test(NAME api_reference COMMAND sh -c "/usr/bin/python3 -c 'import clang' || exit 77; exec \"$0\" --check"
+  ${PROJECT_SOURCE_DIR}/tools/api_reference.py)
+set_tests_properties(api_reference PROPERTIES SKIP_RETURN_CODE 77)

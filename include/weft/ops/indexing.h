@@ -22,8 +22,8 @@ struct Position {
   Value value;
 };
 
-// Python's `start:stop:step`. `Slice{}` is a whole axis, `Slice{1}` is `1:`, and `Slice{.stop =
-// -1}` is `:-1`. Negative bounds count from the end, and those beyond an end stop there.
+// Python's `start:stop:step`: `Slice{}` is `:`, `Slice{1}` is `1:`, `Slice{.stop = -1}` is `:-1`.
+// Negative bounds count from the end, and those beyond an end stop there.
 struct Slice {
   Position start = {};
   Position stop = {};

@@ -1,0 +1,167 @@
+#!/usr/bin/python3
+"""Writes docs/api.md from the public headers. With --check, fails if that page is out of date.
+
+It needs libclang's bindings, which Debian's python3-clang gives to /usr/bin/python3.
+"""
+
+import argparse
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from clang.cindex import AccessSpecifier, Cursor, CursorKind, Diagnostic, Index
+
+ROOT = Path(__file__).resolve().parent.parent
+INCLUDE = ROOT / "include"
+PAGE = ROOT / "docs" / "api.md"
+
+PREFACE = """\
+# API reference
+
+What each public header declares, in namespace `weft`. [functions.md](functions.md) introduces those
+that compute. Private members and bodies are left out, and so is the last parameter of most functions
+that add nodes, `Location where = here()`, by which an error names the caller's line.
+
+This page is generated from the headers: `tools/api_reference.py` rewrites it.
+
+| header | in `<weft/weft.h>` | declares |
+|---|---|---|
+"""
+
+CLASSES = (CursorKind.CLASS_DECL, CursorKind.STRUCT_DECL, CursorKind.CLASS_TEMPLATE)
+SCOPES = (CursorKind.NAMESPACE, CursorKind.UNEXPOSED_DECL, CursorKind.LINKAGE_SPEC)
+SCAFFOLDING = re.compile(
+    "|".join(
+        [
+            r"^(//.*\n)*namespace weft \{\n((class|struct) \w+;\n)+\}\n",  # Private friends.
+            r"^(class|struct) \w+;\n",
+            r"^(namespace weft \{|\}  // namespace weft)\n",
+            r"^#ifndef \w+\n#define \w+\n",
+            r"^#ifdef __cplusplus\n.*\n",
+            r"^#(pragma|include|endif).*\n",
+        ]
+    ),
+    re.MULTILINE,
+)
+LOCATION = re.compile(r",\s*Location where = here\(\)|Location where = here\(\)")
+
+# Bytes of a header, from and to, and what stands in their place.
+Cut = tuple[int, int, bytes]
+
+
+def declarations(scope: Cursor) -> Iterator[Cursor]:
+    """What the public headers declare outside of classes."""
+    for cursor in scope.get_children():
+        file = cursor.location.file
+        if not file or not Path(file.name).is_relative_to(INCLUDE):
+            continue
+        if cursor.kind in SCOPES and (cursor.kind == CursorKind.NAMESPACE or not cursor.spelling):
+            yield from declarations(cursor)
+        else:
+            yield cursor
+
+
+def cuts_in(cursor: Cursor) -> Iterator[Cut]:
+    """The private sections and the bodies of functions in a declaration."""
+    children = list(cursor.get_children())
+    if cursor.kind in CLASSES:
+        labels = [child for child in children if child.kind == CursorKind.CXX_ACCESS_SPEC_DECL]
+        starts = [label.extent.start.offset for label in labels] + [cursor.extent.end.offset - 1]
+        for label, start, end in zip(labels, starts, starts[1:], strict=False):
+            if label.access_specifier == AccessSpecifier.PRIVATE:
+                yield start, end, b""
+        for child in children:
+            if child.access_specifier != AccessSpecifier.PRIVATE:
+                yield from cuts_in(child)
+    elif children and children[-1].kind == CursorKind.COMPOUND_STMT:
+        if cursor.is_default_method():
+            return
+        body = children[-1].extent
+        # A constructor's initialisers go with its body.
+        colons = [
+            token.extent.start.offset for token in cursor.get_tokens() if token.spelling == ":"
+        ]
+        yield min([body.start.offset, *colons]), body.end.offset, b";"
+
+
+def public_text(header: Path, cursors: list[Cursor]) -> str:
+    text = header.read_bytes()
+    for start, end, filler in sorted(
+        {cut for one in cursors for cut in cuts_in(one)}, reverse=True
+    ):
+        before = text[:start].rstrip() if filler else text[:start]
+        text = before + filler + text[end:]
+    code = LOCATION.sub("", SCAFFOLDING.sub("", text.decode()))
+    # Where a private section ended a class, the brace has the indentation of its label.
+    code = re.sub(r"\n\n( *) \};", r"\n\1};", code)
+    return re.sub(r"\n{3,}", "\n\n", code).strip()
+
+
+def section(name: str, code: str) -> str:
+    """The comment that opens a header becomes prose."""
+    opening = re.match(r"(//.*\n)+\n", code)
+    comment = opening[0] if opening else ""
+    prose = re.sub(r"(<weft/\S+>)", r"`\1`", re.sub(r"^// ?", "", comment, flags=re.MULTILINE))
+    return f"\n## {name}\n\n{prose}```c++\n{code[len(comment) :]}\n```\n"
+
+
+def names(cursors: list[Cursor]) -> str:
+    found = []
+    for cursor in cursors:
+        is_only_named = cursor.kind in CLASSES and not cursor.is_definition()
+        if re.fullmatch(r"\w+", cursor.spelling) and not is_only_named:
+            scope = cursor.lexical_parent
+            is_nested = scope.kind == CursorKind.NAMESPACE and scope.spelling != "weft"
+            found.append(f"{scope.spelling}::{cursor.spelling}" if is_nested else cursor.spelling)
+    return ", ".join(dict.fromkeys(found))
+
+
+def page() -> str:
+    headers = {path.relative_to(INCLUDE).as_posix(): path for path in sorted(INCLUDE.rglob("*.h"))}
+    umbrella = headers.pop("weft/weft.h")
+    source = "".join(f"#include <{name}>\n" for name in headers)
+    flags = ["-std=c++20", f"-I{INCLUDE}", "-I/usr/include/eigen3"]
+    unit = Index.create().parse("all.cc", flags, [("all.cc", source)])
+    for diagnostic in unit.diagnostics:
+        if diagnostic.severity >= Diagnostic.Error:
+            sys.exit(diagnostic.format())
+    declared: dict[Path, list[Cursor]] = {path: [] for path in headers.values()}
+    for cursor in declarations(unit.cursor):
+        declared[Path(cursor.location.file.name)].append(cursor)
+
+    common = included_by(umbrella)
+    rows, sections = "", ""
+    for name, path in headers.items():
+        anchor = re.sub(r"\W", "", name)
+        is_common = "yes" if name in common else ""
+        rows += f"| [{name}](#{anchor}) | {is_common} | {names(declared[path])} |\n"
+        if declared[path] or not included_by(path):
+            sections += section(name, public_text(path, declared[path]))
+        else:
+            sections += f"\n## {name}\n\nIncludes {', '.join(sorted(included_by(path)))}.\n"
+    return PREFACE + rows + sections
+
+
+def included_by(header: Path) -> set[str]:
+    direct = re.findall(r'^#include "(weft/.*)"', header.read_text(), re.MULTILINE)
+    return set(direct).union(*(included_by(INCLUDE / name) for name in direct))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true")
+    is_check = parser.parse_args().check
+    text = page()
+    if not is_check:
+        draft = PAGE.with_suffix(".new")
+        draft.write_text(text)
+        draft.replace(PAGE)
+    elif not PAGE.exists() or PAGE.read_text() != text:
+        print(f"{PAGE} is out of date: run tools/api_reference.py")
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
