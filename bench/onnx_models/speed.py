@@ -10,7 +10,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -25,7 +24,7 @@ os.environ |= {
 import numpy as np
 import onnxruntime
 import openvino
-from measures import median_ms
+from measures import in_turns, median_ms
 from published import MODELS, Feeds
 
 ROUNDS, SECONDS = 5, 1.0
@@ -71,20 +70,6 @@ def timers_for(
             "median_ms"
         ],
     }
-
-
-def in_turns(name: str, timers: dict[str, Timer]) -> float:
-    """Prints each one's time, and gives the speed-up."""
-    rounds: dict[str, list[float]] = {who: [] for who in timers}
-    for _ in range(ROUNDS):
-        for who, timer in timers.items():
-            time.sleep(0.25)  # For the last one's threads to stop spinning.
-            rounds[who].append(timer())
-    times = "".join(f"  {who} {median(each):7.4g} ms" for who, each in rounds.items())
-    ours, theirs = rounds.pop("weft"), min(rounds.values(), key=median)
-    speedup = median(peer / own for peer, own in zip(theirs, ours, strict=True))
-    print(f"{name:16}{times}{speedup:7.2f}x", flush=True)
-    return speedup
 
 
 def compare_opening(path: Path, feeds: Feeds, folder: Path, weft: str) -> None:

@@ -11,7 +11,10 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download
 from published import MINILM, tokens
-from speed import in_turns, parse_options, timer_of, weft_flags
+from speed import parse_options, timer_of, weft_flags
+
+# isort: split
+from measures import in_turns
 
 
 def compare_gradients(weft: str, path: Path, encoder: torch.nn.Module, folder: Path) -> None:

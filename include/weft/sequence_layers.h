@@ -4,6 +4,7 @@
 // and share their variables as those of <weft/layers.h> do.
 
 #include "weft/layers.h"
+#include "weft/ops/attention.h"
 
 #pragma GCC visibility push(default)
 namespace weft {
@@ -71,6 +72,16 @@ struct AttentionOptions {
   // Each position then sees only itself and those before. The two sequences end together.
   bool causal = false;
   Initializer initializer = init::glorot_uniform();
+  bool use_bias = true;
+  // How many heads the keys and values have, if fewer than the queries.
+  std::optional<std::int64_t> key_heads;
+  // If given, the queries and keys are turned by their positions.
+  std::optional<RopeOptions> rope;
+  // As in AttendOptions. Weights are dropped only in Mode::training.
+  std::optional<std::int64_t> window;
+  double dropout = 0;
+  // How many positions calls with a `position` can keep.
+  std::int64_t cache_capacity = 0;
 };
 
 struct AttentionInputs {
@@ -78,9 +89,15 @@ struct AttentionInputs {
   Value memory;
   // Bools that broadcast to [batch, heads, queries, keys]: which keys each query may see.
   Value mask;
+  // Floats that broadcast likewise, and are added to the scores.
+  Value bias;
+  // For generating: the input goes on from this position of what earlier such calls were given.
+  // See KeyValueCache.
+  Value position;
+  Mode mode = Mode::inference;
 };
 
-// softmax(q k' / sqrt(width)) v for each head, of [batch, time, heads, width] arguments.
+// `attend`, with two of its options.
 Value scaled_dot_product_attention(const Value& queries, const Value& keys, const Value& values,
                                    bool causal = false, const Value& mask = {},
                                    Location where = here());
@@ -97,6 +114,7 @@ class Attention : public Layer {
   AttentionOptions options_;
   // For queries, keys, values and the output.
   std::array<Variable, 4> kernels_, biases_;
+  KeyValueCache cache_{options_.cache_capacity};
 };
 
 struct SampledSoftmaxOptions {

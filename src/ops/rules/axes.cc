@@ -59,8 +59,7 @@ Values with_later_axes(const Batching& op, int count) {
 
 Values batch_elementwise(const Batching& op) {
   const OpDef& def = op.node().op->def;
-  if (def.shape == broadcast_inputs || op.input_count() == 1)
-    return op.apply(aligned_inputs(op));
+  if (def.shape == broadcast_inputs || op.input_count() == 1) return op.apply(aligned_inputs(op));
   if (def.shape == all_inputs_alike) return with_leading_axis(op, all_inputs);
   // Then examples whose shapes do not fit would compare as one scalar.
   if (op.has_attr("incompatible_shape_error") && !op.attr<bool>("incompatible_shape_error"))

@@ -1,5 +1,3 @@
-#include "weft/ops/attention.h"
-
 #include "train/layers/layer_call.h"
 #include "weft/sequence_layers.h"
 
@@ -20,26 +18,39 @@ Value Attention::operator()(const Value& x, const AttentionInputs& inputs, Locat
   call.require(
       heads_ > 0 && channels % heads_ == 0,
       std::to_string(heads_) + " heads cannot share " + std::to_string(channels) + " channels");
-  const auto project = [&](int part, const std::string& name, const Value& from) {
+  const std::int64_t width = channels / heads_, key_heads = options_.key_heads.value_or(heads_);
+  call.require(key_heads > 0 && heads_ % key_heads == 0, "key_heads must divide the heads");
+  const auto project = [&](int part, const std::string& name, const Value& from,
+                           std::int64_t heads) {
     const Value kernel = call.weights(kernels_[part], (name + "/kernel").c_str(),
-                                      {from.shape()[2], channels}, options_.initializer);
-    return train::multiply_last_axis(from, kernel) +
-           call.weights(biases_[part], (name + "/bias").c_str(), {channels}, init::zeros());
+                                      {from.shape()[2], heads * width}, options_.initializer);
+    const Value y = train::multiply_last_axis(from, kernel);
+    if (!options_.use_bias) return y;
+    return y +
+           call.weights(biases_[part], (name + "/bias").c_str(), {heads * width}, init::zeros());
   };
-  const auto with_channels = [&](const Value& y, const Dims& last) {
-    const Value sizes = call.graph().constant(Tensor::of(last).cast(i32));
-    Dims dims{y.shape()[0], y.shape()[1]};
-    dims.insert(dims.end(), last.begin(), last.end());
-    const Value reshaped = reshape(y, concat({slice(shape_of(y), {0}, {2}), sizes}, 0));
-    return apply("EnsureShape", {reshaped}, {{"shape", Shape(dims)}})[0];
+  const auto by_head = [&](int part, const char* name, const Value& from, std::int64_t heads) {
+    return reshape(project(part, name, from, heads),
+                   {size_of(from, 0), size_of(from, 1), heads, width});
   };
-  const Dims by_head{heads_, channels / heads_};
-  const Value queries = with_channels(project(0, "query", x), by_head);
-  const Value keys = with_channels(project(1, "key", memory), by_head);
-  const Value values = with_channels(project(2, "value", memory), by_head);
-  const Value mixed =
-      scaled_dot_product_attention(queries, keys, values, options_.causal, inputs.mask);
-  return project(3, "output", with_channels(mixed, {channels}));
+  const auto turned = [&](const Value& y) {
+    if (!options_.rope) return y;
+    if (!inputs.position) return rope(y, {}, *options_.rope);
+    return rope(y, reshape(cast(inputs.position, i32), {-1, 1}) + range(0, size_of(y, 1)),
+                *options_.rope);
+  };
+  const Value queries = turned(by_head(0, "query", x, heads_));
+  const Value keys = turned(by_head(1, "key", memory, key_heads));
+  const Value values = by_head(2, "value", memory, key_heads);
+  const AttendOptions options{.causal = options_.causal,
+                              .window = options_.window,
+                              .mask = inputs.mask,
+                              .bias = inputs.bias,
+                              .dropout = inputs.mode == Mode::training ? options_.dropout : 0};
+  const Value mixed = inputs.position
+                          ? cache_.attend(queries, keys, values, inputs.position, options)
+                          : attend(queries, keys, values, options);
+  return project(3, "output", reshape(mixed, {size_of(x, 0), size_of(x, 1), channels}), heads_);
 }
 
 }  // namespace weft
