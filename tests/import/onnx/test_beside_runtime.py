@@ -304,6 +304,23 @@ class Agreement(unittest.TestCase):
                     block_size=16,
                 )
 
+    def test_slices_by_lists_of_unknown_length(self):
+        lists = {"starts": [2, 1], "ends": [-9, 3], "axes": [-1, 0], "steps": [-1, 2]}
+        for count, known in itertools.product((2, 3, 4), (None, "ends")):
+            feeds = {name: longs(*lists[name]) for name in list(lists)[:count]}
+            feeds["ends"][0] = -9 if count == 4 else -1
+            inputs = "".join(f", int64[{2 if name == known else 'N'}] {name}" for name in feeds)
+            model = onnx.parser.parse_model(
+                f"""<ir_version: 10, opset_import: ["": 21]>
+                cut (float[4, 5, 6] x {inputs}) => (float[A, B, C] y) {{
+                    y = Slice(x, {", ".join(feeds)})
+                }}"""
+            )
+            feeds["x"] = normal(4, 5, 6)
+            want = by_runtime(model, feeds)[0]
+            self.assertGreater(want.size, 0)
+            np.testing.assert_array_equal(run(model, feeds)[0], want, strict=True)
+
     def test_sequences_and_optionals_at_the_ends(self):
         model = onnx.parser.parse_model(
             """<ir_version: 10, opset_import: ["": 21]>

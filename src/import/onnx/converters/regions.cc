@@ -1,6 +1,7 @@
 // Slicing, joining and padding.
 
 #include <algorithm>
+#include <array>
 
 #include "import/onnx/call.h"
 
@@ -27,13 +28,43 @@ Sizes for_each_axis(const Call& op, const Value& x, const Value& axes, const Siz
   return all;
 }
 
+// The same where it is not known how many values there are.
+Value for_each_axis(const Value& x, const Value& axes, const Value& values, int64_t fallback) {
+  const Value chosen = axes ? from_start(axes, rank_of(x)) : iota(x.graph(), dim(values, 0));
+  const Value all = filled({rank_of(x)}, Size(fallback).in(x.graph()));
+  return call("TensorScatterUpdate", {all, expand_dims(chosen, 1), values});
+}
+
+// A Slice's inputs after the first. Only the last two may be empty.
+struct Bounds {
+  Value starts, ends, axes, steps;
+};
+
+// With a length that is known before the graph runs: any one's, or else the rank of `x`.
+Bounds of_known_length(const Value& x, Bounds bounds) {
+  const std::array lists{&bounds.starts, &bounds.ends, &bounds.axes, &bounds.steps};
+  const auto has_length = [](const Value* list) { return *list && list->shape().is_static(); };
+  if (const auto found = std::ranges::find_if(lists, has_length); found != lists.end()) {
+    const Shape shape{(*found)->shape().count()};
+    for (Value* list : lists) {
+      if (*list && !has_length(list)) *list = held_to(*list, shape);
+    }
+    return bounds;
+  }
+  return {for_each_axis(x, bounds.axes, bounds.starts, 0),
+          for_each_axis(x, bounds.axes, bounds.ends, INT64_MAX), Value(),
+          bounds.steps ? for_each_axis(x, bounds.axes, bounds.steps, 1) : Value()};
+}
+
 Values slice_axes(Call& op) {
   Value x = op.in(0);
-  const Value given_starts = op.ints_at(1, "starts"), given_ends = op.ints_at(2, "ends"),
-              axes = op.ints_at(3, "axes");
-  require(given_starts && given_ends, "needs starts and ends");
-  Sizes starts = op.sizes(given_starts), ends = op.sizes(given_ends);
-  Sizes steps = op.has(4) ? op.sizes(op.in(4)) : Sizes(starts.size(), 1);
+  Bounds given{op.ints_at(1, "starts"), op.ints_at(2, "ends"), op.ints_at(3, "axes"),
+               op.ints_at(4, "steps")};
+  require(given.starts && given.ends, "needs starts and ends");
+  given = of_known_length(x, given);
+  const Value& axes = given.axes;
+  Sizes starts = op.sizes(given.starts), ends = op.sizes(given.ends);
+  Sizes steps = given.steps ? op.sizes(given.steps) : Sizes(starts.size(), 1);
   std::optional<Dims> known = axes ? op.known(axes) : first_axes(static_cast<int>(starts.size()));
   if (!known) {
     starts = for_each_axis(op, x, axes, starts, 0);
