@@ -9,6 +9,7 @@
 #include "graph/op/blame.h"
 #include "graph/op/resolve.h"
 #include "graph/state/resources.h"
+#include "import/onnx/import.h"
 #include "model/hints.h"
 #include "transforms/passes.h"
 
@@ -117,6 +118,8 @@ class Cutter {
   }
 
   void copy(const Node& node) {
+    // Unlike an unknown op of TensorFlow's, it would mean nothing to any reader.
+    if (onnx::is_unconverted(node)) throw blame(node, *node.defect);
     Node copy = node;
     copy.name = names_[node.id];
     for (Output& input : copy.inputs) input = mapped(input);

@@ -22,4 +22,7 @@ struct Imported {
 // converted gets a `defect`.
 Imported import_model(File& file, const std::vector<std::string>& trainable, const Graph& graph);
 
+// Whether it stands for a node of the file that could not be converted. Its defect says why.
+bool is_unconverted(const Node& node);
+
 }  // namespace weft::onnx

@@ -47,6 +47,10 @@ std::string node_name_for(std::string_view name) {
   return result.empty() ? "unnamed" : result;
 }
 
+bool is_unconverted(const Node& node) {
+  return node.defect && node.op_name.find("::") != std::string::npos;
+}
+
 void Scope::define(const std::string& name, Item item) {
   if (depth_ == 0) {
     GraphState& state = GraphAccess::state(conversion_.graph);
@@ -218,7 +222,7 @@ Items Scope::defective(const wire::Node& node, const Items& inputs, const Error&
   Node& added = *add_node(state, "NoOp", {}, {}, {});
   added.name = prefix.substr(0, prefix.size() - 1);
   if (!state.building) state.names.bind(&added);
-  added.op_name = cat(node.domain().empty() ? "onnx::" : "", printable(op_of(node)));
+  added.op_name = cat(plain_domain(node.domain()).empty() ? "onnx::" : "", printable(op_of(node)));
   if (defect.message() == no_such_op) added.op = nullptr;
   added.inputs = std::move(sources);
   // An error that names another node of the file is passed on as it is.

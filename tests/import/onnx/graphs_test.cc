@@ -84,6 +84,15 @@ TEST_CASE_METHOD(Opener,
   const Step rest = model.session().prepare(
       {.feeds = {model.graph().value("c")}, .fetches = {model.signature().output("z")}});
   CHECK(numbers_in(rest({ones})[0]) == Numbers{-1, -1});
+
+  for (const char* name : {"saved", "graph.pb"}) {
+    CHECK_THROWS_WITH(model.save(folder / name),
+                      Contains("UNIMPLEMENTED") && Contains("onnx::First"));
+    CHECK(!std::filesystem::exists(folder / name));
+  }
+  const Signature known{model.signature().inputs, {{"y", model.signature().output("y")}}};
+  Model(model.session(), {{default_signature, known}}).save(folder / "saved");
+  CHECK(numbers_in(Model(folder / "saved")({{"x", ones}}).at("y")) == Numbers{5, 0});
 }
 
 TEST_CASE_METHOD(Opener, "an error names the file's node, and no line of weft") {
