@@ -34,6 +34,7 @@ TEST_CASE_METHOD(OnGraph, "norms of vectors and matrices") {
   CHECK(is(norm(x, 1, 0), {3, 16}));
   CHECK(is(norm(x, 0, 0), {1, 2}));
   CHECK(is(norm(x, 3, 1), {std::cbrt(91), 12}));
+  CHECK(is(gradients(norm(x, 0.5, 1), x)[0][1], {0, 1}));
   CHECK(is(norm(x, -inf, 1), {3, 0}));
   CHECK(is_scalar(norm(make_complex(of({3}), 4)), 5));
   CHECK(is_scalar(matrix_norm(x), 13));

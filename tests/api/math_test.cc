@@ -96,6 +96,8 @@ TEST_CASE_METHOD(OnGraph, "quantiles interpolate") {
   CHECK(is(median(x, 1), {2.5, nan}));
   CHECK(is(quantile(x, 0.25, 0, true), {1, 4}, {1, nan, 3.5, 3}));
   CHECK(is_scalar(median(counting({3, 3})), 4));
+  CHECK(is(median(of({-inf, 1, 1, inf}, {2, 2}), 1), {-inf, inf}));
+  CHECK_THROWS_WITH(median(of({})), Contains("no elements"));
   CHECK_THROWS_WITH(quantile(x, 1.5), Contains("from 0 to 1"));
 }
 

@@ -27,7 +27,8 @@ Value vector_norm(const TypedCall& typed, const Value& x, double order,
     if (std::isinf(order)) return order > 0 ? max(sizes, along) : min(sizes, along);
     if (order == 0) return count_nonzero(sizes, along);
     if (order == 1) return sum(sizes, along);
-    const Value total = sum(pow(sizes, order), along);
+    // The choice keeps the infinite slope of a low power at zero out of the gradient.
+    const Value total = sum(pow(where(equal(sizes, 0), 0, sizes), order), along);
     return order > 0 ? root_of_total(total, order) : pow(total, 1 / order);
   };
   return cast(wide_norm(), real_type_of(x.dtype()));

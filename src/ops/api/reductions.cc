@@ -87,13 +87,13 @@ Value quantile(const Value& x, double fraction, const ReduceOptions& options, Lo
   const Dims axes = typed.axes(x, options.axes.value_or(first_axes(typed.rank(x))));
   const Value gathered = expand_dims(permuted(typed.wide(x), axes_first(axes, typed.rank(x))), 0);
   const Value sorted = sort(flatten(gathered, 0, static_cast<int>(axes.size())), 0);
+  typed.require(sorted.shape()[0] != 0, "there are no elements in ", x.shape());
   const Value place = cast(size_at(sorted, 0) - 1, f64) * fraction;
   const Value below = gather(sorted, cast(floor(place), i32)),
               above = gather(sorted, cast(ceil(place), i32));
   const Value between = lerp(below, above, cast(place - floor(place), sorted.dtype()));
   const Value last = sorted[-1];
-  Value result = weft::where(is_nan(last), last,
-                             weft::where(equal(below, above) & is_inf(below), below, between));
+  Value result = weft::where(is_nan(last), last, weft::where(is_inf(below), below, between));
   if (options.keep_dims) {
     Values sizes = typed.sizes(x);
     for (const int64_t axis : axes) sizes[axis] = typed.integer(1);

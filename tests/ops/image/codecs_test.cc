@@ -3,9 +3,9 @@
 #include "core/tensors.h"
 #include "ops/op_case.h"
 #include "support/pictures.h"
+#include "weft/inspect.h"
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"
-#include "weft/session.h"
 
 namespace weft::testing {
 namespace {
@@ -81,8 +81,6 @@ const OpCases cases([] {
       {.op = "EncodeJpeg", .rejects = {{{Tensor(u8, {2, 2, 2})}, {}, "channels"}}},
   };
 });
-
-Tensor evaluate(const Value& x) { return Session(x.graph()).run({.fetches = {x}})[0]; }
 
 TEST_CASE("a batch of PNGs keeps every bit") {
   const DType dtype = GENERATE(u8, u16);
