@@ -7,7 +7,8 @@
 #include "ops/array/partial_shapes.h"
 #include "weft/ops/indexing.h"
 
-namespace weft::inline api {
+namespace weft {
+inline namespace api {
 namespace {
 
 Graph graph_of(const char* name, const Value& x, Location where) {
@@ -234,4 +235,5 @@ Value reduction(std::string_view op, const Value& x, const ReduceOptions& option
   return result;
 }
 
-}  // namespace weft::inline api
+}  // namespace api
+}  // namespace weft

@@ -7,7 +7,9 @@
 #include "graph/build/builder.h"
 #include "ops/op_kit.h"
 
-namespace weft::inline api {
+namespace weft {
+// Other folders have helpers of the same names.
+inline namespace api {
 
 // One call of a function that adds several nodes. Its errors, and theirs, go to the caller's line.
 class TypedCall {
@@ -83,4 +85,5 @@ Value root_of_total(const Value& total, double order);
 // An op that takes a list of axes and `keep_dims`.
 Value reduction(std::string_view op, const Value& x, const ReduceOptions& options, Location where);
 
-}  // namespace weft::inline api
+}  // namespace api
+}  // namespace weft
