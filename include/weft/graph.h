@@ -115,7 +115,7 @@ class Variable {
   // A snapshot: later updates do not change it.
   Value read(Location where = here()) const;
   operator Value() const { return read({}); }
-  Value operator[](const Subscript& subscript) const { return read({})[subscript]; }
+  const Value operator[](const Subscript& subscript) const { return read({})[subscript]; }
 
   // Each update is atomic, also between steps that run at once.
   Effect assign(const Operand& value) const;

@@ -34,8 +34,8 @@ class Value {
   // "node" for a node's first output, otherwise such as "node:1".
   std::string name() const;
   Graph graph() const;
-  // As NumPy's. See weft/ops/indexing.h.
-  Value operator[](const Subscript& subscript) const;
+  // As NumPy's. See weft/ops/indexing.h. It is const so that `x[0] = y` does not compile.
+  const Value operator[](const Subscript& subscript) const;
 
  private:
   friend struct GraphAccess;

@@ -6,6 +6,10 @@
 namespace weft::api_test {
 namespace {
 
+// It would assign to a temporary, and so do nothing.
+static_assert(!std::is_assignable_v<decltype(Value()[0]), Value>);
+static_assert(!std::is_assignable_v<decltype(Variable()[0]), Value>);
+
 TEST_CASE_METHOD(OnGraph, "subscripts take integers, slices and marks") {
   const Value known = counting({2, 3, 4});
   for (const Value& x : {known, fed(known), fed(known, Shape::unknown())}) {

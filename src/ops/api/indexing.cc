@@ -247,7 +247,7 @@ Subscript along_axis(const TypedCall& typed, const Value& x, const Value& indice
 
 }  // namespace
 
-Value Value::operator[](const Subscript& subscript) const {
+const Value Value::operator[](const Subscript& subscript) const {
   return Selection("subscript", *this, subscript).read();
 }
 
