@@ -1,7 +1,10 @@
 #include <limits>
 
 #include "train/layers/layer_call.h"
+#include "weft/inspect.h"
 #include "weft/layers.h"
+#include "weft/ops/reductions.h"
+#include "weft/ops/sorting.h"
 
 namespace weft {
 namespace {
@@ -29,30 +32,23 @@ class Bags {
                  "with offsets, both they and the ids must be vectors of integers, got " +
                      train::type_text(offsets.dtype(), offsets.shape()) + " and " +
                      train::type_text(ids.dtype(), ids.shape()));
-    Graph& graph = call.graph();
     const Value starts = cast(offsets, i64), total = cast(size_of(ids, 0), i64);
-    const Value lengths = slice(concat({starts, stack({total})}, 0), {1}, {-1}) - starts;
+    const Value lengths = diff(concat({starts, stack({total})}, 0));
     // They add up to the total only if the first offset is 0.
-    const Value are_right =
-        logical_and(equal(sum(abs(lengths) - lengths), 0), equal(sum(lengths), total));
-    const Value complaint = graph.constant(Tensor::scalar(
-        std::string("the offsets must start at 0, never fall, and not pass the number of ids:")));
-    const Value checked =
-        train::along_with({graph.effect("Assert", {are_right, complaint, starts})}, starts);
-    const Value places = expand_dims(range(0, total), 0);
-    numbers_ = squeeze(apply("UpperBound", {expand_dims(checked, 0), places})[0], 0) - 1;
-    const std::int64_t count = offsets.shape()[0];
-    count_ = count == dynamic ? size_of(offsets, 0) : Operand(count).resolve(graph, i32);
+    const Effect check =
+        assert_that(logical_and(all(lengths >= 0), equal(sum(lengths), total)),
+                    "the offsets must start at 0, never fall, and not pass the number of ids");
+    numbers_ =
+        searchsorted(train::along_with({check}, starts), range(0, total), SearchSide::right) - 1;
+    count_ = size_of(offsets, 0);
   }
 
   // Of numbers or rows, one for each id.
   Value sums(const Value& x) const {
-    return numbers_ ? apply("UnsortedSegmentSum", {x, numbers_, count_})[0]
-                    : sum(x, {.axes = Dims{axis_}});
+    return numbers_ ? segment_sum(x, numbers_, count_) : sum(x, axis_);
   }
   Value maxima(const Value& x) const {
-    return numbers_ ? apply("UnsortedSegmentMax", {x, numbers_, count_})[0]
-                    : max(x, {.axes = Dims{axis_}});
+    return numbers_ ? segment_max(x, numbers_, count_) : max(x, axis_);
   }
 
  private:

@@ -170,6 +170,7 @@ TEST_CASE("cross-entropy takes probabilities, and refuses labels that are no cla
   CHECK(check_gradients([](const Values& in) { return cross_entropy(in[0], exp(in[1])); },
                         {noise({2, 3}), noise({2, 3})})
             .passed);
+  CHECK_THAT(numbers_of(cross_entropy(logits[0], literal(g, {0}, {}, i32))), near({std::log(4)}));
   CHECK(numbers_of(cross_entropy(logits, literal(g, {-100}, {1}, i64))) == Numbers{0});
   CHECK_THAT(numbers_of(cross_entropy(logits, literal(g, {0}, {1}, u8))), near({std::log(4)}));
   CHECK_THROWS_WITH(cross_entropy(logits, literal(g, {0}, {1, 1}, i32)), Contains("[1,1]"));

@@ -1,19 +1,16 @@
 #include "weft/ops/activations.h"
 
-#include "ops/nn/api/typed_call.h"
+#include "ops/api/typed_call.h"
 
 namespace weft {
 namespace {
-
-using nn::keeping;
-using nn::TypedCall;
 
 bool is_last_axis(const Value& x, int axis) {
   return axis == -1 || (axis >= 0 && axis == x.shape().rank() - 1);
 }
 
 // So that exp cannot overflow. No softmax depends on what is taken off.
-Value less_greatest(const Value& x, int axis) { return x - stop_gradient(max(x, keeping(axis))); }
+Value less_greatest(const Value& x, int axis) { return x - stop_gradient(max(x, axis, true)); }
 
 }  // namespace
 
@@ -86,7 +83,7 @@ Value softmax(const Value& logits, int axis, Location where) {
   if (is_last_axis(logits, axis)) return softmax(logits, where);
   const TypedCall typed("softmax", logits, where);
   const Value weights = exp(less_greatest(typed.wide(logits), axis));
-  return cast(weights / sum(weights, keeping(axis)), logits.dtype());
+  return cast(weights / sum(weights, axis, true), logits.dtype());
 }
 
 Value log_softmax(const Value& logits, Location where) {
@@ -97,7 +94,7 @@ Value log_softmax(const Value& logits, int axis, Location where) {
   if (is_last_axis(logits, axis)) return log_softmax(logits, where);
   const TypedCall typed("log_softmax", logits, where);
   const Value shifted = less_greatest(typed.wide(logits), axis);
-  return cast(shifted - log(sum(exp(shifted), keeping(axis))), logits.dtype());
+  return cast(shifted - log(sum(exp(shifted), axis, true)), logits.dtype());
 }
 
 }  // namespace weft

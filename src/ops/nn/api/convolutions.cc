@@ -1,11 +1,12 @@
 #include <utility>
 
 #include "ops/nn/api/sliding.h"
+#include "weft/ops/indexing.h"
+#include "weft/ops/movement.h"
 
 namespace weft {
 namespace {
 
-using nn::size_at;
 using nn::Sliding;
 
 Attrs conv_attrs(const Sliding& sliding, Sliding::Numbers dilations) {
@@ -29,8 +30,7 @@ Value convolve(const char* name, Filters filters, const Value& x, const Value& g
   if (filters == Filters::for_each_channel) {
     sliding.require(sizes_match(input.shape()[-1], kernel.shape()[-2]), "the input is ", x.shape(),
                     " but the kernel is ", given.shape());
-    kernel =
-        nn::reshape_last(kernel, 2, {1, multiply_sizes(kernel.shape()[-2], kernel.shape()[-1])});
+    kernel = expand_dims(flatten(kernel, -2), -2);
   }
   if (sliding.has_widths()) input = pad(input, sliding.widths());
   return call("Conv3D", {input, kernel}, attrs);
@@ -42,7 +42,7 @@ Value resized(const Sliding& sliding, const Value& x, int axis, int64_t scale, i
   const int64_t size = multiply_sizes(x.shape()[axis], scale) + shift;
   sliding.require(size >= 0 && std::in_range<int>(size), "an axis of the result would have ", size,
                   " positions");
-  return nn::int_scalar(x, size);
+  return int_scalar(x, size);
 }
 
 template <int N>
@@ -63,7 +63,7 @@ Value convolve_back(const char* name, const Value& x, const Value& given,
   const int rank = input.shape().rank();
   // The op for volumes takes no widths, so they are cut off afterwards.
   Values sizes{size_at(input, 0)};
-  Dims begin(rank), end(rank);
+  std::vector<Subscript::Entry> kept{Slice{}};
   for (int axis = 1; axis < rank - 1; ++axis) {
     const int64_t stride = strides[axis], dilation = dilations[axis];
     sliding.require(stride > 0 && dilation > 0 && std::in_range<int>(std::max(stride, dilation)),
@@ -78,18 +78,13 @@ Value convolve_back(const char* name, const Value& x, const Value& given,
     const int64_t cut = sliding.is_volume() ? 0 : before + after;
     sizes.push_back(resized(sliding, input, axis, stride,
                             sliding.is_same() ? 0 : span - stride + extra[axis] - cut));
-    begin[axis] = before;
-    end[axis] = -after;
+    kept.emplace_back(Slice{before, after > 0 ? Position(-after) : Position()});
   }
   sizes.push_back(resized(sliding, kernel, rank - 2, options.groups, 0));
   const Value y = call(sliding.is_volume() ? "Conv3DBackpropInputV2" : "Conv2DBackpropInput",
                        {stack(sizes), kernel, input}, conv_attrs(sliding, options.dilations));
   if (!sliding.is_volume() || !sliding.has_widths()) return sliding.result(y);
-  int to_the_end = 0;
-  for (int axis = 0; axis < rank; ++axis) to_the_end |= int(end[axis] == 0) << axis;
-  const auto list = [&](const Dims& numbers) { return x.graph().constant(Tensor::of(numbers)); };
-  return call("StridedSlice", {y, list(begin), list(end), list(Dims(rank, 1))},
-              {{"end_mask", to_the_end}});
+  return y[Subscript(kept)];
 }
 
 }  // namespace

@@ -4,17 +4,15 @@
 #include <limits>
 #include <utility>
 
-#include "ops/nn/api/typed_call.h"
+#include "ops/api/typed_call.h"
 #include "weft/ops/activations.h"
+#include "weft/ops/movement.h"
 #include "weft/ops/norms.h"
 
 namespace weft {
 namespace {
 
-using nn::size_at;
-using nn::TypedCall;
-
-Value row_sums(const Value& x) { return sum(x, {.axes = Dims{-1}}); }
+Value row_sums(const Value& x) { return sum(x, -1); }
 
 // Either may be empty, which stands for ones.
 Value times(const Value& a, const Value& b) { return a && b ? a * b : a ? a : b; }
@@ -49,11 +47,15 @@ Value errors(const TypedCall& typed, const Value& predictions, const Value& targ
 
 // The cross-entropy ops take matrices, and give the loss and its gradient in one pass.
 Value as_rows(const Value& x) {
-  return x.shape().rank() == 2 ? x : reshape(x, stack({nn::int_scalar(x, -1), size_at(x, -1)}));
+  return x.shape().rank() == 1 ? expand_dims(x, 0) : flatten(x, 0, -2);
 }
 
 Value one_for_each_row(const Value& losses, const Value& logits) {
-  return logits.shape().rank() == 2 ? losses : reshape(losses, nn::sizes_ending_in(logits, 1, {}));
+  const int rank = logits.shape().rank();
+  if (rank <= 2) return rank == 2 ? losses : squeeze(losses, 0);
+  Values sizes;
+  for (int axis = 0; axis < rank - 1; ++axis) sizes.push_back(size_at(logits, axis));
+  return reshape(losses, stack(sizes));
 }
 
 // The op's gradient holds only for targets that add up to one, so `totals` are their sums.
@@ -118,7 +120,7 @@ Value cross_entropy(const Value& logits, const Value& targets, const CrossEntrop
     return against_classes(typed.wide(logits), targets, options);
   }
   const Values pair = alike(typed, logits, targets);
-  Value wanted = smoothed(call("EnsureShape", {pair[1]}, {{"shape", shape}}), options.smoothing);
+  Value wanted = smoothed(ensure_shape(pair[1], shape), options.smoothing);
   if (options.class_weights) wanted = wanted * cast(options.class_weights, wanted.dtype());
   return reduced(against_distributions(pair[0], wanted, row_sums(wanted)),
                  {options.weights, options.reduction});
@@ -180,7 +182,7 @@ Value cosine_similarity(const Value& a, const Value& b, int axis, Location where
                 "there is no axis ", axis, " in ", a.shape(), " and ", b.shape());
   const Value products =
       l2_normalize(typed.wide(a), from_end) * l2_normalize(typed.wide(b), from_end);
-  return cast(sum(products, {.axes = Dims{from_end}}), a.dtype());
+  return cast(sum(products, from_end), a.dtype());
 }
 
 Value sparse_softmax_cross_entropy(const Value& logits, const Value& labels, Location where) {

@@ -1,12 +1,10 @@
 #include "weft/ops/norms.h"
 
-#include "ops/nn/api/typed_call.h"
+#include "ops/api/typed_call.h"
+#include "weft/ops/movement.h"
 
 namespace weft {
 namespace {
-
-using nn::keeping;
-using nn::TypedCall;
 
 class Norm : public TypedCall {
  public:
@@ -25,7 +23,7 @@ class Norm : public TypedCall {
     return options_.offset ? x + cast(options_.offset, x.dtype()) : x;
   }
   Value of_rows(const Value& x) const {
-    return cast(shifted(scaled(x * inverse_deviation(mean(square(x), keeping(-1))))), dtype_);
+    return cast(shifted(scaled(x * inverse_deviation(mean(square(x), -1, true)))), dtype_);
   }
 
  private:
@@ -40,8 +38,8 @@ Value group_means(const Value& x, int64_t groups) {
   const int64_t channels = x.shape()[-1];
   const Value by_channel = mean(x, {.axes = subrange(first_axes(rank - 1), 1), .keep_dims = true});
   if (groups == channels) return by_channel;
-  const Value grouped = nn::reshape_last(by_channel, 1, {groups, channels / groups});
-  const Value spread = broadcast_to(mean(grouped, keeping(-1)), shape_of(grouped));
+  const Value grouped = unflatten(by_channel, -1, {groups, channels / groups});
+  const Value spread = broadcast_to(mean(grouped, -1, true), shape_of(grouped));
   return reshape(spread, shape_of(by_channel));
 }
 
@@ -55,7 +53,7 @@ Value rms_norm(const Value& x, const NormOptions& options, Location where) {
 Value layer_norm(const Value& x, const NormOptions& options, Location where) {
   const Norm norm("layer_norm", x, options, where);
   const Value wide = norm.wide(x);
-  return norm.of_rows(wide - mean(wide, keeping(-1)));
+  return norm.of_rows(wide - mean(wide, -1, true));
 }
 
 Value group_norm(const Value& x, std::int64_t groups, const NormOptions& options, Location where) {
@@ -80,7 +78,7 @@ Value l2_normalize(const Value& x, int axis, Location where) {
   constexpr double least_square = 1e-24;
   const TypedCall typed("l2_normalize", x, where);
   const Value wide = typed.wide(x);
-  return cast(wide / sqrt(maximum(sum(square(wide), keeping(axis)), least_square)), x.dtype());
+  return cast(wide / sqrt(maximum(sum(square(wide), axis, true), least_square)), x.dtype());
 }
 
 }  // namespace weft

@@ -1,12 +1,13 @@
+#include <algorithm>
 #include <limits>
 
 #include "ops/nn/api/sliding.h"
+#include "weft/ops/movement.h"
 
 namespace weft {
 namespace {
 
 using nn::Sliding;
-using nn::TypedCall;
 
 template <int N>
 Value pooled(const char* name, Pooling pooling, const Value& x, const PoolOptionsND<N>& options,
@@ -23,23 +24,16 @@ Value pooled(const char* name, Pooling pooling, const Value& x, const PoolOption
   const Value& input = sliding.input();
   if (takes_widths || !sliding.has_widths()) return sliding.result(pool(input));
 
-  Dims flat;
+  const PadWidths& widths = sliding.widths();
   for (std::size_t axis = 0; axis < window.size(); ++axis) {
-    for (const int64_t width : sliding.widths()[axis]) {
-      sliding.require(width < window[axis], "the padding must be smaller than the window");
-      flat.push_back(width);
-    }
+    sliding.require(std::ranges::max(widths[axis]) < window[axis],
+                    "the padding must be smaller than the window");
   }
-  Graph graph = x.graph();
-  const Value widths = graph.constant(Tensor::of(flat, {std::ssize(window), 2}));
-  const auto padded = [&](const Value& from, double filler) {
-    return call("PadV2", {from, widths, Operand(filler).resolve(graph, from.dtype())});
-  };
-  if (is_max) return pool(padded(input, -std::numeric_limits<double>::infinity()));
-  Values sizes(window.size(), nn::int_scalar(x, 1));
-  for (int axis = 1; axis + 1 < std::ssize(window); ++axis) sizes[axis] = nn::size_at(input, axis);
-  const Value inside = broadcast_to(Operand(1).resolve(graph, x.dtype()), stack(sizes));
-  return sliding.result(pool(padded(input, 0)) / pool(padded(inside, 0)));
+  if (is_max) return pool(pad(input, widths, -std::numeric_limits<double>::infinity()));
+  Values sizes(window.size(), int_scalar(x, 1));
+  for (int axis = 1; axis + 1 < std::ssize(window); ++axis) sizes[axis] = size_at(input, axis);
+  const Value inside = broadcast_to(Operand(1).resolve(x.graph(), x.dtype()), stack(sizes));
+  return sliding.result(pool(pad(input, widths)) / pool(pad(inside, widths)));
 }
 
 Dims position_axes(const TypedCall& typed, const Value& x) {
@@ -92,16 +86,16 @@ Value upsample_nearest(const Value& x, const Dims& factors, Location where) {
   typed.require(position_axes(typed, x).size() == factors.size(), "the factors ", factors,
                 " do not fit ", x.shape());
   // Each axis of positions gets a new one after it, along which it is broadcast.
-  Values single{nn::size_at(x, 0)}, repeated = single, merged = single;
+  Values single{size_at(x, 0)}, repeated = single, merged = single;
   for (int axis = 1; const int64_t factor : factors) {
     typed.require(factor > 0, "the factors must be positive, got ", factors);
     const int64_t known = multiply_sizes(x.shape()[axis], factor);
-    const Value size = nn::size_at(x, axis++);
-    single.insert(single.end(), {size, nn::int_scalar(x, 1)});
-    repeated.insert(repeated.end(), {size, nn::int_scalar(x, factor)});
-    merged.push_back(known == dynamic ? size * factor : nn::int_scalar(x, known));
+    const Value size = size_at(x, axis++);
+    single.insert(single.end(), {size, int_scalar(x, 1)});
+    repeated.insert(repeated.end(), {size, int_scalar(x, factor)});
+    merged.push_back(known == dynamic ? size * factor : int_scalar(x, known));
   }
-  for (Values* sizes : {&single, &repeated, &merged}) sizes->push_back(nn::size_at(x, -1));
+  for (Values* sizes : {&single, &repeated, &merged}) sizes->push_back(size_at(x, -1));
   return reshape(broadcast_to(reshape(x, stack(single)), stack(repeated)), stack(merged));
 }
 

@@ -2,13 +2,14 @@
 
 #include <cmath>
 
-#include "ops/nn/api/typed_call.h"
+#include "ops/api/typed_call.h"
+#include "weft/ops/movement.h"
 
 namespace weft {
 namespace {
 
 // f64 [time] or [batch, time]. In f32, the angles of a long context would lose three digits.
-Value positions_for(const nn::TypedCall& typed, const Value& x, const Value& given) {
+Value positions_for(const TypedCall& typed, const Value& x, const Value& given) {
   if (given && given.shape().rank() != 0) {
     const Shape& shape = given.shape();
     const Dims& dims = x.shape().dims();
@@ -19,14 +20,14 @@ Value positions_for(const nn::TypedCall& typed, const Value& x, const Value& giv
                   " must be a scalar, [time] or [batch, time], got ", shape);
     return cast(given, f64);
   }
-  const Value steps = cast(range(0, nn::size_at(x, 1)), f64);
+  const Value steps = cast(range(0, size_at(x, 1)), f64);
   return given ? steps + cast(given, f64) : steps;
 }
 
 }  // namespace
 
 Value rope(const Value& x, const Value& positions, const RopeOptions& options, Location where) {
-  const nn::TypedCall typed("rope", x, where);
+  const TypedCall typed("rope", x, where);
   const Shape& shape = x.shape();
   const int rank = shape.rank();
   typed.require((rank == 3 || rank == 4) && shape[-1] != dynamic,
@@ -49,20 +50,16 @@ Value rope(const Value& x, const Value& positions, const RopeOptions& options, L
     frequencies[is_interleaved ? 2 * i + 1 : count + i] = frequency;
   }
   Graph graph = x.graph();
-  const Value places = nn::reshape_last(positions_for(typed, x, positions), 0, Dims(rank - 1, 1));
+  Value places = positions_for(typed, x, positions);
+  for (int added = 1; added < rank; ++added) places = expand_dims(places, -1);
   const Value angles = places * graph.constant(Tensor::of(frequencies, pairs));
 
-  const Values parts = width == channels
-                           ? Values{x}
-                           : apply("SplitV",
-                                   {x, graph.constant(Tensor::of(Dims{width, channels - width})),
-                                    nn::int_scalar(x, -1)},
-                                   {{"num_split", 2}});
-  const Value paired = nn::reshape_last(typed.wide(parts[0]), 1, pairs);
-  const Value swapped = call("ReverseV2", {paired, Ints{is_interleaved ? -1 : -2}.resolve(graph)});
+  const Values parts = width == channels ? Values{x} : split_sizes(x, {width, -1}, -1);
+  const Value paired = unflatten(typed.wide(parts[0]), -1, pairs);
+  const Value swapped = flip(paired, is_interleaved ? -1 : -2);
   const Value turned =
       paired * cast(cos(angles), paired.dtype()) + swapped * cast(sin(angles), paired.dtype());
-  const Value y = cast(reshape(turned, nn::sizes_ending_in(x, 1, {width})), x.dtype());
+  const Value y = cast(flatten(turned, -2), x.dtype());
   return width == channels ? y : concat({y, parts[1]}, -1);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "weft/ops/movement.h"
+
 namespace weft::nn {
 
 Sliding::Sliding(const char* name, const Value& x, Numbers strides, const WindowPadding& padding,
@@ -24,7 +26,7 @@ Sliding::Sliding(const char* name, const Value& x, Numbers strides, const Window
       require(width >= 0 && std::in_range<int>(width), "the padding cannot be ", width);
     widths_[widths_.size() - 1 - axes_ + axis] = sides;
   }
-  input_ = x.shape().has_rank() ? x : call("EnsureShape", {x}, {{"shape", expected}});
+  input_ = x.shape().has_rank() ? x : ensure_shape(x, expected);
   if (axes_ == 1) input_ = expand_dims(input_, 1);
 }
 
@@ -36,8 +38,7 @@ Value Sliding::kernel(const Value& given) const {
   const Shape expected = Dims(axes_ + 2, dynamic);
   require(given.shape().compatible_with(expected), "the kernel must have rank ", axes_ + 2,
           ", got ", given.shape());
-  const Value ranked =
-      given.shape().has_rank() ? given : call("EnsureShape", {given}, {{"shape", expected}});
+  const Value ranked = given.shape().has_rank() ? given : ensure_shape(given, expected);
   return axes_ == 1 ? expand_dims(ranked, 0) : ranked;
 }
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "ops/nn/api/typed_call.h"
+#include "ops/api/typed_call.h"
 #include "weft/ops/convolutions.h"
 
 namespace weft::nn {
