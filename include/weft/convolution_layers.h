@@ -27,9 +27,9 @@ struct ConvLayerOptions {
 using Conv2DOptions = ConvLayerOptions<2>;
 
 template <int N>
-class Conv : public Layer {
+class ConvND : public Layer {
  public:
-  Conv(std::int64_t filters, SizeND<N> window, ConvLayerOptions<N> options = {})
+  ConvND(std::int64_t filters, SizeND<N> window, ConvLayerOptions<N> options = {})
       : filters_(filters), window_(window), options_(std::move(options)) {}
   Value operator()(const Value& x, Location where = here());
 
@@ -43,9 +43,9 @@ class Conv : public Layer {
   ConvLayerOptions<N> options_;
   Variable kernel_, bias_;
 };
-using Conv1D = Conv<1>;
-using Conv2D = Conv<2>;
-using Conv3D = Conv<3>;
+using Conv1D = ConvND<1>;
+using Conv2D = ConvND<2>;
+using Conv3D = ConvND<3>;
 
 template <int N>
 struct DepthwiseConvLayerOptions {
@@ -60,11 +60,11 @@ struct DepthwiseConvLayerOptions {
   Initializer initializer = init::he_uniform();
 };
 
-// A Conv with a group for each channel.
+// A ConvND with a group for each channel.
 template <int N>
-class DepthwiseConv : public Layer {
+class DepthwiseConvND : public Layer {
  public:
-  explicit DepthwiseConv(SizeND<N> window, DepthwiseConvLayerOptions<N> options = {})
+  explicit DepthwiseConvND(SizeND<N> window, DepthwiseConvLayerOptions<N> options = {})
       : window_(window), options_(std::move(options)) {}
   Value operator()(const Value& x, Location where = here());
 
@@ -77,9 +77,9 @@ class DepthwiseConv : public Layer {
   DepthwiseConvLayerOptions<N> options_;
   Variable kernel_, bias_;
 };
-using DepthwiseConv1D = DepthwiseConv<1>;
-using DepthwiseConv2D = DepthwiseConv<2>;
-using DepthwiseConv3D = DepthwiseConv<3>;
+using DepthwiseConv1D = DepthwiseConvND<1>;
+using DepthwiseConv2D = DepthwiseConvND<2>;
+using DepthwiseConv3D = DepthwiseConvND<3>;
 
 // ConvTransposeOptionsND says what these mean.
 template <int N>
@@ -96,9 +96,9 @@ struct ConvTransposeLayerOptions {
 
 // Enlarges its input by the strides.
 template <int N>
-class ConvTranspose : public Layer {
+class ConvTransposeND : public Layer {
  public:
-  ConvTranspose(std::int64_t filters, SizeND<N> window, ConvTransposeLayerOptions<N> options = {})
+  ConvTransposeND(std::int64_t filters, SizeND<N> window, ConvTransposeLayerOptions<N> options = {})
       : filters_(filters), window_(window), options_(std::move(options)) {}
   Value operator()(const Value& x, Location where = here());
 
@@ -112,9 +112,9 @@ class ConvTranspose : public Layer {
   ConvTransposeLayerOptions<N> options_;
   Variable kernel_, bias_;
 };
-using ConvTranspose1D = ConvTranspose<1>;
-using ConvTranspose2D = ConvTranspose<2>;
-using ConvTranspose3D = ConvTranspose<3>;
+using ConvTranspose1D = ConvTransposeND<1>;
+using ConvTranspose2D = ConvTransposeND<2>;
+using ConvTranspose3D = ConvTransposeND<3>;
 
 }  // namespace weft
 #pragma GCC visibility pop

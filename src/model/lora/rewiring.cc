@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
+#include <utility>
 
 #include "core/tensors.h"
 #include "core/text.h"
@@ -160,7 +160,7 @@ class Rewiring {
   Factors factors_at(Output input) const {
     Factors factors(*adapter_at(input), scale_);
     const WeightUse use = *trace(input);
-    for (const Node* step : use.steps | std::views::reverse) factors.follow(*step);
+    for (const Node* step : use.steps) factors.follow(*step);
     return factors;
   }
 

@@ -66,6 +66,7 @@ std::optional<WeightUse> trace(Output input) {
   for (; is_step(*use.source); use.source = use.source->inputs[0].node)
     use.steps.push_back(use.source);
   if (use.source->defect || !(use.source->is("VarHandleOp") || use.source->is("Const"))) return {};
+  std::ranges::reverse(use.steps);
   return use;
 }
 

@@ -14,7 +14,7 @@ namespace weft::lora {
 struct WeightUse {
   // A variable's handle or a constant.
   Node* source;
-  // The nodes after it, the last first.
+  // The nodes after it, in their order.
   std::vector<const Node*> steps;
 };
 

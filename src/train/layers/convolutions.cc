@@ -32,7 +32,7 @@ Dims kernel_dims(const std::array<std::int64_t, N>& window, std::int64_t rows,
 }  // namespace
 
 template <int N>
-Value Conv<N>::operator()(const Value& x, Location where) {
+Value ConvND<N>::operator()(const Value& x, Location where) {
   LayerCall call(*this, options_.name, x, where);
   const std::int64_t channels = call.channels(N + 2), groups = options_.groups;
   require_groups(call, groups, channels, filters_);
@@ -44,7 +44,7 @@ Value Conv<N>::operator()(const Value& x, Location where) {
 }
 
 template <int N>
-Value DepthwiseConv<N>::operator()(const Value& x, Location where) {
+Value DepthwiseConvND<N>::operator()(const Value& x, Location where) {
   LayerCall call(*this, options_.name, x, where);
   std::int64_t filters = 0;
   call.require(!__builtin_mul_overflow(call.channels(N + 2), options_.multiplier, &filters),
@@ -57,7 +57,7 @@ Value DepthwiseConv<N>::operator()(const Value& x, Location where) {
 }
 
 template <int N>
-Value ConvTranspose<N>::operator()(const Value& x, Location where) {
+Value ConvTransposeND<N>::operator()(const Value& x, Location where) {
   LayerCall call(*this, options_.name, x, where);
   const std::int64_t channels = call.channels(N + 2), groups = options_.groups;
   require_groups(call, groups, channels, filters_);
@@ -70,14 +70,14 @@ Value ConvTranspose<N>::operator()(const Value& x, Location where) {
   return options_.use_bias ? call.biased(y, bias_, filters_) : y;
 }
 
-template class Conv<1>;
-template class Conv<2>;
-template class Conv<3>;
-template class DepthwiseConv<1>;
-template class DepthwiseConv<2>;
-template class DepthwiseConv<3>;
-template class ConvTranspose<1>;
-template class ConvTranspose<2>;
-template class ConvTranspose<3>;
+template class ConvND<1>;
+template class ConvND<2>;
+template class ConvND<3>;
+template class DepthwiseConvND<1>;
+template class DepthwiseConvND<2>;
+template class DepthwiseConvND<3>;
+template class ConvTransposeND<1>;
+template class ConvTransposeND<2>;
+template class ConvTransposeND<3>;
 
 }  // namespace weft

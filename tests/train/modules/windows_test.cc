@@ -46,21 +46,21 @@ void check_convolutions(Geometry how, auto depthwise) {
   const Tensor wide = noise(large, f32), narrow = noise(small, f32);
   Graph g;
   const Value x = g.input("x", f32, around({dynamic}, N, 6, {4}));
-  Conv<N> down(8, all(3),
-               {.strides = all(how.stride),
-                .padding = how.before,
-                .dilations = all(how.dilation),
-                .groups = how.groups});
-  ConvTranspose<N> up(4, all(3),
-                      {.strides = all(how.stride),
-                       .padding = how.before,
-                       .dilations = all(how.dilation),
-                       .output_padding = all(reach % how.stride),
-                       .groups = how.groups});
-  DepthwiseConv<N> apart(all(3), {.strides = all(how.stride),
-                                  .padding = how.before,
-                                  .dilations = all(how.dilation),
-                                  .multiplier = 2});
+  ConvND<N> down(8, all(3),
+                 {.strides = all(how.stride),
+                  .padding = how.before,
+                  .dilations = all(how.dilation),
+                  .groups = how.groups});
+  ConvTransposeND<N> up(4, all(3),
+                        {.strides = all(how.stride),
+                         .padding = how.before,
+                         .dilations = all(how.dilation),
+                         .output_padding = all(reach % how.stride),
+                         .groups = how.groups});
+  DepthwiseConvND<N> apart(all(3), {.strides = all(how.stride),
+                                    .padding = how.before,
+                                    .dilations = all(how.dilation),
+                                    .multiplier = 2});
   const Value y = down(x), z = g.input("z", f32, y.shape()), back = up(z), alone = apart(x);
   CHECK(back.shape() == x.shape());
   const Value by_function = depthwise(x, reshape(apart.kernel(), around({}, N, 3, {4, 2})),
