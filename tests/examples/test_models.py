@@ -60,6 +60,13 @@ class Models(ProcessTest):
         self.assertLess(max(distances), 0.06)
         self.assertEqual(struct.unpack(">II", picture.read_bytes()[16:24]), (224, 224))
 
+    def test_diffusion(self):
+        picture = self.folder / "samples.png"
+        (loss,) = self.numbers(r"loss (\S+)", "diffusion", 40, picture)
+        # Always guessing zero scores 0.84.
+        self.assertLess(loss, 0.6)
+        self.assertEqual(struct.unpack(">II", picture.read_bytes()[16:24]), (224, 224))
+
     def test_cart_pole(self):
         self.assertGreater(self.numbers(r"up for (\S+)", "cart_pole", 60)[0], 190)
 
