@@ -99,6 +99,33 @@ class Handover {
   std::map<std::string, NamedTensors> expected_;
 };
 
+TEST_CASE("LoRA adapts the matrices inside a Keras model's functions, for TensorFlow too") {
+  if (!has_tensorflow()) return;
+  const Model model(originals() / "keras"), merged(originals() / "keras");
+  const NamedTensors inputs = inputs_of("keras");
+  const LoRA lora(model.graph(), {"*kernel"}, {.rank = 2});
+  check_close(model(inputs), outputs_of("keras"));
+
+  const auto& [key, output] = *model.signature().outputs.begin();
+  RunSpec training{.effects = {Adam({.learning_rate = 0.01}).minimize(sum(square(output)))}};
+  for (const auto& [name, tensor] : inputs)
+    training.feeds.emplace_back(model.signature().input(name), tensor);
+  const Tensor before = model(inputs).at(key);
+  model.session().run(training);
+  const NamedTensors adapted = model(inputs);
+  CHECK(!identical(adapted.at(key), before));
+  Handover handover;
+  handover.add("adapted", model, inputs, adapted);
+  handover.check();
+
+  lora.merge(model.session());
+  for (const LoRA::Adapter& adapter : lora.adapters()) {
+    const std::string name = adapter.weight.name();
+    set_variable(merged.session(), name, get_variable(model.session(), name));
+  }
+  check_close(merged(inputs), adapted);
+}
+
 TEST_CASE("TensorFlow loads a model with a loop that was built and trained in C++") {
   if (!has_tensorflow()) return;
   Graph graph;
