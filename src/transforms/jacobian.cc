@@ -120,7 +120,8 @@ Values by_forward_mode(const Value& y, const Values& xs, const Values& zeros, Lo
     const Pass pass = [&](const Value& position) {
       return jacobian_vector_product({y}, xs[i], {unit_like(zeros[i], position)}, where);
     };
-    const Value columns = rows_by_vmap(pass, zeros[i], {y}, passes_at_once(y))[0];
+    const Value columns =
+        cast(rows_by_vmap(pass, zeros[i], {y}, passes_at_once(y))[0], zeros[i].dtype());
     blocks.push_back(
         transpose(reshape(columns, Dims{zeros[i].shape().count(), y.shape().count()}), {1, 0}));
   }

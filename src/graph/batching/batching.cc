@@ -15,15 +15,10 @@
 namespace weft {
 namespace {
 
-// The op runs once, on stand-ins that have an example's shape and are never computed.
 Values measure_an_example(const Batching& op) {
   Values inputs = op.ins();
   for (int i = 0; i < op.input_count(); ++i) {
-    if (!op.varies(i)) continue;
-    if (is_handle(inputs[i].dtype())) return op.apply(inputs);
-    const Value zero = op.graph().constant(Tensor(inputs[i].dtype(), Shape()), {});
-    inputs[i] = call("BroadcastTo", {zero, example_sizes(inputs[i])});
-    refine_shape(inputs[i], op.shape(i));
+    if (!is_handle(inputs[i].dtype())) inputs[i] = op.specimen(i);
   }
   return op.apply(inputs);
 }
@@ -152,6 +147,14 @@ Values Batching::ins() const {
   Values values;
   for (const Mapped& input : inputs_) values.push_back(input.value);
   return values;
+}
+
+Value Batching::specimen(int input) const {
+  if (!varies(input)) return in(input);
+  const Value zero = graph().constant(Tensor(in(input).dtype(), Shape()), {});
+  const Value zeros = call("BroadcastTo", {zero, example_sizes(in(input))});
+  refine_shape(zeros, shape(input));
+  return zeros;
 }
 
 Shape Batching::shape(int input) const {

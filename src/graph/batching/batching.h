@@ -28,6 +28,8 @@ class Batching : public OpContext {
   // An input as a batch.
   Value whole(int input) const { return batch_.whole(inputs_[input]); }
 
+  // A tensor of one example's shape, to be measured and never computed.
+  Value specimen(int input) const;
   // These describe one example.
   Shape shape(int input) const;
   int rank(int input) const { return shape(input).rank(); }

@@ -162,7 +162,7 @@ constexpr OpDef table[] = {
         .schema = "Squeeze(input: T) -> (output: T); T: any; squeeze_dims: ints = []",
         .shape = squeeze_shape,
         .gradient = reshape_gradient,
-        .batch = batch_squeeze,
+        .batch = batch_reshape,
         .lower = lower_reshape,
     },
     {

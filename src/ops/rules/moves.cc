@@ -1,7 +1,6 @@
 // vmap's rules for ops that take a shape, or something for each axis.
 
-#include <algorithm>
-
+#include "graph/build/builder.h"
 #include "ops/rules/batch_kit.h"
 
 namespace weft {
@@ -15,24 +14,15 @@ Values with_first_entry(const Batching& op, int first, const Value& entries) {
 
 }  // namespace
 
+// The op is asked for an example's shape: sizes that it works out could be others for a batch that
+// is empty, or has one example.
 Values batch_reshape(const Batching& op) {
-  if (op.varies(1)) return {};
-  return op.apply({op.in(0), op.batch().sizes(op.in(1))});
-}
-
-Values batch_squeeze(const Batching& op) {
-  Dims axes = op.attr<Dims>("squeeze_dims");
-  if (axes.empty()) {
-    // The batch may have the size one too.
-    const Value sizes = example_sizes(op.in(0));
-    const Value kept = gather(sizes, reshape(nonzero(not_equal(sizes, 1)), {-1}));
-    const bool is_known = op.out_shape().is_static();
-    return {reshape(
-        op.in(0),
-        op.batch().sizes(is_known ? Ints(op.out_shape().dims()).resolve(op.graph()) : kept))};
-  }
-  std::ranges::transform(axes, axes.begin(), later_axis);
-  return op.apply(op.ins(), {{"squeeze_dims", axes}});
+  if (has_varying_const(op)) return {};
+  Values example = op.ins();
+  example[0] = op.specimen(0);
+  const Value reshaped = op.apply(example)[0];
+  refine_shape(reshaped, op.out_shape());
+  return {reshape(op.in(0), op.batch().sizes(shape_of(reshaped)))};
 }
 
 Values batch_broadcast(const Batching& op) {

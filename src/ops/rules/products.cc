@@ -30,10 +30,16 @@ Values batch_matmul(const Batching& op) {
     return {call("BatchMatMulV2", in_output_type(aligned_inputs(op)),
                  {{"adj_x", op.attr<bool>("adj_x")}, {"adj_y", op.attr<bool>("adj_y")}})};
   }
-  const char* left = op.attr<bool>("transpose_a") ? "ki" : "ik";
-  const char* right = op.attr<bool>("transpose_b") ? "jk" : "kj";
-  return einsum_with_batch(op, {std::vector<math::Labels>{left, right}, "ij"},
-                           in_output_type(op.ins()));
+  const bool flips_a = op.attr<bool>("transpose_a"), flips_b = op.attr<bool>("transpose_b");
+  const Values inputs = in_output_type(op.ins());
+  // One example's gradient of a layer's weights is an outer product. As a map, it fuses with its
+  // norm or its sum, and need never be stored.
+  if (knows_ranks(op) && op.shape(0)[flips_a ? 0 : 1] == 1 && op.shape(1)[flips_b ? 1 : 0] == 1) {
+    return {with_axis_moved(inputs[0], -1, flips_a ? -2 : -1) *
+            with_axis_moved(inputs[1], -1, flips_b ? -2 : -1)};
+  }
+  const std::vector<math::Labels> labels{flips_a ? "ki" : "ik", flips_b ? "jk" : "kj"};
+  return einsum_with_batch(op, {labels, "ij"}, inputs);
 }
 
 Values batch_einsum(const Batching& op) {

@@ -49,7 +49,6 @@ Values batch_assertion(const Batching& op);
 
 // The op is told its output's shape.
 Values batch_reshape(const Batching& op);
-Values batch_squeeze(const Batching& op);
 Values batch_broadcast(const Batching& op);
 Values batch_sampler(const Batching& op);
 // It takes a list with an entry for each axis.
