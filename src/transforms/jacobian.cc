@@ -1,6 +1,9 @@
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 #include "core/dims.h"
+#include "graph/autodiff/saved_gradient.h"
 #include "graph/batching/batch.h"
 #include "graph/build/backward.h"
 #include "graph/build/builder.h"
@@ -28,25 +31,33 @@ Value unit_like(const Value& x, const Value& position) {
   return unit;
 }
 
-// A pass is taken to be as large as all that `y` is computed from, in functions too.
+// The nodes that `y` is computed from, in enclosing and inner functions too.
+std::vector<const Node*> sources_of(const Value& y) {
+  std::vector<const Node*> nodes;
+  absl::flat_hash_set<const Node*> seen;
+  const auto visit = [&](const Output& output) {
+    if (seen.insert(output.node).second) nodes.push_back(output.node);
+  };
+  visit(GraphAccess::output(y));
+  for (std::size_t next = 0; next < nodes.size(); ++next) {
+    std::ranges::for_each(nodes[next]->inputs, visit);
+    for (const FunctionRef& function : functions_of(*nodes[next]))
+      std::ranges::for_each(function->results, visit);
+  }
+  return nodes;
+}
+
+// A pass is taken to be as large as all of those.
 int passes_at_once(const Value& y) {
   constexpr double guessed_size = 64;
-  Node* end = GraphAccess::output(y).node;
-  const std::vector<bool> is_needed = ancestors(*end->owner, {&end, 1});
   double elements = 1;
-  const auto count = [&](const Node& node) {
-    for (const TensorType& type : node.outputs) {
-      double size = 1;
+  for (const Node* node : sources_of(y)) {
+    for (const TensorType& type : node->outputs) {
+      double size = type.shape.has_rank() ? 1 : guessed_size * guessed_size;
       for (const int64_t dim : type.shape.dims())
         size *= dim == dynamic ? guessed_size : double(dim);
-      elements += type.shape.has_rank() ? size : guessed_size * guessed_size;
+      elements += size;
     }
-  };
-  for (const Node& node : end->owner->nodes) {
-    if (!is_needed[node.id]) continue;
-    count(node);
-    for (const FunctionRef& function : functions_of(node))
-      std::ranges::for_each(function->nodes, count);
   }
   return static_cast<int>(std::clamp<double>(elements_at_once / elements, 1, max_passes_at_once));
 }
@@ -131,14 +142,17 @@ Values by_forward_mode(const Value& y, const Values& xs, const Values& zeros, Lo
   return {};
 }
 
-// A complex number has two directions, and one forward pass follows only one.
+// A complex number has two directions, and one forward pass follows only one. A custom gradient
+// need not be linear, as one that clips is not.
 bool suits_forward_mode(const Value& y, const Values& zeros) {
   int64_t passes = 0;
   for (const Value& zero : zeros) {
     if (!is_float(zero.dtype()) || !zero.shape().is_static()) return false;
     passes = add_sizes(passes, zero.shape().count());
   }
-  return is_float(y.dtype()) && passes < y.shape().count();
+  return is_float(y.dtype()) && passes < y.shape().count() &&
+         std::ranges::none_of(sources_of(y),
+                              [](const Node* node) { return node->op && has_own_gradient(*node); });
 }
 
 }  // namespace

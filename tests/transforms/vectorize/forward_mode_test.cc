@@ -1,4 +1,5 @@
 #include "support/formulas.h"
+#include "support/scratch_folder.h"
 
 namespace weft::testing {
 namespace {
@@ -132,11 +133,44 @@ TEST_CASE("misuse of forward mode is an error that names the node") {
 
 TEST_CASE("a Jacobian is the same in either mode") {
   // With static shapes this goes forwards, and with dynamic ones backwards.
-  const Formula wide = [](const Values& in) {
-    return concat(
-        jacobian(concat({in[0] * in[1], square(in[0])}, 0), {in[0], expand_dims(in[1], 0)}), 1);
+  const Formula tall = [](const Values& in) {
+    return concat(jacobian(concat({in[0] * in[1], square(in[0])}, 0), in), 1);
   };
-  CHECK(evaluate(wide, {values({1, 2}), real(3)}) == Numbers{3, 0, 0, 0, 3, 0, 2, 0, 0, 0, 4, 0});
+  CHECK(evaluate(tall, {values({1, 2}), values({3})}) ==
+        Numbers{3, 0, 1, 0, 3, 2, 2, 0, 0, 0, 4, 0});
+
+  const Formula clipped = [](const Values& in) {
+    const Value y =
+        custom_gradient(in[0], in[0], [](const Value& dy) { return Values{minimum(dy, 2)}; });
+    return jacobian(stack({y, y * 5}), in[0])[0];
+  };
+  CHECK(evaluate(clipped, {real(1)}) == Numbers{1, 2});
+}
+
+TEST_CASE("each example has its own Jacobian") {
+  const Formula formula = [](const Values& in) {
+    const Value scale = square(in[1]) + 1;
+    return vmap([&](const Value& x) { return jacobian(x * x * scale, x)[0]; }, in[0]);
+  };
+  CHECK(evaluate(formula, {values({1, 2, 3, 4}, {2, 2}), real(1)}) ==
+        Numbers{4, 0, 0, 8, 12, 0, 0, 16});
+}
+
+TEST_CASE("a loaded graph's loop has Jacobians in both modes") {
+  const test::ScratchFolder folder;
+  {
+    Graph graph;
+    const Value x = graph.input("x", f64, {2});
+    const auto step = [&](const Value&, const Values& v) { return Values{v[0] * x}; };
+    named("y", repeat(2, {x}, step)[0]);
+    write_graph(graph, folder / "graph.pb");
+  }
+  const Graph graph = read_graph(folder / "graph.pb");
+  const Value x = graph.value("x"), y = graph.value("y");
+  const Values both{jacobian(y, x)[0], jacobian(stack({y, -y}), x)[0]};
+  const Tensors found = Session(graph).prepare({{x}, both})({values({1, 2})});
+  CHECK(numbers_in(found[0]) == Numbers{3, 0, 0, 12});
+  CHECK(numbers_in(found[1]) == Numbers{3, 0, 0, 12, -3, 0, 0, -12});
 }
 
 TEST_CASE("a large Jacobian is made a part at a time") {

@@ -234,6 +234,22 @@ TEST_CASE("a loop with lists, and its gradient, run once for all examples") {
   CHECK(loops_in(mapped(slopes), {steps}) == 2);
 }
 
+TEST_CASE("per-example gradients pass through layers") {
+  Graph graph;
+  const Value x = graph.input("x", f32, {dynamic, 3, 4});
+  LSTM recurrent_layer(4);
+  LayerNorm norm;
+  Dense dense(2);
+  const Formula slopes = [&](const Values& in) {
+    const Value loss = sum(square(dense(norm(recurrent_layer(expand_dims(in[0], 0)).sequence))));
+    return flat_gradients(loss, trainable_variables(loss));
+  };
+  const Values both{mapped(slopes)({x}), unrolled(slopes, 2)({x})};
+  CHECK(loops_in(both[0]) == 2);
+  const Tensors found = Session(graph).prepare({{x}, both})({uniform({2, 3, 4}).cast(f32)});
+  CHECK_THAT(numbers_in(found[0]), Catch::Approx(numbers_in(found[1])).margin(1e-4));
+}
+
 TEST_CASE("the gradient of nested loops is vectorised") {
   const Formula slope = [](const Values& in) {
     const auto inner = [&](const Value&, const Values& v) { return Values{sin(v[0]) * in[0]}; };
