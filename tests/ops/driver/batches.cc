@@ -91,10 +91,11 @@ void check_batching(const Trial& trial, Entry entry) {
 
   Graph graph;
   Values placeholders, fetches;
-  Tensors feeds, expected;
+  Tensors feeds, no_examples, expected;
   std::vector<std::string> names;
   const auto fed = [&](const Tensor& tensor) {
     feeds.push_back(tensor);
+    no_examples.push_back(tensor);
     return placeholders.emplace_back(graph.input(cat("input_", feeds.size()), tensor.dtype(),
                                                  declared_shape(tensor.shape(), entry)));
   };
@@ -105,6 +106,7 @@ void check_batching(const Trial& trial, Entry entry) {
       const Tensor& input = call.inputs[i];
       if (std::ranges::count(varying, i) > 0) {
         inputs.push_back(batches.emplace_back(fed(stacked({input, other.inputs[i], input}))));
+        no_examples.back() = feeds.back().rows(0, 0);
       } else {
         inputs.push_back(std::ranges::count(choices[0], i) > 0 ? fed(input)
                                                                : graph.constant(input));
@@ -126,13 +128,18 @@ void check_batching(const Trial& trial, Entry entry) {
                           Dims(varying.begin(), varying.end()), " as ", batches[0].shape()));
     }
   }
-  const Tensors found = Session(graph, single.options).prepare({placeholders, fetches})(feeds);
+  const Step batched = Session(graph, single.options).prepare({placeholders, fetches});
+  const Tensors found = batched(feeds);
   for (std::size_t i = 0; i < found.size(); ++i) {
     require(fetches[i].shape().compatible_with(found[i].shape()), names[i], " has the shape ",
             found[i].shape(), ", but was inferred to have ", fetches[i].shape());
     const double tolerance = std::max(tolerance_of(found[i].dtype()), tolerance_of(trial.dtype));
     require_close(found[i], expected[i], tolerance * trial.row.tolerance, names[i]);
   }
+  const auto has_rank = [](const Value& y) { return y.shape().has_rank(); };
+  if (entry != Entry::rank_only || !std::ranges::all_of(fetches, has_rank)) return;
+  for (const Tensor& empty : batched(no_examples))
+    require(empty.shape()[0] == 0, "an empty batch gives the shape ", empty.shape());
 }
 
 }  // namespace weft::testing

@@ -8,6 +8,7 @@
 #include "ops/driver/real_view.h"
 #include "ops/driver/trial.h"
 #include "weft/gradients.h"
+#include "weft/ops/array.h"
 #include "weft/ops/math.h"
 
 namespace weft::testing {
@@ -124,6 +125,22 @@ class Objective {
     }
   }
 
+  // A Jacobian runs the ops of the gradients, or of the tangents, under vmap.
+  void check_jacobians(double looseness, std::string_view what) const {
+    Values fetches;
+    for (const Value& gradient : gradients_of(total, inputs)) {
+      const Value& x = subject_.placeholders[inputs[fetches.size() / 2].feed];
+      fetches.push_back(jacobian(stack({total, -total}), x)[0]);
+      fetches.push_back(stack({gradient, -gradient}));
+    }
+    const Tensors found = Session(subject_.graph, subject_.options)
+                              .prepare({subject_.placeholders, fetches})(subject_.feeds);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      require_close(found[2 * i], found[2 * i + 1], 10 * tolerance_of(precision_) * looseness,
+                    cat(what, " for ", inputs[i].name));
+    }
+  }
+
   Value total;
   std::vector<Unknown> inputs;
   std::vector<Unknown> weights;
@@ -159,11 +176,14 @@ void check_derivatives(const Trial& trial) {
   Objective known(trial, Entry::static_shape, Entry::constant);
   if (known.is_trivial()) return;
   known.check(known.total, known.inputs, looseness, "the gradient");
+  known.check_jacobians(looseness, "the Jacobian");
 
   const Objective sized(trial, Entry::rank_only, Entry::constant);
   sized.check(sized.total, sized.inputs, looseness, "at dynamic sizes, the gradient");
+  sized.check_jacobians(looseness, "at dynamic sizes, the Jacobian");
   const Objective unknown(trial, Entry::unknown_rank, Entry::unknown_rank);
   unknown.check(unknown.total, unknown.inputs, looseness, "at unknown ranks, the gradient");
+  unknown.check_jacobians(looseness, "at unknown ranks, the Jacobian");
 
   std::vector<Unknown> unknowns = known.inputs;
   unknowns.insert(unknowns.end(), known.weights.begin(), known.weights.end());
