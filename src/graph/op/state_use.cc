@@ -1,6 +1,7 @@
 #include "graph/op/state_use.h"
 
 #include <algorithm>
+#include <set>
 
 #include "graph/op/function_signature.h"
 #include "graph/op/registry.h"
@@ -30,6 +31,29 @@ bool uses_variables(const Node& node) {
   if (def.role != Role::compute) return holds_within(node, uses_variables);
   return def.purity >= Purity::reads_state && !node.op_name.starts_with("Queue") &&
          std::ranges::any_of(node.inputs, may_be_variable);
+}
+
+std::vector<Output> changed_handles(const Node& node) {
+  std::vector<Output> handles;
+  if (!node.op) return handles;
+  if (!runs_functions(node)) {
+    for (const Output& input : node.inputs) {
+      if (node.op->def.purity == Purity::changes_state && may_be_variable(input))
+        handles.push_back(through_identities(input));
+    }
+    return handles;
+  }
+  for (const FunctionRef& body : producing_functions(node)) {
+    std::set<const Node*> changed;
+    for (const Node& inner : body->nodes) {
+      for (const Output& handle : changed_handles(inner)) changed.insert(handle.node);
+    }
+    for (std::size_t i = 0; i < body->parameters.size(); ++i) {
+      if (changed.contains(body->parameters[i]))
+        handles.push_back(through_identities(node.inputs[selector_count(node) + i]));
+    }
+  }
+  return handles;
 }
 
 bool may_wait(const Node& node) {

@@ -38,7 +38,10 @@ Linker::Linker(const SegmentSpec& spec, int slot_count, std::span<const Tensor> 
   compiled_->arguments.reserve(inputs.size() + variables.shapes.size());
   for (int i = 0; i < std::ssize(variables.shapes); ++i) {
     const VariableBinding::Use& use = variables.binding.variables[i];
-    add({Kind::variable, use.state->dtype, use.is_written ? Life::written : Life::steady, i,
+    const Life life = use.is_written    ? Life::written
+                      : use.is_unsteady ? Life::passing
+                                        : Life::steady;
+    add({Kind::variable, use.state->dtype, life, i,
          variables.shapes[i] ? variables.shapes[i]->count() : 0});
   }
   for (const auto& [slot, variable] : variables.binding.handles) {

@@ -27,15 +27,15 @@ class VariableLocks {
  public:
   explicit VariableLocks(const VariableBinding& binding) : VariableLocks() {
     // Since it has delegated, it is destroyed even if a wait is interrupted.
-    for (const auto& [state, is_written] : binding.variables) {
-      is_written ? state->mutex.lock() : state->mutex.lock_shared();
+    for (const VariableBinding::Use& use : binding.variables) {
+      use.is_written ? use.state->mutex.lock() : use.state->mutex.lock_shared();
       uses_ = {binding.variables.data(), uses_.size() + 1};
     }
   }
   VariableLocks(const VariableLocks&) = delete;
   ~VariableLocks() {
-    for (const auto& [state, is_written] : uses_)
-      is_written ? state->mutex.unlock() : state->mutex.unlock_shared();
+    for (const VariableBinding::Use& use : uses_)
+      use.is_written ? use.state->mutex.unlock() : use.state->mutex.unlock_shared();
   }
 
  private:
@@ -77,6 +77,7 @@ void Segment::find_handles() {
     if (tensor.dtype() == DType::resource) outside[value] = {.slot = slot, .constant = tensor};
     ++slot;
   }
+  for (const Output& value : spec_.unsteady) outside.at(value).is_unsteady = true;
   for (const Node* node : spec_.nodes) {
     const bool forwards = node->op->def.role == Role::loop || is_identity(*node);
     if (!forwards && node->op->def.purity == Purity::pure) continue;
@@ -113,6 +114,7 @@ VariableBinding Segment::bind(std::span<const Tensor> inputs) const {
     if (binding.variables.empty() || binding.variables.back().state != state)
       binding.variables.push_back({state});
     binding.variables.back().is_written |= handle->is_written;
+    binding.variables.back().is_unsteady |= handle->is_unsteady;
     binding.handles[handle - handles_.data()] = {handle->slot,
                                                  static_cast<int>(binding.variables.size()) - 1};
   }

@@ -15,7 +15,7 @@ struct VariableState;
 struct VariableBinding {
   struct Use {
     VariableState* state;
-    bool is_written = false;
+    bool is_written = false, is_unsteady = false;
   };
   // Each once, in the order in which they are locked.
   std::vector<Use> variables;
@@ -46,6 +46,7 @@ class Segment {
     bool is_written;
     // Empty for an input.
     Tensor constant;
+    bool is_unsteady = false;
   };
 
   void find_handles();

@@ -20,6 +20,8 @@ struct SegmentSpec {
   std::vector<Output> outputs;
   // Whether it has loops or lists, and so may have no program for some inputs.
   bool has_loops = false;
+  // The handles of weights that a branch of the same step may change. Nothing is hoisted from them.
+  std::vector<Output> unsteady;
 };
 
 }  // namespace weft

@@ -26,13 +26,28 @@ std::vector<FunctionRef> bodies_of(const Node& node) {
   }
 }
 
+// Packed copies of these would be held for the few steps until they change, as when gradients are
+// accumulated. Vectors cost little, and a frozen batch norm has its updates in a branch.
+absl::flat_hash_set<Output> weights_changed_in_branches(const Function& function) {
+  absl::flat_hash_set<Output> weights;
+  for (const Node& node : function.nodes) {
+    if (node.op->def.role != Role::branch && node.op->def.role != Role::select) continue;
+    for (const Output& handle : changed_handles(node)) {
+      const auto& content = handle.type().content;
+      if (content && content->shape.rank() > 1) weights.insert(handle);
+    }
+  }
+  return weights;
+}
+
 class Planner {
  public:
   Planner(Plan& plan, Environment& environment, bool may_unroll)
       : plan_(plan),
         function_(*plan.function),
         environment_(environment),
-        assignments_(cluster(function_, environment, may_unroll)) {}
+        assignments_(cluster(function_, environment, may_unroll)),
+        unsteady_(weights_changed_in_branches(function_)) {}
 
   void run() {
     create_units();
@@ -160,6 +175,11 @@ class Planner {
         }
       }
     }
+    const auto note = [&](const Output& value) {
+      if (unsteady_.contains(through_identities(value))) spec.unsteady.push_back(value);
+    };
+    for (const SegmentSpec::Input& input : spec.inputs) note(input.value);
+    for (const auto& [value, tensor] : spec.constants) note(value);
   }
 
   // A copy of a segment's nodes, with its inputs and outputs.
@@ -200,6 +220,7 @@ class Planner {
   const Function& function_;
   Environment& environment_;
   std::vector<Assignment> assignments_;
+  const absl::flat_hash_set<Output> unsteady_;
   // By node.
   std::vector<int> unit_of_;
   // By unit.
