@@ -76,9 +76,12 @@ struct SparseRows {
   Value rows;
 };
 
-// The sparse form of a gradient that comes only from gathers of rows, as an embedding's does.
-// A step that uses only this form never computes the dense one.
+// The sparse form of a gradient that comes only from gathers of rows, as an embedding's does, or of
+// sums, casts and scalar multiples of such. A step that uses only this form never computes the
+// dense one.
 std::optional<SparseRows> sparse_rows(const Value& gradient);
+// The way back: a gradient for `table` that has these rows. The indices must be in range.
+Value gradient_of_rows(const SparseRows& sparse, const Variable& table, Location where = here());
 
 // Both have defaults that suit the dtype. f64 gives by far the sharpest check.
 struct GradientCheckOptions {

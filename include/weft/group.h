@@ -9,6 +9,7 @@
 #include <string>
 
 #include "weft/cluster_config.h"
+#include "weft/gradients.h"
 #include "weft/optimizers.h"
 #include "weft/session.h"
 
@@ -62,8 +63,11 @@ class Group {
 
   // The mean of each over the ranks, sent in buckets while the backward pass goes on.
   Values average_gradients(const Values& gradients, Location where = here()) const;
-  // A step down the mean of the ranks' losses. Each session of the graph then starts from the
-  // variables of rank 0, so every rank must make one.
+  // The mean of a gradient of rows: every rank's rows, of which each may have any number.
+  SparseRows average_rows(const SparseRows& own, Location where = here()) const;
+  // A step down the mean of the ranks' losses, in which a lazy optimiser's tables send only rows.
+  // Each session of the graph then starts from the variables of rank 0, so every rank must make
+  // one.
   Effect minimize(Optimizer& optimizer, const Value& loss, Location where = here()) const;
 
   // These two run at once. The second gives every rank the numeric variables of rank 0.

@@ -10,6 +10,7 @@
 
 #include "weft/graph.h"
 #include "weft/schedules.h"
+#include "weft/variable_mask.h"
 
 #pragma GCC visibility push(default)
 namespace weft {
@@ -26,9 +27,16 @@ class Optimizer {
   Effect minimize(const Value& loss, const Variables& variables, Location where = here());
 
   // The two halves of that. No variable changes until all the gradients, and `first`, are computed.
+  // Variables that are not trainable are left alone, even if they are listed.
   virtual Values gradients(const Value& loss, const Variables& variables);
   Effect apply(const Values& gradients, const Variables& variables, const Effects& first = {},
                Location where = here());
+
+  // Whether a gradient of rows changes only those rows of the variable, at a cost that does not
+  // grow with it. Accumulation and replicas then pass the rows on as they are.
+  virtual bool is_lazy(const Variable&) const { return false; }
+  // Whether a variable's name or shape matters to it. Replicas then cut none into flat pieces.
+  virtual bool needs_whole_variables() const { return false; }
 
  protected:
   // The state of that name, which is made on the first call.
@@ -41,6 +49,22 @@ class Optimizer {
                         Location where) = 0;
 
   std::map<std::string, Variable> slots_;
+};
+
+// A copy of an optimiser of any type.
+class AnyOptimizer {
+ public:
+  template <class Held>
+  AnyOptimizer(Held held) requires std::is_base_of_v<Optimizer, Held>
+      : held_(std::move(held)),
+        unwrap_([](std::any& any) -> Optimizer& { return std::any_cast<Held&>(any); }) {}
+
+  Optimizer& get() { return unwrap_(held_); }
+  const Optimizer& get() const { return unwrap_(const_cast<std::any&>(held_)); }
+
+ private:
+  std::any held_;
+  Optimizer& (*unwrap_)(std::any& any);
 };
 
 // A number, a scalar Value or Variable, or a Schedule.
@@ -67,6 +91,9 @@ class UpdateRule : public Optimizer {
     updated,  // They get a gradient of zero.
     skipped,  // The rule sees only the other rows, each once.
     linear,   // The same, but a row may repeat: the change is a multiple of the gradient.
+    // As `skipped`, and faster, for a rule that treats each row on its own. It may see a row
+    // several times, each with the row's whole gradient, and only one of those counts.
+    row_by_row,
   };
 
   UpdateRule(std::string name, LearningRate rate, UnusedRows unused = UnusedRows::updated)
@@ -75,7 +102,10 @@ class UpdateRule : public Optimizer {
   // One variable's part of a step. Its values are f64 for an f64 variable, and otherwise f32.
   class Update {
    public:
+    const Variable& variable() const { return variable_; }
     const Value& gradient() const { return gradient_; }
+    // Whether the rule sees only some rows, as `UnusedRows` allows.
+    bool is_rows() const { return static_cast<bool>(rows_); }
     Value rate() const;
     // The variable, before the step.
     Value value();
@@ -94,12 +124,16 @@ class UpdateRule : public Optimizer {
     Update(Shared& shared, const Variable& variable, const Value& gradient);
     const Variable& kept(const std::string& name, double initial);
     Value read(const Variable& variable);
-    std::function<Effect()> adding(const Variable& variable, const Value& delta) const;
+    void set(const Variable& variable, const Value& value);
+    void add(const Variable& variable, const Value& delta);
+    void subtract(const Value& amount);
 
     Shared& shared_;
     Variable variable_;
     // Only these rows take part, unless it is empty.
     Value rows_;
+    // If it is not empty, which of `rows_` are not repeats.
+    Value is_first_;
     Value gradient_;
     Effects reads_;
     std::vector<std::function<Effect()>> writes_;
@@ -122,12 +156,16 @@ struct SGDOptions {
   double momentum = 0;
   // The step follows momentum * velocity + gradient instead.
   bool nesterov = false;
+  // The rows of an embedding that a step did not use stay as they are, and so does their velocity.
+  bool lazy = false;
 };
 
-// Without momentum, it touches only the rows of an embedding that the step used.
+// Without momentum, or if it is lazy, it touches only the rows of an embedding that the step used.
 class SGD final : public UpdateRule {
  public:
   explicit SGD(SGDOptions options = {}, Location where = here());
+  bool is_lazy(const Variable&) const override { return options_.lazy; }
+  bool needs_whole_variables() const override { return options_.lazy; }
 
  private:
   Value change(Update& update) override;
@@ -142,12 +180,20 @@ struct AdamOptions {
   double epsilon = 1e-7;
   // This makes it AdamW: each step also takes learning_rate * weight_decay of each variable away.
   double weight_decay = 0;
+  // The variables that decay.
+  VariableMask decayed;
+  // The rows of an embedding that a step did not use stay as they are, and so do their moments.
+  bool lazy = false;
 };
 
-// Keeps two moments for each variable, and updates every row of an embedding.
+// Keeps two moments for each variable, and updates every row of an embedding unless it is lazy.
 class Adam final : public UpdateRule {
  public:
   explicit Adam(AdamOptions options = {}, Location where = here());
+  bool is_lazy(const Variable&) const override { return options_.lazy; }
+  bool needs_whole_variables() const override {
+    return options_.lazy || !options_.decayed.is_all();
+  }
 
  private:
   Value change(Update& update) override;
@@ -160,12 +206,16 @@ struct AdagradOptions {
   double initial_sum = 0.1;
   // Added under the root, as in Keras.
   double epsilon = 1e-7;
+  // It changes no result. Accumulation and replicas then pass on only the rows that were used.
+  bool lazy = false;
 };
 
 // It touches only the rows of an embedding that the step used.
 class Adagrad final : public UpdateRule {
  public:
   explicit Adagrad(AdagradOptions options = {}, Location where = here());
+  bool is_lazy(const Variable&) const override { return options_.lazy; }
+  bool needs_whole_variables() const override { return options_.lazy; }
 
  private:
   Value change(Update& update) override;
@@ -197,17 +247,15 @@ class OptimizerWrapper : public Optimizer {
   Values gradients(const Value& loss, const Variables& variables) override {
     return inner().gradients(loss, variables);
   }
+  bool is_lazy(const Variable& variable) const override { return inner_.get().is_lazy(variable); }
+  bool needs_whole_variables() const override { return inner_.get().needs_whole_variables(); }
 
  protected:
-  template <class Inner>
-  OptimizerWrapper(std::in_place_t, Inner inner)
-      : inner_(std::move(inner)),
-        unwrap_([](std::any& held) -> Optimizer& { return std::any_cast<Inner&>(held); }) {}
-  Optimizer& inner() { return unwrap_(inner_); }
+  OptimizerWrapper(std::in_place_t, AnyOptimizer inner) : inner_(std::move(inner)) {}
+  Optimizer& inner() { return inner_.get(); }
 
  private:
-  std::any inner_;
-  Optimizer& (*unwrap_)(std::any& held);
+  AnyOptimizer inner_;
 };
 
 struct ClipOptions {

@@ -5,6 +5,7 @@
 
 #include "core/dtypes.h"
 #include "graph/ir/hints.h"
+#include "graph/op/function_signature.h"
 
 namespace weft {
 namespace {
@@ -60,6 +61,21 @@ std::optional<std::vector<Output>> equivalent_inputs(const Node& node) {
   if (node.is("IdentityN") && node.inputs.size() == 1) return node.inputs;
   if (const std::optional<Output> input = equivalent_input(node)) return std::vector{*input};
   return std::nullopt;
+}
+
+std::optional<Node> take_cast_of_table(Node& node) {
+  if (!is_any(node, {"GatherV2", "Gather"})) return std::nullopt;
+  const Node& cast = *node.inputs[0].node;
+  if (!cast.is("Cast") || cast.defect || !cast.control_inputs.empty() ||
+      !through_identities(cast.inputs[0]).node->is("ReadVariableOp"))
+    return std::nullopt;
+  Node of_rows = cast;
+  of_rows.device = node.device;
+  of_rows.outputs = node.outputs;
+  node.inputs[0] = cast.inputs[0];
+  node.outputs[0].dtype = node.inputs[0].type().dtype;
+  set_attr(node.attrs, "Tparams", node.outputs[0].dtype);
+  return of_rows;
 }
 
 void reduce_strength(Node& node, const Registry& registry) {

@@ -75,6 +75,10 @@ class Rewriter {
     if (const auto same = equivalent_inputs(node);
         same && node.control_inputs.empty() && can_stand_in(same->front(), node))
       return {same->front().node, *same};
+    if (std::optional<Node> cast = take_cast_of_table(node)) {
+      cast->inputs = {output_of(*add(std::move(node)))};
+      return {add(std::move(*cast))};
+    }
     reduce_strength(node, registry_);
     bind_offsets(node, registry_, [&](const Tensor& value) { return add_constant(node, value); });
     return {add(std::move(node))};

@@ -2,7 +2,9 @@
 #include <numeric>
 
 #include "core/dtypes.h"
+#include "core/text.h"
 #include "distributed/collectives/membership.h"
+#include "graph/build/backward.h"
 #include "graph/build/builder.h"
 #include "weft/gradients.h"
 #include "weft/ops/array.h"
@@ -104,19 +106,47 @@ Values Group::average_gradients(const Values& gradients, Location where) const {
   return means;
 }
 
+// A collective takes one shape from all ranks, so each pads its rows, and all drop the padding.
+SparseRows Group::average_rows(const SparseRows& own, Location where) const {
+  if (own.indices.shape().rank() != 1 || own.rows.shape().rank() < 1) {
+    throw Error(Code::invalid_argument,
+                cat("needs a vector of indices and a row for each, got ", own.indices.shape(),
+                    " and ", own.rows.shape()),
+                {}, where);
+  }
+  if (size() == 1) return own;
+  const auto blame = own.rows.graph().attribute_to(where);
+  const Value count = size_of(own.indices, 0), counts = all_gather(count), most = max(counts);
+  const Value real = nonzero(range(0, most) < expand_dims(counts, 1));
+  const auto of_all_ranks = [&](const Value& x) {
+    const Value padded = call("UnsortedSegmentSum", {x, range(0, count), most});
+    return call("GatherNd", {all_gather(padded), real});
+  };
+  return {of_all_ranks(own.indices), of_all_ranks(own.rows / size())};
+}
+
 Effect Group::minimize(Optimizer& optimizer, const Value& loss, Location where) const {
   const Variables variables = trainable_variables(loss);
   if (size() == 1 || variables.empty()) return optimizer.minimize(loss, variables, where);
   Graph graph = loss.graph();
   const auto blame = graph.attribute_to(where);
   Values own = optimizer.gradients(loss, variables);
-  // A variable's shape is known even where its gradient's is not, and buckets go by size.
-  for (std::size_t i = 0; i < own.size(); ++i) refine_shape(own[i], variables[i].shape());
-  Values means;
+  Values means(own.size());
   {
     const auto scope = graph.scope("data_parallel");
     broadcast_at_start(*this, graph, variables);
-    means = average_gradients(own, where);
+    Values dense;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      // A variable's shape is known even where its gradient's is not, and buckets go by size.
+      refine_shape(own[i], variables[i].shape());
+      if (const auto rows = optimizer.is_lazy(variables[i]) ? sparse_rows(own[i]) : std::nullopt) {
+        means[i] = gradient_of_rows(average_rows(*rows), variables[i]);
+      } else {
+        dense.push_back(own[i]);
+      }
+    }
+    for (const Value& mean : average_gradients(dense, where))
+      *std::ranges::find(means, false, &Value::operator bool) = mean;
   }
   return optimizer.apply(means, variables, {loss}, where);
 }

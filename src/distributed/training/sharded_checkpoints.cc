@@ -34,17 +34,26 @@ const Node& handle_of(const Variable& variable) {
 
 using Shards = std::map<std::string, Variable>;
 
+// For state with one element for each row: "7 2 4,3:-" becomes "7 4,3".
+std::string first_axis_of(const std::string& slice) {
+  const std::size_t extents = slice.rfind(' ');
+  return slice.substr(0, slice.find(' ')) + slice.substr(extents, slice.find(':') - extents);
+}
+
 // The key and the slice of a shard, or of an optimiser's state for one, which is called such as
 // "adam/table/part_0/m". Any other variable has its own name.
 std::pair<std::string, std::string> place_of(const Variable& variable, const Shards& shards) {
   const std::string name = variable.name(), path = cat('/', name, '/');
   for (const auto& [shard_name, shard] : shards) {
     const std::size_t start = path.find(cat('/', shard_name, '/'));
-    if (start == std::string::npos || shard.shape() != variable.shape()) continue;
+    const bool is_alike = shard.shape() == variable.shape();
+    if (start == std::string::npos || (!is_alike && variable.shape() != Shape{shard.shape()[0]}))
+      continue;
     if (name != shard_name && (variable.trainable() || shards.contains(name))) continue;
     const std::string& whole = *hint_of(handle_of(shard), whole_name_hint);
+    const std::string& slice = *hint_of(handle_of(shard), slice_hint);
     return {std::string(name).replace(start, shard_name.size(), whole),
-            *hint_of(handle_of(shard), slice_hint)};
+            is_alike ? slice : first_axis_of(slice)};
   }
   return {name, ""};
 }

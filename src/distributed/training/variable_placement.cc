@@ -26,6 +26,15 @@ std::int64_t bytes_of(const VariableRecord& record) {
   return has_size ? variable.shape().count() * std::int64_t(size_of(variable.dtype())) : 1;
 }
 
+// The start of `name`, if that is "SCOPE/" or, as in an optimiser's later calls, such as
+// "SCOPE_1/".
+std::optional<std::string> numbered_scope(const std::string& name, const std::string& scope) {
+  if (!name.starts_with(scope)) return std::nullopt;
+  const std::size_t end = name.find_first_not_of("_0123456789", scope.size());
+  if (end == std::string::npos || name[end] != '/') return std::nullopt;
+  return name.substr(0, end + 1);
+}
+
 class VariablePlacer {
  public:
   explicit VariablePlacer(GraphState& graph) : graph_(graph) {
@@ -46,9 +55,12 @@ class VariablePlacer {
       }
     }
     for (Node& node : graph_.main.nodes) {
-      if (!node.op_name.starts_with("Assign") || !node.op_name.ends_with("VariableOp")) continue;
+      const bool assigns =
+          node.op_name.starts_with("Assign") && node.op_name.ends_with("VariableOp");
+      if (!assigns && !node.op_name.starts_with("ResourceScatter")) continue;
       for (const std::string& scope : optimizer_scopes_) {
-        if (node.name.starts_with(scope)) bring_inputs(node, scope);
+        if (const std::optional<std::string> own = numbered_scope(node.name, scope))
+          bring_inputs(node, *own);
       }
     }
   }
@@ -62,7 +74,7 @@ class VariablePlacer {
     for (std::size_t slash = name.find('/'); slash < end; slash = name.find('/', slash + 1)) {
       const auto owner = families_.find(name.substr(slash + 1, end - slash - 1));
       if (owner == families_.end() || !owner->second.members[0]->trainable) continue;
-      optimizer_scopes_.insert(name.substr(0, slash + 1));
+      optimizer_scopes_.insert(name.substr(0, slash));
       return owner->first;
     }
     return name;
@@ -89,7 +101,7 @@ class VariablePlacer {
   static void bring_inputs(const Node& assignment, const std::string& scope) {
     if (assignment.inputs.size() < 2) return;
     const std::string task = task_of(*assignment.inputs[0].node);
-    std::vector<Output> pending{assignment.inputs[1]};
+    std::vector<Output> pending(assignment.inputs.begin() + 1, assignment.inputs.end());
     while (!task.empty() && !pending.empty()) {
       const Output value = pending.back();
       pending.pop_back();

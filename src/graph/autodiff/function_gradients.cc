@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/autodiff/row_gradients.h"
 #include "graph/autodiff/split_function.h"
 #include "graph/build/functional.h"
 #include "graph/op/function_signature.h"
@@ -80,7 +81,7 @@ class Branches {
 
 }  // namespace
 
-// The backward half is inlined, so that a gather's gradient can still be seen to be sparse.
+// The backward half is inlined, so that a gather's gradient can still be seen to be rows.
 Values call_gradient(const Backward& op) {
   const SplitRequest request = request_for(op);
   const SplitFunction split = split_function(op, *op.attr<FunctionRef>("f"), request);
@@ -107,6 +108,13 @@ Values branch_gradient(const Backward& op) {
   if (reached.empty()) return {};
 
   const Values outputs = branches.extend(op, request.parameter_types);
+  std::vector<bool> is_rows;
+  for (const Value& argument : arguments) is_rows.push_back(prefers_rows(argument));
+  for (const SplitFunction& split : branches.splits()) {
+    for (std::size_t k = 0; k < split.differentiated.size(); ++k) {
+      if (!has_rows(split.backward->results[k])) is_rows[split.differentiated[k]] = false;
+    }
+  }
   std::vector<BuildBranch> backward;
   for (int branch = 0; branch < std::ssize(branches.splits()); ++branch) {
     backward.emplace_back([&, branch] {
@@ -114,15 +122,24 @@ Values branch_gradient(const Backward& op) {
           branches.splits()[branch], arguments, request.seeds,
           [&](int result) { return outputs[branches.output_of(branch, result)]; });
       Values results;
-      for (const int i : reached)
-        results.push_back(found[i] ? found[i] : zero_gradient(arguments[i]));
+      for (const int i : reached) {
+        if (is_rows[i]) {
+          const SparseRows sparse = rows_for(arguments[i], found[i]);
+          results.insert(results.end(), {sparse.indices, sparse.rows});
+        } else {
+          results.push_back(found[i] ? found[i] : zero_gradient(arguments[i]));
+        }
+      }
       return results;
     });
   }
   const Values results = add_branches(op.node().op->def.role, op.in(0), backward,
                                       FunctionBuilder::Order::by_edges, {});
   Values gradients(op.input_count());
-  for (std::size_t i = 0; i < reached.size(); ++i) gradients[reached[i] + 1] = results[i];
+  for (auto next = results.begin(); const int i : reached) {
+    gradients[i + 1] = is_rows[i] ? row_gradient({next[0], next[1]}, arguments[i]) : *next;
+    next += is_rows[i] ? 2 : 1;
+  }
   return gradients;
 }
 

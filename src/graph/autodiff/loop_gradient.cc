@@ -6,6 +6,7 @@
 
 #include "graph/autodiff/function_gradients.h"
 #include "graph/autodiff/paths.h"
+#include "graph/autodiff/row_gradients.h"
 #include "graph/autodiff/split_function.h"
 #include "graph/build/functional.h"
 #include "graph/ir/hints.h"
@@ -174,17 +175,77 @@ class TapeRecorder {
   std::vector<int> read_handles_;
 };
 
+// How the backward loop holds the gradient of one of the forward loop's variables. An invariant's
+// is the sum over the iterations, and a table's is two lists, of each one's indices and rows.
+class CarriedGradient {
+ public:
+  // Adds to the variables of the backward loop.
+  CarriedGradient(const Backward& op, const SplitRequest& request, int input, Output in_body,
+                  Values& initial, std::vector<TensorType>& types)
+      : op_(op),
+        input_(input),
+        is_invariant_(request.is_invariant[input]),
+        is_rows_(is_invariant_ && prefers_rows(op.in(input)) && has_rows(in_body)),
+        position_(initial.size()) {
+    TensorType type = gradient_type(request.parameter_types[input]);
+    if (!is_rows_) {
+      type.dtype = initial.emplace_back(op.dy(input)).dtype();
+      types.push_back(type);
+      return;
+    }
+    const SparseRows none = rows_for(op.in(input), {});
+    for (const Value& part : {none.indices, none.rows}) {
+      const Shape shape = joined({{dynamic}, subrange(part.shape().dims(), 1)});
+      initial.push_back(empty_list_for(op.graph(), {part.dtype(), shape}));
+      types.push_back(GraphAccess::output(initial.back()).type());
+    }
+  }
+
+  int input() const { return input_; }
+  // What an iteration starts from.
+  Value seed(const Values& variables) const {
+    return is_invariant_ ? Value() : variables[position_];
+  }
+
+  void take(const Value& found, Values& variables) const {
+    Value* const own = &variables[position_];
+    if (!is_rows_) {
+      *own = is_invariant_ ? call("AddN", {*own, found}) : found;
+      return;
+    }
+    const SparseRows sparse = rows_for(op_.in(input_), found);
+    own[0] = call("TensorListPushBack", {own[0], sparse.indices});
+    own[1] = call("TensorListPushBack", {own[1], sparse.rows});
+  }
+
+  Value result(const Values& variables) const {
+    if (!is_rows_) return variables[position_];
+    const auto joined_list = [&](std::size_t position) {
+      const TensorType& element = *GraphAccess::output(variables[position]).type().content;
+      return call("TensorListConcat", {variables[position]},
+                  {{"element_dtype", element.dtype}, {"element_shape", element.shape}});
+    };
+    const Value total =
+        row_gradient({joined_list(position_), joined_list(position_ + 1)}, op_.in(input_));
+    return op_.has_dy(input_) ? call("AddN", {op_.dy(input_), total}) : total;
+  }
+
+ private:
+  const Backward& op_;
+  int input_;
+  bool is_invariant_, is_rows_;
+  std::size_t position_;
+};
+
 // Its variables are the iterations that are left, the gradients of `split.differentiated`, and the
-// tape's lists. An invariant's gradient is the sum over the iterations.
-Values add_backward_loop(const Backward& op, const SplitFunction& split,
-                         const SplitRequest& request, const Values& seeds, const Tape& tape) {
+// tape's lists. It replaces those of `gradients`.
+void add_backward_loop(const Backward& op, const SplitFunction& split, const SplitRequest& request,
+                       const Tape& tape, Values& gradients) {
   Values initial{tape.iterations};
   std::vector<TensorType> types{{i32, Shape()}};
-  for (const int i : split.differentiated) {
-    initial.push_back(seeds[i]);
-    types.push_back(gradient_type(request.parameter_types[i]));
-    types.back().dtype = seeds[i].dtype();
-  }
+  std::vector<CarriedGradient> carried;
+  for (const int i : split.differentiated)
+    carried.emplace_back(op, request, i, split.backward->results[carried.size()], initial, types);
   for (const auto& [result, list] : tape.lists) {
     initial.push_back(list);
     types.push_back(GraphAccess::output(list).type());
@@ -202,22 +263,16 @@ Values add_backward_loop(const Backward& op, const SplitFunction& split,
       popped[entry.first] = both[1];
     }
     Values incoming(op.input_count());
-    for (std::size_t k = 0; k < split.differentiated.size(); ++k) {
-      const int i = split.differentiated[k];
-      if (!request.is_invariant[i]) incoming[i] = variables[k + 1];
-    }
+    for (const CarriedGradient& each : carried) incoming[each.input()] = each.seed(variables);
     const Values found = add_backward_half(
         split, op.ins(), incoming, [&](int result) { return popped.at(result); }, tape.reads);
-    for (std::size_t k = 0; k < split.differentiated.size(); ++k) {
-      const int i = split.differentiated[k];
-      Value& gradient = variables[k + 1];
-      gradient = request.is_invariant[i] ? call("AddN", {gradient, found[i]}) : found[i];
-    }
+    for (const CarriedGradient& each : carried) each.take(found[each.input()], variables);
     return variables;
   };
-  return add_loop(initial, types,
-                  [](const Values& variables) -> Values { return {variables[0] > 0}; }, body,
-                  FunctionBuilder::Order::by_edges, {});
+  const Values last =
+      add_loop(initial, types, [](const Values& variables) -> Values { return {variables[0] > 0}; },
+               body, FunctionBuilder::Order::by_edges, {});
+  for (const CarriedGradient& each : carried) gradients[each.input()] = each.result(last);
 }
 
 }  // namespace
@@ -230,17 +285,14 @@ Values loop_gradient(const Backward& op) {
   Values gradients(op.input_count());
   for (int i = 0; i < op.input_count(); ++i) {
     request.is_invariant.push_back(forwarded_parameter(*body, i) == i);
-    if (request.is_wanted[i]) gradients[i] = op.dy(i);
+    // An invariant needs no zeros, which would make a table's gradient dense.
+    if (request.is_wanted[i] && (op.has_dy(i) || !request.is_invariant[i])) gradients[i] = op.dy(i);
     if (!request.is_invariant[i]) request.seeds[i] = gradients[i];
   }
   if (std::ranges::none_of(request.seeds, &Value::operator bool)) return gradients;
 
   const SplitFunction split = split_function(op, *body, request);
-  const Values results =
-      add_backward_loop(op, split, request, gradients, TapeRecorder(op, split).record());
-  for (std::size_t k = 0; k < split.differentiated.size(); ++k) {
-    gradients[split.differentiated[k]] = results[k + 1];
-  }
+  add_backward_loop(op, split, request, TapeRecorder(op, split).record(), gradients);
   return gradients;
 }
 

@@ -90,6 +90,10 @@ class Classifier {
           return facts_[input.node->id].is_free;
         });
     if (!computes(node) || facts.may_be_dead) return;
+    // To gather again would need the whole table, which may be on another task.
+    if ((node.is("GatherV2") || node.is("Gather")) &&
+        facts_[node.inputs[0].node->id].read_parameter >= 0)
+      return;
     // Outside a loop every value follows from the parameters, so there it is never worth it.
     const bool is_cheap = is_loop_ || node.is("Const") || node.is("Identity");
     facts.is_free = is_cheap && has_free_inputs && node.op->def.purity == Purity::pure;

@@ -1,6 +1,7 @@
 // Ops that read or write at indices that are data.
 
 #include "core/paged_weight.h"
+#include "graph/autodiff/row_gradients.h"
 #include "ops/array/host_arrays.h"
 #include "ops/array/nd_indices.h"
 #include "ops/array/partial_shapes.h"
@@ -155,7 +156,7 @@ constexpr OpDef table[] = {
                   "validate_indices: bool = true; Tparams: any; Tindices: index",
         .shape = gather_shape,
         .gradient = [](const Backward& op) -> Values {
-          return {sum_into_rows(op.dy(), op.in(1), op.in(0))};
+          return {row_gradient({op.in(1), op.dy()}, op.in(0))};
         },
         .tangent = tangent_of_linear,
         .batch = batch_gather,

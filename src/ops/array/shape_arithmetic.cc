@@ -1,6 +1,7 @@
 #include "ops/array/shape_arithmetic.h"
 
 #include "core/tensors.h"
+#include "graph/autodiff/row_gradients.h"
 #include "graph/build/builder.h"
 #include "weft/ops/math.h"
 
@@ -68,9 +69,8 @@ Value sum_into_rows(const Value& dy, const Value& positions, const Value& x) {
 
 Value gather_gradient(const Value& dy, const Value& params, const Value& indices, const Value& axis,
                       int64_t batch_dims) {
-  // Optimisers recognise this form, and update only the rows that it names.
   if (batch_dims == 0 && is_first_axis(axis, params.shape().rank())) {
-    return sum_into_rows(dy, indices, params);
+    return row_gradient({wide_indices(indices), dy}, params);
   }
   // With params seen as [batch, outer, size, inner], and indices as [batch, picks], each pick
   // adds to one of the rows of length `inner`.

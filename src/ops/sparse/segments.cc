@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/dtypes.h"
+#include "graph/autodiff/row_gradients.h"
 #include "ops/array/host_arrays.h"
 #include "ops/array/partial_shapes.h"
 #include "ops/array/shape_arithmetic.h"
@@ -154,9 +155,9 @@ Value per_segment(const Backward& op, const Value& x) {
   return x * reshape(cast(factors, x.dtype()), upright);
 }
 
-// It ends as a gather's gradient does, so that an optimiser updates only the picked rows.
 Values combine_gradient(const Backward& op) {
-  return {sum_into_rows(gather(per_segment(op, op.dy()), op.in(2)), op.in(1), op.in(0))};
+  const Value shares = gather(per_segment(op, op.dy()), op.in(2));
+  return {row_gradient({op.in(1), shares}, op.in(0))};
 }
 
 Values combine_again(const Backward& op, const Value& rows) {

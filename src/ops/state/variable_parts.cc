@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "graph/autodiff/row_gradients.h"
 #include "graph/build/builder.h"
 #include "ops/array/nd_indices.h"
 #include "ops/array/shape_arithmetic.h"
@@ -25,18 +26,9 @@ Shapes gathered_shape(Inference& op) {
       joined({batch.dims(), subrange(indices, batch_dims), subrange(variable, batch_dims + 1)})};
 }
 
-Value row_count(const Value& handle) {
-  const auto& content = GraphAccess::output(handle).type().content;
-  if (content && content->shape.rank() > 0 && content->shape[0] != dynamic)
-    return handle.graph().constant(Tensor::scalar(content->shape[0]), {});
-  return squeeze(slice(call("VariableShape", {handle}), {0}, {1}), 0);
-}
-
 Values rows_gradient(const Backward& op) {
   const auto batch_dims = op.attr<int64_t>("batch_dims");
-  // sparse_rows recognises this one node.
-  if (batch_dims == 0)
-    return {call("UnsortedSegmentSum", {op.dy(), op.in(1), row_count(op.in(0))})};
+  if (batch_dims == 0) return {row_gradient({op.in(1), op.dy()}, op.in(0))};
   const Value whole = call("ReadVariableOp", {op.in(0)}, op.attrs({"dtype"}));
   const Value axis = op.graph().constant(Tensor::scalar(static_cast<int>(batch_dims)), {});
   return {gather_gradient(op.dy(), whole, op.in(1), axis, batch_dims)};

@@ -1,6 +1,4 @@
-#include <set>
-
-#include "train/settings.h"
+#include "train/optimizers/variable_checks.h"
 #include "weft/gradients.h"
 #include "weft/init.h"
 #include "weft/optimizers.h"
@@ -12,20 +10,15 @@ using train::expect;
 using train::type_text;
 
 void check_pairs(const Values& gradients, const Variables& variables, Location where) {
-  expect(!variables.empty(), "there is no trainable variable to update", where);
   expect(gradients.size() == variables.size(),
          "there are " + std::to_string(gradients.size()) + " gradients for " +
              std::to_string(variables.size()) + " variables",
          where);
-  std::set<std::string> names;
+  if (!variables.empty()) train::check_variables(variables, variables[0].graph(), where);
   for (std::size_t i = 0; i < variables.size(); ++i) {
     const Variable& variable = variables[i];
     const Value& gradient = gradients[i];
     const std::string subject = "variable \"" + variable.name() + "\" ";
-    expect(names.insert(variable.name()).second, subject + "is listed twice", where);
-    expect(!is_complex(variable.dtype()), subject + "is complex; keep its parts in two variables",
-           where);
-    expect(is_float(variable.dtype()), subject + "does not hold floats", where);
     expect(
         gradient.dtype() == variable.dtype() && gradient.shape().compatible_with(variable.shape()),
         subject + "is " + type_text(variable.dtype(), variable.shape()) + " but its gradient is " +
@@ -52,11 +45,19 @@ Values Optimizer::gradients(const Value& loss, const Variables& variables) {
 Effect Optimizer::apply(const Values& gradients, const Variables& variables, const Effects& first,
                         Location where) {
   check_pairs(gradients, variables, where);
-  Graph graph = variables[0].graph();
+  Values kept_gradients;
+  Variables kept;
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (!variables[i].trainable()) continue;
+    kept_gradients.push_back(gradients[i]);
+    kept.push_back(variables[i]);
+  }
+  expect(!kept.empty(), "there is no trainable variable to update", where);
+  Graph graph = kept[0].graph();
   expect(slots_.empty() || slots_.begin()->second.graph() == graph,
          "the optimiser's state is in another graph", where);
   const auto blame = graph.attribute_to(where);
-  return update(gradients, variables, first, where);
+  return update(kept_gradients, kept, first, where);
 }
 
 const Variable& Optimizer::slot(Graph graph, const std::string& name, DType dtype,

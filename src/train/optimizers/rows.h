@@ -1,20 +1,26 @@
 #pragma once
 
+// Working with some rows of a variable, and with gradients that are rows.
+
 #include "weft/gradients.h"
-#include "weft/ops/array.h"
 
 namespace weft::train {
 
-// The same gradient with each row once.
-inline SparseRows merged(const SparseRows& sparse) {
-  const Values unique = apply("Unique", {sparse.indices});
-  return {unique[0],
-          apply("UnsortedSegmentSum", {sparse.rows, unique[1], size_of(unique[0], 0)})[0]};
-}
+Value read_rows(const Variable& table, const Value& indices);
+// `rows` may be a scalar.
+Effect set_rows(const Variable& table, const Value& indices, const Value& rows);
+// That of any number of its rows.
+Shape shape_of_rows(const Variable& table);
 
-// The gradient of `variable` that has these rows, in the form that `sparse_rows` knows.
-inline Value densified(const SparseRows& sparse, const Variable& variable) {
-  return apply("UnsortedSegmentSum", {sparse.rows, sparse.indices, size_of(variable.read(), 0)})[0];
-}
+// The same gradient with each row once. Its size depends on the data, so each new one is compiled.
+SparseRows merged(const SparseRows& sparse);
+// These two merge repeats without changing a size. The first gives, for each index, the first place
+// that has it. The second puts the sum of an index's rows at that place, and zeros at its others.
+Value first_places(const Value& indices);
+Value summed_at(const Value& places, const Value& rows);
+
+// Neither of these computes the dense form of a gradient that is rows.
+Effect add_gradient(const Variable& variable, const Value& gradient);
+void await_gradient(const Value& gradient, Effects& awaited);
 
 }  // namespace weft::train

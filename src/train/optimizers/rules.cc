@@ -1,3 +1,4 @@
+#include "train/optimizers/adam_step.h"
 #include "train/settings.h"
 #include "weft/ops/math.h"
 #include "weft/optimizers.h"
@@ -9,7 +10,9 @@ using namespace formulas;
 
 SGD::SGD(SGDOptions options, Location where)
     : UpdateRule("sgd", options.learning_rate,
-                 options.momentum == 0 ? UnusedRows::linear : UnusedRows::updated),
+                 options.momentum == 0 ? UnusedRows::linear
+                 : options.lazy        ? UnusedRows::row_by_row
+                                       : UnusedRows::updated),
       options_(std::move(options)) {
   train::expect_fraction(options_.momentum, "momentum", where);
 }
@@ -26,28 +29,18 @@ Value SGD::change(Update& update) {
 }
 
 Adam::Adam(AdamOptions options, Location where)
-    : UpdateRule("adam", options.learning_rate), options_(std::move(options)) {
-  train::expect_fraction(options_.beta1, "beta1", where);
-  train::expect_fraction(options_.beta2, "beta2", where);
-  train::expect_epsilon(options_.epsilon, where);
-  train::expect(options_.weight_decay >= 0, "weight_decay must not be negative", where);
+    : UpdateRule("adam", options.learning_rate,
+                 options.lazy ? UnusedRows::row_by_row : UnusedRows::updated),
+      options_(std::move(options)) {
+  train::check_adam_options(options_, where);
 }
 
 Value Adam::change(Update& update) {
-  const double beta1 = options_.beta1, beta2 = options_.beta2;
-  const Value& gradient = update.gradient();
-  const Value time = update.count();
-  const Value correction = bias_correction(pow(beta1, time), pow(beta2, time));
-  const Value step_size = update.rate() * cast(correction, gradient.dtype());
-  const Value m = update.set_state("m", moving_average(update.state("m"), gradient, beta1));
-  const Value v = update.set_state("v", moving_average(update.state("v"), square(gradient), beta2));
-  const Value step = over_root(m * step_size, v, options_.epsilon);
-  if (options_.weight_decay == 0) return step;
-  return step + update.value() * (update.rate() * options_.weight_decay);
+  return train::with_decay(train::adam_step(update, options_), update, options_);
 }
 
 Adagrad::Adagrad(AdagradOptions options, Location where)
-    : UpdateRule("adagrad", options.learning_rate, UnusedRows::skipped),
+    : UpdateRule("adagrad", options.learning_rate, UnusedRows::row_by_row),
       options_(std::move(options)) {
   train::expect_epsilon(options_.epsilon, where);
   train::expect(options_.initial_sum >= 0, "initial_sum must not be negative", where);

@@ -2,6 +2,7 @@
 
 #include "train/optimizers/rows.h"
 #include "train/settings.h"
+#include "weft/ops/array.h"
 #include "weft/ops/math.h"
 #include "weft/optimizers.h"
 
@@ -27,8 +28,21 @@ struct UpdateRule::Update::Shared {
 UpdateRule::Update::Update(Shared& shared, const Variable& variable, const Value& gradient)
     : shared_(shared), variable_(variable), gradient_(gradient) {
   const UnusedRows unused = shared.rule.unused_;
-  if (auto sparse = unused == UnusedRows::updated ? std::nullopt : sparse_rows(gradient)) {
-    if (unused == UnusedRows::skipped) sparse = train::merged(*sparse);
+  std::optional<SparseRows> sparse = sparse_rows(gradient);
+  if (sparse && unused == UnusedRows::updated) {
+    // The dense form is made beside the variable, so that only the rows travel there.
+    gradient_ = gradient_of_rows(*sparse, variable);
+  } else if (sparse) {
+    const int rank = sparse->rows.shape().rank();
+    if (unused == UnusedRows::row_by_row && rank > 0) {
+      const Value firsts = train::first_places(sparse->indices);
+      Dims upright(rank, 1);
+      upright[0] = -1;
+      is_first_ = reshape(equal(firsts, range(0, size_of(firsts, 0))), upright);
+      sparse->rows = gather(train::summed_at(firsts, sparse->rows), firsts);
+    } else if (unused != UnusedRows::linear) {
+      sparse = train::merged(*sparse);
+    }
     rows_ = sparse->indices;
     gradient_ = sparse->rows;
     shared.await(rows_);
@@ -47,18 +61,27 @@ const Variable& UpdateRule::Update::kept(const std::string& name, double initial
 }
 
 Value UpdateRule::Update::read(const Variable& variable) {
-  const Value value = rows_ ? weft::apply("ResourceGather", {variable.handle(), rows_},
-                                          {{"dtype", variable.dtype()}})[0]
-                            : variable.read();
+  const Value value = rows_ ? train::read_rows(variable, rows_) : variable.read();
   reads_.push_back(value);
   return value;
 }
 
-std::function<Effect()> UpdateRule::Update::adding(const Variable& variable,
-                                                   const Value& delta) const {
-  return [=, rows = rows_] {
-    return rows ? variable.scatter_add(rows, delta) : variable.assign_add(delta);
-  };
+void UpdateRule::Update::set(const Variable& variable, const Value& value) {
+  writes_.emplace_back([=, rows = rows_] {
+    return rows ? train::set_rows(variable, rows, value) : variable.assign(value);
+  });
+}
+
+void UpdateRule::Update::add(const Variable& variable, const Value& delta) {
+  const Value once = is_first_ ? weft::where(is_first_, delta, 0) : delta;
+  writes_.emplace_back([=, rows = rows_] {
+    return rows ? variable.scatter_add(rows, once) : variable.assign_add(once);
+  });
+}
+
+void UpdateRule::Update::subtract(const Value& amount) {
+  if (rows_) return add(variable_, -amount);
+  writes_.emplace_back([amount, variable = variable_] { return variable.assign_sub(amount); });
 }
 
 Value UpdateRule::Update::state(const std::string& name, double initial) {
@@ -66,16 +89,13 @@ Value UpdateRule::Update::state(const std::string& name, double initial) {
 }
 
 Value UpdateRule::Update::set_state(const std::string& name, const Value& value) {
-  writes_.emplace_back([=, variable = kept(name, 0), rows = rows_] {
-    if (!rows) return variable.assign(value);
-    return variable.graph().effect("ResourceScatterUpdate", {variable.handle(), rows, value});
-  });
+  set(kept(name, 0), value);
   return value;
 }
 
 Value UpdateRule::Update::add_to_state(const std::string& name, const Value& delta,
                                        double initial) {
-  writes_.push_back(adding(kept(name, initial), delta));
+  add(kept(name, initial), delta);
   return state(name) + delta;
 }
 
@@ -98,13 +118,7 @@ Effect UpdateRule::update(const Values& gradients, const Variables& variables, c
   for (std::size_t i = 0; i < variables.size(); ++i) {
     const auto on = beside(variables[i]);
     Update part(shared, variables[i], gradients[i]);
-    const Value amount = cast(change(part), variables[i].dtype());
-    if (part.rows_) {
-      part.writes_.push_back(part.adding(variables[i], -amount));
-    } else {
-      part.writes_.emplace_back(
-          [amount, variable = variables[i]] { return variable.assign_sub(amount); });
-    }
+    part.subtract(cast(change(part), variables[i].dtype()));
     parts.push_back(std::move(part));
   }
 

@@ -1,6 +1,8 @@
+#include "train/optimizers/gradient_sum.h"
 #include "train/optimizers/rows.h"
 #include "train/settings.h"
 #include "weft/control_flow.h"
+#include "weft/ops/array.h"
 #include "weft/ops/math.h"
 #include "weft/optimizers.h"
 
@@ -14,9 +16,8 @@ class Elements {
       : variable_(variable), values_(gradient) {
     const auto on = beside(variable);
     if (const auto sparse = sparse_rows(gradient)) {
-      const SparseRows once = train::merged(*sparse);
-      rows_ = once.indices;
-      values_ = once.rows;
+      rows_ = sparse->indices;
+      values_ = train::summed_at(train::first_places(rows_), sparse->rows);
     }
     values_ = cast(values_, train::statistics_dtype(gradient.dtype()));
   }
@@ -36,7 +37,7 @@ class Elements {
   Value gradient() const {
     const auto on = beside(variable_);
     const Value narrow = cast(values_, variable_.dtype());
-    return rows_ ? train::densified({rows_, narrow}, variable_) : narrow;
+    return rows_ ? gradient_of_rows({rows_, narrow}, variable_) : narrow;
   }
 
  private:
@@ -88,8 +89,8 @@ Effect Accumulated::update(const Values& gradients, const Variables& variables,
                            const Effects& first, Location where) {
   train::expect_positive(steps_, "the number of steps to accumulate", where);
   Graph graph = variables[0].graph();
-  Effects effects;
-  Values means;
+  Effects effects = first;
+  std::vector<train::GradientSum> sums;
   Value is_due;
   {
     const auto scope = graph.scope("accumulated");
@@ -101,14 +102,23 @@ Effect Accumulated::update(const Values& gradients, const Variables& variables,
       const Variable& variable = variables[i];
       const auto on = beside(variable);
       const DType dtype = train::statistics_dtype(variable.dtype());
-      const Variable& kept = slot(graph, variable.name() + "/sum", dtype, variable.shape());
-      const Value total = kept + cast(gradients[i], dtype);
-      effects.push_back(kept.assign(weft::where(is_due, 0, total)));
-      means.push_back(cast(total / steps_, variable.dtype()));
+      train::GradientSum& sum = sums.emplace_back();
+      sum.total = slot(graph, variable.name() + "/sum", dtype, variable.shape());
+      if (is_lazy(variable) && sparse_rows(gradients[i]))
+        sum.is_used = slot(graph, variable.name() + "/is_used", boolean, {variable.shape()[0]});
+      effects.push_back(sum.add(cast(gradients[i], dtype)));
     }
   }
-  effects.push_back(only_if(is_due, first, [&] { inner().apply(means, variables, {}, where); }));
-  return group(effects);
+  // The sums are read only in the branch, where the update takes them as they are, with no copy.
+  return only_if(is_due, effects, [&] {
+    Values totals, means;
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      const auto on = beside(variables[i]);
+      means.push_back(cast(totals.emplace_back(sums[i].read()) / steps_, variables[i].dtype()));
+    }
+    inner().apply(means, variables, {}, where);
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i].clear(totals[i]);
+  });
 }
 
 const Variable& LossScaled::scale(Graph graph) {

@@ -1,6 +1,5 @@
 #include "train/replicas/replicated_graph.h"
 #include "train/settings.h"
-#include "weft/ops/math.h"
 
 namespace weft {
 
@@ -12,7 +11,7 @@ struct BackupWorkers::State {
 
 BackupWorkers::BackupWorkers(const ReplicaBuilder& model, Feeder batches, Optimizer& optimizer,
                              BackupOptions options)
-    : state_(new State{{model, options.session}}) {
+    : state_(new State{{model, options.session, &optimizer}}) {
   train::ReplicatedGraph& replicas = state_->replicas;
   const int backups = options.session.target ? options.backups : 0,
             count = replicas.workers() - backups;
@@ -20,14 +19,10 @@ BackupWorkers::BackupWorkers(const ReplicaBuilder& model, Feeder batches, Optimi
                 std::to_string(replicas.workers()) + " workers cannot have " +
                     std::to_string(backups) + " backups among them",
                 {});
-  Values means;
-  for (const Variable& sum : replicas.sums()) {
-    const auto on = beside(sum);
-    means.push_back(sum / count);
-  }
+  const Values means = replicas.mean_gradients(count);
   const Graph graph = means[0].graph();
   const std::ptrdiff_t before = std::ssize(graph.variables());
-  const Effect update = optimizer.apply(means, replicas.shards().pieces());
+  const Effect update = replicas.shards().update(optimizer, means);
   const Variables all = graph.variables();
   state_->optimizer_state.assign(all.begin() + before, all.end());
   state_->update = replicas.start(std::move(batches), train::Crew::Work::batches, count)

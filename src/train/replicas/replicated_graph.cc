@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "train/optimizers/rows.h"
 #include "train/settings.h"
 #include "weft/cluster.h"
 #include "weft/gradients.h"
@@ -11,7 +12,8 @@
 
 namespace weft::train {
 
-ReplicatedGraph::ReplicatedGraph(const ReplicaBuilder& model, SessionOptions options)
+ReplicatedGraph::ReplicatedGraph(const ReplicaBuilder& model, SessionOptions options,
+                                 const Optimizer* optimizer)
     : options_(std::move(options)) {
   std::optional<Target>& target = options_.target;
   // No worker must be able to hold up an update.
@@ -26,13 +28,15 @@ ReplicatedGraph::ReplicatedGraph(const ReplicaBuilder& model, SessionOptions opt
     copy.replica = model(graph_);
     expect(copy.replica.loss.shape().compatible_with({}), "a replica's loss must be a scalar", {});
     copy.trained = trainable_variables(copy.replica.loss);
+    copy.gradients = gradients(copy.replica.loss, copy.trained);
     for (const Variable& variable : graph_.variables()) {
       if (!variable.trainable() && variable.name().starts_with(copy.scope))
         copy.others.push_back(variable);
     }
     for (std::size_t k = 0; i == 0 && k < copy.trained.size(); ++k) {
       const Variable& variable = copy.trained[k];
-      originals.push_back({variable.name().substr(copy.scope.size()), variable, variable.shape()});
+      originals.push_back({variable.name().substr(copy.scope.size()), variable, variable.shape(),
+                           sparse_rows(copy.gradients[k]).has_value()});
     }
     const auto is_own = [&](const Variable& variable, const Shards::Original& original) {
       return variable.name() == copy.scope + original.name;
@@ -40,36 +44,72 @@ ReplicatedGraph::ReplicatedGraph(const ReplicaBuilder& model, SessionOptions opt
     expect(std::ranges::equal(copy.trained, originals, is_own),
            "the model's builder must make new layers on each call, with the same names", {});
   }
-  shards_.emplace(originals, target ? task_count(*target, "ps") : 0);
-  sums_ = shards_->make_state("gradient_sum");
+  shards_.emplace(originals, target ? task_count(*target, "ps") : 0, optimizer);
+  for (const Variable& piece : shards_->pieces()) {
+    const std::size_t index = sums_.size();
+    sums_.push_back(new_gradient_sum("gradient_sum_" + std::to_string(index), piece,
+                                     shards_->clock(index).has_value()));
+  }
   for (Copy& copy : copies_) connect(copy);
 }
 
 void ReplicatedGraph::connect(Copy& copy) {
   const auto on = graph_.device(copy.task);
   const auto scope = graph_.scope(copy.scope + "exchange");
-  for (const Value& whole : shards_->read())
-    copy.fetch.push_back(copy.trained[copy.fetch.size()].assign(whole));
   Values kept;
-  for (const Value& gradient : gradients(copy.replica.loss, copy.trained)) {
-    const Variable& variable = copy.trained[kept.size()];
-    const Variable latest =
-        graph_.variable("gradient_" + std::to_string(kept.size()), variable.shape(), init::zeros(),
-                        {variable.dtype(), false});
-    copy.compute.push_back(latest.assign(gradient));
-    kept.push_back(latest);
+  for (const Value& whole : shards_->read()) {
+    const std::size_t index = kept.size();
+    const Variable& variable = copy.trained[index];
+    const std::optional<RowClock>& clock = shards_->clock(index);
+    kept.push_back(keep_gradient(copy, index, clock.has_value()));
+    if (!clock) {
+      copy.fetch.push_back(variable.assign(whole));
+      continue;
+    }
+    const Variable fetched_at =
+        graph_.variable("fetched_at_" + std::to_string(index), Tensor::scalar(RowClock::never));
+    const RowClock::Changes changes = clock->since(fetched_at);
+    const auto after = graph_.after({set_rows(variable, changes.indices, changes.rows)});
+    copy.fetch.push_back(fetched_at.assign(changes.time));
   }
   for (const Value& part : shards_->cut(kept))
-    copy.push.push_back(sums_[copy.push.size()].assign_add(part));
+    copy.push.push_back(sums_[copy.push.size()].add(part));
   copy.replica.loss = cast(copy.replica.loss, f64);
+}
+
+Value ReplicatedGraph::keep_gradient(Copy& copy, std::size_t index, bool as_rows) {
+  const Variable& variable = copy.trained[index];
+  const auto keep = [&](const std::string& name, const Value& value, const Shape& shape) {
+    const auto zeros = [&](Graph& graph, DType dtype, const Shape&) {
+      Dims dims = shape.dims();
+      std::ranges::replace(dims, dynamic, 0);
+      return init::zeros()(graph, dtype, dims);
+    };
+    const Variable latest =
+        graph_.variable(name + std::to_string(index), shape, zeros, {value.dtype(), false});
+    copy.compute.push_back(latest.assign(value));
+    return latest.read();
+  };
+  if (!as_rows) return keep("gradient_", copy.gradients[index], variable.shape());
+  const std::optional<SparseRows> sparse = sparse_rows(copy.gradients[index]);
+  expect(sparse.has_value(), "the model's builder must make the same model on each call", {});
+  return gradient_of_rows({keep("indices_", sparse->indices, {dynamic}),
+                           keep("rows_", sparse->rows, shape_of_rows(variable))},
+                          variable);
+}
+
+Values ReplicatedGraph::mean_gradients(std::int64_t count) const {
+  Values means;
+  for (const GradientSum& sum : sums_) {
+    const auto on = beside(sum.total);
+    means.push_back(sum.read() / count);
+  }
+  return means;
 }
 
 Session& ReplicatedGraph::start(Feeder feeder, Crew::Work work, std::int64_t count) {
   Effects clear;
-  for (const Variable& sum : sums_) {
-    const auto on = beside(sum);
-    clear.push_back(sum.assign(0));
-  }
+  for (const GradientSum& sum : sums_) clear.push_back(sum.clear(sum.read()));
   if (options_.target) place_on_parameter_servers(graph_, task_count(*options_.target, "ps"));
   Session& session = session_.emplace(graph_, options_);
   std::vector<Crew::Member> members;

@@ -9,12 +9,13 @@ namespace weft::train {
 // the servers.
 class ReplicatedGraph {
  public:
-  ReplicatedGraph(const ReplicaBuilder& model, SessionOptions options);
+  // `optimizer` may be null.
+  ReplicatedGraph(const ReplicaBuilder& model, SessionOptions options, const Optimizer* optimizer);
 
   int workers() const { return static_cast<int>(copies_.size()); }
   const Shards& shards() const { return *shards_; }
-  // One for each piece.
-  const Variables& sums() const { return sums_; }
+  // For each piece, the sum of a round's gradients over `count`.
+  Values mean_gradients(std::int64_t count) const;
 
   // Call it once the graph has all its variables.
   Session& start(Feeder feeder, Crew::Work work, std::int64_t count);
@@ -29,10 +30,13 @@ class ReplicatedGraph {
     std::string scope, task;
     Replica replica;
     Variables trained, others;
+    Values gradients;
     Effects fetch, compute, push;
   };
 
   void connect(Copy& copy);
+  // Has the copy keep the gradient of one of its variables, and gives what it kept.
+  Value keep_gradient(Copy& copy, std::size_t index, bool as_rows);
   Crew::Member prepare(const Copy& copy);
   // A worker that has come back takes its moving averages from another.
   Crew::Member recall(int index);
@@ -41,7 +45,7 @@ class ReplicatedGraph {
   SessionOptions options_;
   std::vector<Copy> copies_;
   std::optional<Shards> shards_;
-  Variables sums_;
+  std::vector<GradientSum> sums_;
   std::optional<Session> session_;
   std::optional<Crew> crew_;
 };

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "train/settings.h"
-#include "weft/init.h"
+#include "weft/gradients.h"
 #include "weft/ops/array.h"
 #include "weft/weights.h"
 
@@ -28,14 +28,16 @@ std::string task_name(const std::string& job, int index) {
   return "/job:" + job + "/task:" + std::to_string(index);
 }
 
-Shards::Shards(std::vector<Original> originals, int servers) : originals_(std::move(originals)) {
+Shards::Shards(std::vector<Original> originals, int servers, const Optimizer* optimizer)
+    : originals_(std::move(originals)),
+      are_whole_(optimizer && optimizer->needs_whole_variables()) {
   expect(!originals_.empty(), "the loss depends on no trainable variable", {});
   Graph graph = originals_[0].initial.graph();
   Values initial;
   for (const Original& original : originals_) {
     expect(original.shape.is_static(), "variable \"" + original.name + "\" has no fixed shape", {});
     const int64_t count = original.shape.count(),
-                  parts = std::clamp<int64_t>(count / least_piece, 1, most_pieces);
+                  parts = are_whole_ ? 1 : std::clamp<int64_t>(count / least_piece, 1, most_pieces);
     Dims& sizes = sizes_.emplace_back();
     for (int64_t i = 0; i < parts; ++i)
       sizes.push_back(count * (i + 1) / parts - count * i / parts);
@@ -50,26 +52,31 @@ Shards::Shards(std::vector<Original> originals, int servers) : originals_(std::m
       const auto on =
           graph.device(servers > 0 ? task_name("ps", int(lightest - loads.begin())) : "");
       const Value& first = firsts[pieces_.size()];
-      pieces_.push_back(
-          graph.variable(originals_[i].name + "/part_" + std::to_string(k), {sizes_[i][k]},
+      const Original& original = originals_[i];
+      const Variable& piece = pieces_.emplace_back(
+          graph.variable(are_whole_ ? original.name : original.name + "/part_" + std::to_string(k),
+                         are_whole_ ? original.shape : Shape{sizes_[i][k]},
                          [&](Graph&, DType, const Shape&) { return first; }, {first.dtype()}));
+      std::optional<RowClock>& clock = clocks_.emplace_back();
+      if (are_whole_ && original.has_rows && optimizer->is_lazy(piece))
+        stamps_of_all_rows_.push_back(clock.emplace(piece).stamp_all());
     }
   }
 }
 
-Variables Shards::make_state(const std::string& name, const Dims& leading) const {
-  Variables state;
-  for (const Variable& piece : pieces_) {
-    const auto on = beside(piece);
-    Dims dims = leading;
-    dims.push_back(piece.shape()[0]);
-    state.push_back(piece.graph().variable(name + '_' + std::to_string(state.size()), dims,
-                                           init::zeros(), {piece.dtype(), false}));
+Effect Shards::update(Optimizer& optimizer, const Values& gradients) const {
+  Effects effects{optimizer.apply(gradients, pieces_)};
+  for (std::size_t i = 0; i < pieces_.size(); ++i) {
+    if (!clocks_[i]) continue;
+    const auto on = beside(pieces_[i]);
+    const auto after = pieces_[i].graph().after({effects[0]});
+    effects.push_back(clocks_[i]->stamp(sparse_rows(gradients[i]).value().indices));
   }
-  return state;
+  return group(effects);
 }
 
 Values Shards::cut(const Values& whole) const {
+  if (are_whole_) return whole;
   Values parts;
   for (std::size_t i = 0; i < whole.size(); ++i) {
     const Value flat = reshape(whole[i], {-1});
@@ -80,6 +87,7 @@ Values Shards::cut(const Values& whole) const {
 }
 
 Values Shards::join(const Values& parts) const {
+  if (are_whole_) return parts;
   Values whole;
   auto next = parts.begin();
   for (std::size_t i = 0; i < originals_.size(); next += std::ssize(sizes_[i++]))
@@ -104,8 +112,7 @@ NamedTensors Shards::load(const Session& session, const Variables& state) const 
   return weights;
 }
 
-void Shards::store(const Session& session, const NamedTensors& weights,
-                   const Variables& state) const {
+void Shards::store(Session session, const NamedTensors& weights, const Variables& state) const {
   const auto find = [&](const std::string& name, DType dtype, const Shape& shape) {
     const auto found = weights.find(name);
     if (found == weights.end()) throw Error(Code::not_found, "the weights lack \"" + name + '"');
@@ -122,14 +129,18 @@ void Shards::store(const Session& session, const NamedTensors& weights,
   for (std::size_t i = 0; i < originals_.size(); ++i) {
     const Tensor flat = find(originals_[i].name, piece->dtype(), originals_[i].shape)
                             .reshaped({originals_[i].shape.count()});
-    for (int64_t first = 0; const int64_t size : sizes_[i])
-      values[piece++->name()] = flat.rows(std::exchange(first, first + size), size);
+    for (int64_t first = 0; const int64_t size : sizes_[i]) {
+      values[piece->name()] =
+          flat.rows(std::exchange(first, first + size), size).reshaped(piece->shape().dims());
+      ++piece;
+    }
   }
   for (const Variable& variable : state) {
     if (weights.contains(variable.name()))
       values[variable.name()] = find(variable.name(), variable.dtype(), variable.shape());
   }
   for (const auto& [name, value] : values) set_variable(session, name, value);
+  if (!stamps_of_all_rows_.empty()) session.run({.effects = stamps_of_all_rows_});
 }
 
 }  // namespace weft::train

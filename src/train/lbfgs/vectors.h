@@ -1,14 +1,15 @@
 #pragma once
 
-#include "train/replicas/replicated_graph.h"
+#include "weft/session.h"
 
 namespace weft::train {
 
-// The vectors of L-BFGS, in pieces on the servers, and the operations on them. The basis is
+// The vectors of L-BFGS, in pieces beside the weights, and the operations on them. The basis is
 // `history` steps, as many changes of the gradient, and the gradient at the start of the line.
-class RemoteVectors {
+class LbfgsVectors {
  public:
-  RemoteVectors(const ReplicatedGraph& replicas, int history, std::int64_t portions);
+  // `gradients` are reads of where the latest ones are kept.
+  LbfgsVectors(const Variables& weights, const Values& gradients, int history);
   void prepare(Session& session);
 
   // Sets the weights to those at the line's start, plus this multiple of its direction.
