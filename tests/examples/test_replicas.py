@@ -92,3 +92,8 @@ class Replicas(ProcessTest):
         self.assertAlmostEqual(
             last_accuracy(self.launched(1, "own_optimizer", 400)), alone, delta=0.01
         )
+
+    def test_recommender_learns_alone_and_on_servers(self):
+        alone = self.output_of(BIN / "recommender", 200, 20_000)
+        for output in (alone, self.launched(1, "recommender", 200, 20_000)):
+            self.assertGreater(last_accuracy(output), 0.85)
