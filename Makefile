@@ -68,6 +68,7 @@ demo: configure
 bench: all $(VENV)/tensorflow $(VENV)/peers
 	$(VENV)/bin/python bench/peers.py --weft $(BUILD)/bin/weft $(BENCH_FLAGS)
 	$(VENV)/bin/python bench/peers.py --weft $(BUILD)/bin/weft --workloads bench/odd_workloads.py $(BENCH_FLAGS)
+	$(VENV)/bin/python bench/training/compare.py --weft $(BUILD)/bin/weft
 	$(VENV)/bin/python bench/ops/op_speed.py --weft $(BUILD)/bin/weft
 	$(MAKE) VENV=$(VENV)/onnx $(VENV)/onnx/onnx $(VENV)/onnx/onnx_peers
 	$(VENV)/onnx/bin/python bench/onnx_models/speed.py --weft $(BUILD)/bin/weft

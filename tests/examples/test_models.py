@@ -60,6 +60,10 @@ class Models(ProcessTest):
         self.assertLess(max(distances), 0.06)
         self.assertEqual(struct.unpack(">II", picture.read_bytes()[16:24]), (224, 224))
 
+    def test_llama(self):
+        # The bytes' frequencies alone give 4.8.
+        self.assertLess(self.numbers(r"held-out bits per byte (\S+)", "llama", 80)[0], 4.3)
+
     def test_diffusion(self):
         picture = self.folder / "samples.png"
         (loss,) = self.numbers(r"loss (\S+)", "diffusion", 40, picture)

@@ -68,6 +68,28 @@ TEST_CASE("attention weighs the values that each query may see") {
              near({0, 60}));
 }
 
+TEST_CASE("an attention layer gives from its cache what it gives for a whole sequence") {
+  Graph g;
+  const Value x = g.variable("x", {2, 5, 8}, init::normal());
+  Attention attention(4, {.causal = true,
+                          .use_bias = false,
+                          .key_heads = 2,
+                          .rope = RopeOptions(),
+                          .window = 3,
+                          .dropout = 0.5,
+                          .cache_capacity = 8});
+  const Value whole = attention(x);
+  const auto from = [&](int first, int end) {
+    return attention(x[{Slice{}, Slice{first, end}}], {.position = full(g, {}, first)});
+  };
+  Session session(g);
+  for (const auto& [first, end] : {std::pair{0, 3}, {3, 4}, {4, 5}})
+    CHECK_THAT(fetch(session, from(first, end)),
+               near(fetch(session, whole[{Slice{}, Slice{first, end}}])));
+  CHECK(fetch(session, attention(x, {.mode = Mode::training})) != fetch(session, whole));
+  CHECK(trainable_variables(whole).size() == 5);
+}
+
 TEST_CASE("sequence layers have the right gradients") {
   const auto layers = [](const Values& x) {
     const Value recurrent = GRU(4)(LSTM(3)(x[0]).sequence).sequence;
