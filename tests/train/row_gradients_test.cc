@@ -18,9 +18,10 @@ Value plain(const Variable& table, const Value& ids) { return sum(square(gather(
 
 Value looped(const Variable& table, const Value& ids, const Lookup& inner) {
   Graph g = table.graph();
+  const Value count = size_of(ids, 0);
   return while_loop(
       {integer(g, 0), g.constant(Tensor(table.dtype(), {}))},
-      [&](const Values& v) { return v[0] < size_of(ids, 0); },
+      [&](const Values& v) { return v[0] < count; },
       [&](const Values& v) {
         return Values{v[0] + 1, v[1] + inner(table, gather(ids, v[0]))};
       })[1];
@@ -99,6 +100,31 @@ TEST_CASE("a table that is also used whole has a dense gradient") {
   CHECK(!sparse_rows(gradient));
   Session session(g);
   CHECK(fetch(session, gradient) == Numbers{1, 1, 7});
+}
+
+TEST_CASE("a loop that gives rows is still compiled, if it is long or their number varies") {
+  const bool varies = GENERATE(false, true);
+  const int length = varies ? 4 : 1000;
+  Graph g;
+  const Variable weights = g.variable("t", Tensor::of<float>({1, 2, 3}));
+  const Value ids = g.input("ids", i32, {dynamic, dynamic});
+  const auto first_few = [&](const Variable& t, const Value& at) {
+    return plain(t, slice(gather(ids, at), {0}, reshape(at, {1})));
+  };
+  const Value loss = varies ? looped(weights, g.constant(Tensor::of<int>({0, 1, 2, 3})), first_few)
+                            : looped(weights, ids, plain);
+  const Value gradient = gradients(loss, weights)[0];
+  const SparseRows sparse = sparse_rows(gradient).value();
+  std::vector<int> fed;
+  for (int i = 0; i < length; ++i) fed.insert(fed.end(), {2, 0, 2});
+  const Profile profile;
+  const Tensors got = Session(g, {.device = "cpu"})
+                          .run({{{ids, Tensor::of(fed, {length, 3})}}, {gradient, sparse.indices}},
+                               {.profile = profile});
+  CHECK(numbers_in(got[0]) == (varies ? Numbers{4, 0, 24} : Numbers{2000, 0, 12'000}));
+  CHECK(numbers_in(got[1]) ==
+        (varies ? Numbers{2, 2, 0, 2, 0, 2} : Numbers(fed.begin(), fed.end())));
+  CHECK_THAT(profile.table(), !Contains("on the host"));
 }
 
 TEST_CASE("rows from a loop can be differentiated again") {

@@ -50,10 +50,14 @@ bool counts_iterations(const Function& body, int variable) {
 
 Value constant(Graph graph, int value) { return graph.constant(Tensor::scalar(value)); }
 
+Value element_shape_for(Graph graph, const TensorType& element) {
+  return element.shape.has_rank() ? graph.constant(Tensor::of(element.shape.dims()))
+                                  : constant(graph, -1);
+}
+
 Value empty_list_for(Graph graph, const TensorType& element) {
-  const Value shape = element.shape.has_rank() ? graph.constant(Tensor::of(element.shape.dims()))
-                                               : constant(graph, -1);
-  return call("EmptyTensorList", {shape, constant(graph, -1)}, {{"element_dtype", element.dtype}});
+  return call("EmptyTensorList", {element_shape_for(graph, element), constant(graph, -1)},
+              {{"element_dtype", element.dtype}});
 }
 
 // What the forward loop keeps for the backward one.
@@ -176,12 +180,13 @@ class TapeRecorder {
 };
 
 // How the backward loop holds the gradient of one of the forward loop's variables. An invariant's
-// is the sum over the iterations, and a table's is two lists, of each one's indices and rows.
+// is the sum over the iterations, and a table's is two lists, of each one's indices and rows, and
+// the place in them. They are filled by place, and not pushed, so that the loop can be a scan.
 class CarriedGradient {
  public:
   // Adds to the variables of the backward loop.
   CarriedGradient(const Backward& op, const SplitRequest& request, int input, Output in_body,
-                  Values& initial, std::vector<TensorType>& types)
+                  const Value& iterations, Values& initial, std::vector<TensorType>& types)
       : op_(op),
         input_(input),
         is_invariant_(request.is_invariant[input]),
@@ -196,9 +201,13 @@ class CarriedGradient {
     const SparseRows none = rows_for(op.in(input), {});
     for (const Value& part : {none.indices, none.rows}) {
       const Shape shape = joined({{dynamic}, subrange(part.shape().dims(), 1)});
-      initial.push_back(empty_list_for(op.graph(), {part.dtype(), shape}));
+      initial.push_back(call("TensorListReserve",
+                             {element_shape_for(op.graph(), {part.dtype(), shape}), iterations},
+                             {{"element_dtype", part.dtype()}}));
       types.push_back(GraphAccess::output(initial.back()).type());
     }
+    initial.push_back(iterations - 1);
+    types.push_back({i32, Shape()});
   }
 
   int input() const { return input_; }
@@ -214,16 +223,16 @@ class CarriedGradient {
       return;
     }
     const SparseRows sparse = rows_for(op_.in(input_), found);
-    own[0] = call("TensorListPushBack", {own[0], sparse.indices});
-    own[1] = call("TensorListPushBack", {own[1], sparse.rows});
+    own[0] = call("TensorListSetItem", {own[0], own[2], sparse.indices});
+    own[1] = call("TensorListSetItem", {own[1], own[2], sparse.rows});
+    own[2] = own[2] - 1;
   }
 
   Value result(const Values& variables) const {
     if (!is_rows_) return variables[position_];
     const auto joined_list = [&](std::size_t position) {
-      const TensorType& element = *GraphAccess::output(variables[position]).type().content;
-      return call("TensorListConcat", {variables[position]},
-                  {{"element_dtype", element.dtype}, {"element_shape", element.shape}});
+      const DType dtype = GraphAccess::output(variables[position]).type().content->dtype;
+      return call("TensorListConcat", {variables[position]}, {{"element_dtype", dtype}});
     };
     const Value total =
         row_gradient({joined_list(position_), joined_list(position_ + 1)}, op_.in(input_));
@@ -245,7 +254,8 @@ void add_backward_loop(const Backward& op, const SplitFunction& split, const Spl
   std::vector<TensorType> types{{i32, Shape()}};
   std::vector<CarriedGradient> carried;
   for (const int i : split.differentiated)
-    carried.emplace_back(op, request, i, split.backward->results[carried.size()], initial, types);
+    carried.emplace_back(op, request, i, split.backward->results[carried.size()], tape.iterations,
+                         initial, types);
   for (const auto& [result, list] : tape.lists) {
     initial.push_back(list);
     types.push_back(GraphAccess::output(list).type());

@@ -112,6 +112,14 @@ class ScanLinker {
     for (const ScanLoop::Fit& fit : loop_.fits) decline_unless(holds(fit));
     for (const auto& [value, rows] : loop_.declared_sizes)
       decline_unless(number({value, true}) == rows);
+    for (const auto& [node, value] : loop_.concat_nodes) {
+      Dims dims = row_dims(value);
+      decline_unless(!dims.empty());
+      dims[0] *= number({value, true});
+      Passed whole = stack(value);
+      whole.dims = linker_.window(whole, std::move(dims), 0, 0).dims;
+      at(output_of(*node)) = whole;
+    }
   }
 
   static bool takes(const Block* block, const ScanLoop::Read& read) {

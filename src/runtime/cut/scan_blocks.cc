@@ -94,6 +94,7 @@ class ScanCutter {
     for (const ScanLoop::Collected& list : loop_.collected) enter_stack(list.stack);
     for (const auto& [node, stack] : loop_.stack_nodes)
       maker_.bind(output_of(*node), stacks_.at(stack));
+    for (const auto& [node, stack] : loop_.concat_nodes) bind(output_of(*node), maker_.new_slot());
   }
 
   bool is_sunk(Output value) const { return sunk_.contains(through_identities(value).node); }

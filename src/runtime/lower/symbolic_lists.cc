@@ -25,6 +25,7 @@ constexpr std::string_view list_ops[] = {
     "TensorListSetItem",
     "TensorListLength",
     "TensorListStack",
+    "TensorListConcat",
     "TensorListElementShape",
     "TensorListFromTensor",
     "ZerosLike",
@@ -80,6 +81,7 @@ Symbols SymbolicLists::lower(const Node& node, const Symbols& inputs) {
   if (node.is("TensorListFromTensor"))
     return {{.list = with_rows(new_list(op, 1), inputs[0].prim)}};
   if (node.is("TensorListStack")) return {{stack(list_to_stack(op), element_shape_input(op, 1))}};
+  if (node.is("TensorListConcat")) return join(list_input(op), node.attr<Shape>("element_shape"));
 
   Symbols outputs;
   const bool gives_element = node.is("TensorListGetItem") || node.is("TensorListPopBack");
@@ -122,6 +124,21 @@ Prim SymbolicLists::stack(const ListValue& list, const Shape& element_shape) {
     rows.push_back(expand_dims(element ? behind(element) : full(program_, list.dtype, each, 0), 0));
   }
   return concat(rows, 0);
+}
+
+// The host takes unset elements, and says what is wrong with those that do not fit.
+Symbols SymbolicLists::join(const ListValue& list, const Shape& element_shape) {
+  decline_unless(list.size > 0 && list.size <= max_stacked_elements && !element_shape.has_rank());
+  Prims parts;
+  Dims lengths;
+  for (int64_t i = 0; i < list.size; ++i) {
+    const Tensor element = list.elements.get(i);
+    decline_unless(element && element.shape().rank() > 0);
+    parts.push_back(behind(element));
+    decline_unless(without_first_axis(element.shape()) == without_first_axis(parts[0].shape()));
+    lengths.push_back(element.shape()[0]);
+  }
+  return {{concat(parts, 0)}, {constant(program_, Tensor::of(lengths))}};
 }
 
 Tensor SymbolicLists::zeros_like(const ListValue& list) {

@@ -25,6 +25,7 @@ class SymbolicLists {
   Prim behind(const Tensor& element) const;
   Tensor with_rows(ListValue list, Prim rows);
   Prim stack(const ListValue& list, const Shape& element_shape);
+  Symbols join(const ListValue& list, const Shape& element_shape);
   Tensor zeros_like(const ListValue& list);
   Tensor sum(const Tensors& lists);
 

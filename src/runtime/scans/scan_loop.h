@@ -83,8 +83,9 @@ struct ScanLoop {
   std::vector<Requirement> requirements;
   std::vector<Fit> fits;
   std::vector<DeclaredSize> declared_sizes;
-  // The TensorListStack nodes that give its stacks, with the one that each gives.
-  std::vector<std::pair<const Node*, Output>> stack_nodes;
+  // The TensorListStack and TensorListConcat nodes that give its stacks, with the one that each
+  // gives.
+  std::vector<std::pair<const Node*, Output>> stack_nodes, concat_nodes;
   // The body's nodes that compute, and those among them that give the same in every iteration.
   std::vector<const Node*> nodes, fixed;
   // Those among them that take many iterations' rows at once: before these run, and after.

@@ -9,12 +9,17 @@
 namespace weft {
 namespace {
 
-bool add_stack_node(const Node& node, const KnownLists& lists, std::vector<ScanLoop>& scans) {
+bool add_stack_node(const Node& node, const Users& users, const KnownLists& lists,
+                    std::vector<ScanLoop>& scans) {
   const ListContent* const list = lists.find(node.inputs[0]);
   if (!list || list->kind != ListContent::Kind::rows || list->dtype != node.outputs[0].dtype ||
       list->source.type().dtype != DType::variant)
     return false;
   ScanLoop& scan = *std::ranges::find(scans, list->source.node, &ScanLoop::loop);
+  if (node.is("TensorListConcat")) {
+    scan.concat_nodes.emplace_back(&node, list->source);
+    return !users.contains(output_of(node, 1)) && !node.attr<Shape>("element_shape").has_rank();
+  }
   scan.stack_nodes.emplace_back(&node, list->source);
   if (const auto rows = node.attr<int64_t>("num_elements"); rows >= 0)
     scan.declared_sizes.push_back({list->source, rows});
@@ -43,8 +48,9 @@ std::optional<std::vector<ScanLoop>> find_scans(std::span<const Node* const> nod
       std::optional<ScanLoop> scan = as_scan(*node, users, lists);
       if (!scan) return std::nullopt;
       scans.push_back(std::move(*scan));
-    } else if (node->is("TensorListStack") ? !add_stack_node(*node, lists, scans)
-                                           : !lists.add(*node)) {
+    } else if (node->is("TensorListStack") || node->is("TensorListConcat")
+                   ? !add_stack_node(*node, users, lists, scans)
+                   : !lists.add(*node)) {
       return std::nullopt;
     }
   }
