@@ -20,7 +20,7 @@ std::int64_t resident() {
 }
 
 TEST_CASE("the cache drops what was used longest ago, but leaves each owner a few") {
-  ProgramCache cache(10);
+  ProgramCache cache(40);
   const int busy = 0, quiet = 0;
   const auto program = std::make_shared<int>();
   cache.add(&quiet, {0}, program, 1);
@@ -31,6 +31,25 @@ TEST_CASE("the cache drops what was used longest ago, but leaves each owner a fe
   CHECK((cache.find(&quiet, {0}) && cache.find(&busy, {92}) && !cache.find(&busy, {91})));
   cache.forget(&busy);
   CHECK(program.use_count() == 2);
+}
+
+TEST_CASE("the cache grows to its limit only for programs that are needed again") {
+  ProgramCache cache(40);
+  const int owner = 0;
+  const auto misses_of = [&](int shapes) {
+    int misses = 0;
+    for (int shape = 0; shape < shapes; ++shape) {
+      misses += !cache.find(&owner, {shape});
+      cache.add(&owner, {shape}, std::make_shared<int>(), 1);
+    }
+    return misses;
+  };
+  CHECK(misses_of(40) == 40);
+  CHECK(!cache.find(&owner, {29}));
+  misses_of(40);
+  CHECK(misses_of(40) == 0);
+  misses_of(41);
+  CHECK(misses_of(41) == 41);
 }
 
 TEST_CASE("a weight that is held packed reads, updates and restores as any other") {

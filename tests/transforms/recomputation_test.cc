@@ -25,7 +25,7 @@ struct Network {
       return in + Dense(width)(dropout > 0 ? Dropout(dropout)(active, Mode::training) : active);
     };
     for (int i = 0; i < 16; ++i) h = recomputes ? recompute(block, h) : block(h);
-    const Value loss = mean(square(h));
+    loss = mean(square(h));
     fetches = gradients(loss, trainable_variables(loss));
     second_pass = gradients(mean(abs(h)), x)[0];
   }
@@ -37,7 +37,7 @@ struct Network {
   }
 
   Graph graph;
-  Value x, second_pass;
+  Value x, loss, second_pass;
   Values fetches;
 };
 
@@ -79,6 +79,27 @@ TEST_CASE("a step recomputes as much as its memory limit needs") {
     CHECK(products > std::exchange(earlier, products));
   }
   CHECK_THROWS_WITH(network.prepare(2 * hidden_bytes)({input()}), Catch::Contains("memory limit"));
+}
+
+TEST_CASE("a weight's gradient does not keep its activations until the update") {
+  Network network(true, GENERATE(rows, dynamic));
+  const Effect update = SGD().minimize(network.loss);
+  Session session(network.graph,
+                  {.threads = 1, .device = "cpu", .memory_limit = 18 * hidden_bytes});
+  CHECK_NOTHROW(session.run({.feeds = {{network.x, input()}}, .effects = {update}}));
+}
+
+TEST_CASE("a large variable is drawn in little more than its own memory, and as a small one is") {
+  const auto dtype = GENERATE(f32, f64);
+  const auto draw = [&](std::int64_t count, std::int64_t first, std::size_t limit) {
+    Graph g;
+    const Variable w = g.variable("w", {count}, init::normal(0.1), {.dtype = dtype});
+    Session session(g, {.device = "cpu", .memory_limit = limit});
+    return testing::fetch(session, slice(w, {first}, {9}));
+  };
+  // These span the end of a part.
+  constexpr std::int64_t first = (2 << 20) - 4, large = 8 << 20;
+  CHECK(draw(large, first, large * size_of(dtype) * 3 / 2) == draw(3 << 20, first, 0));
 }
 
 TEST_CASE("two backward passes do not keep what they recompute for each other") {

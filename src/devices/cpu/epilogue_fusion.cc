@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "devices/cpu/operation.h"
+#include "program/passes/delays.h"
 
 namespace weft::cpu {
 namespace {
@@ -125,7 +126,8 @@ class Peeler {
 
 void fuse_epilogues(Program& program) {
   // An operation whose result is read only once waits here until that happens.
-  std::vector<int> reads(program.buffers.size());
+  const Delays delays(program);
+  std::vector<int> reads(program.buffers.size()), written_at(program.buffers.size());
   std::vector<std::optional<std::size_t>> waiting(program.buffers.size());
   for (const Instruction& instruction : program.instructions) {
     for (const View& operand : instruction.operands) ++reads[operand.buffer];
@@ -133,7 +135,9 @@ void fuse_epilogues(Program& program) {
   std::vector<Instruction> originals = std::move(program.instructions),
                            &ordered = program.instructions;
   ordered.clear();
-  for (Instruction& instruction : originals) {
+  for (int now = 0; now < std::ssize(originals); ++now) {
+    Instruction& instruction = originals[now];
+    for (const View& result : instruction.results) written_at[result.buffer] = now;
     const Map* map = std::get_if<Map>(&instruction.primitive);
     for (int i = 0; map && i < std::ssize(map->steps); ++i) {
       const Map::Step step = map->steps[i];
@@ -143,7 +147,9 @@ void fuse_epilogues(Program& program) {
       const auto position = std::exchange(waiting[operand.buffer], std::nullopt);
       if (!position || !program.is_whole(operand)) continue;
       Instruction producer = ordered[*position];
-      if (!Peeler(program, producer, instruction).run(i, ordered)) continue;
+      if (delays.wastes_memory(producer, written_at[operand.buffer], now) ||
+          !Peeler(program, producer, instruction).run(i, ordered))
+        continue;
       for (const View& taken : producer.operands) {
         if (std::size_t(taken.buffer) < waiting.size()) waiting[taken.buffer].reset();
       }

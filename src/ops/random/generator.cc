@@ -76,9 +76,23 @@ Prim Generator::uniform(DType dtype, int64_t count) const {
   return fractions(integers(u32, multiply_sizes(count, words_per_number(dtype))), dtype);
 }
 
+// Many are made a part at a time, since on the way they take twice their own memory.
 Prim Generator::normal(DType dtype, int64_t count) const {
-  const int64_t words = multiply_sizes(ceil_div(count, 2), 2 * words_per_number(dtype));
-  return narrow(normals(integers(u32, words), dtype), 0, 0, count);
+  constexpr int64_t least_part = 1 << 20, most_parts = 64;
+  const auto part = [&](const Generator& from, int64_t size) {
+    const int64_t words = multiply_sizes(ceil_div(size, 2), 2 * words_per_number(dtype));
+    return narrow(normals(from.integers(u32, words), dtype), 0, 0, size);
+  };
+  if (count <= 4 * least_part) return part(*this, count);
+  ProgramBuilder& program = key_.builder();
+  const int64_t size = round_up(std::max(least_part, ceil_div(count, most_parts)), 4);
+  Prim all = full(program, dtype == f64 ? f64 : f32, {count}, 0);
+  for (int64_t first = 0; first < count; first += size) {
+    const Prim blocks = full(program, u64, {1}, first / 4 * words_per_number(dtype));
+    const Generator later(key_, concat(advanced(counter_, blocks), 0));
+    all = update_slice(all, part(later, std::min(size, count - first)), {first});
+  }
+  return all;
 }
 
 // The words of the blocks at a vector of offsets. `random_bits` gives only consecutive ones.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "program/passes/delays.h"
 #include "program/passes/hoisting.h"
 #include "program/passes/merge_maps.h"
 #include "program/passes/passes.h"
@@ -13,6 +14,7 @@ class Fusion {
  public:
   explicit Fusion(Program& program)
       : instructions_(program.instructions),
+        delays_(program),
         is_steady_(find_steady_buffers(program)),
         writer_(program.buffers.size(), none),
         is_open_(instructions_.size()),
@@ -76,7 +78,9 @@ class Fusion {
         operand = collapsed(std::move(operand));
       bool has_grown = false;
       for (const int producer : producers(position)) {
-        if (is_open_[producer]) has_grown |= merge(producer, position, position);
+        if (is_open_[producer] &&
+            !delays_.wastes_memory(instructions_[producer], producer, position))
+          has_grown |= merge(producer, position, position);
       }
       if (!has_grown && moves_up(position)) return;
       is_open_[position] = true;
@@ -86,6 +90,7 @@ class Fusion {
   }
 
   std::vector<Instruction>& instructions_;
+  const Delays delays_;
   std::vector<bool> is_steady_;
   std::vector<int> writer_;
   std::vector<bool> is_open_;

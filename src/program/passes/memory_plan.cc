@@ -84,6 +84,12 @@ class Sharing {
     return true;
   }
 
+  bool may_reuse(int position, int buffer) const {
+    const bool is_map = std::holds_alternative<Map>(program_.instructions[position].primitive);
+    return lifetimes_.last_read[buffer] == position &&
+           !(is_map && program_.buffers[buffer].bytes <= slack_bytes_ / 4);
+  }
+
   // For the copy to an output or an updated input, has its source computed there instead.
   void write_directly(const Instruction& instruction) {
     const Copy* copy = std::get_if<Copy>(&instruction.primitive);
@@ -100,10 +106,16 @@ class Sharing {
       if (position < last_check || position < last_read) return;
       if (position == last_read && !can_overwrite(writer, target, source)) return;
       home_[source] = target;
-      if (writer.operands.empty() || std::holds_alternative<Map>(writer.primitive)) return;
-      const int base = writer.operands[0].buffer;
-      if (lifetimes_.last_read[base] != position || !can_overwrite(writer, base, source)) return;
-      source = base;
+      // An update that began earlier could be left half done.
+      if (std::holds_alternative<Map>(writer.primitive) &&
+          program_.buffers[target].kind != Buffer::Kind::output)
+        return;
+      const auto base = std::ranges::find_if(writer.operands, [&](const View& operand) {
+        return may_reuse(position, operand.buffer) && is_unplaced(operand.buffer) &&
+               can_overwrite(writer, operand.buffer, source);
+      });
+      if (base == writer.operands.end()) return;
+      source = base->buffer;
     }
   }
 
@@ -114,8 +126,7 @@ class Sharing {
     const std::size_t candidates = is_map ? instruction.operands.size() : 1;
     for (std::size_t i = 0; i < std::min(candidates, instruction.operands.size()); ++i) {
       const int source = instruction.operands[i].buffer;
-      if (!is_temporary(home_[source]) || lifetimes_.last_read[source] != position) continue;
-      if (is_map && program_.buffers[source].bytes <= slack_bytes_ / 4) continue;
+      if (!is_temporary(home_[source]) || !may_reuse(position, source)) continue;
       for (const View& result : instruction.results) {
         if (is_unplaced(result.buffer) && can_overwrite(instruction, source, result.buffer)) {
           home_[result.buffer] = home_[source];

@@ -287,7 +287,13 @@ class SeamFinder {
 }  // namespace
 
 std::optional<Seams> find_seams(const SegmentSpec& spec) {
-  const auto varies = [](const Node* node) { return has_open_size(*node); };
+  // A gradient's sizes follow from the forward pass's, whether or not its shape rules can tell.
+  const bool has_open_input = std::ranges::any_of(spec.inputs, [](const SegmentSpec::Input& input) {
+    return input.is_key || !input.value.type().shape.is_static();
+  });
+  const auto varies = [&](const Node* node) {
+    return has_open_size(*node) && (has_open_input || !is_backward(*node));
+  };
   if (!spec.has_loops && std::ranges::none_of(spec.nodes, varies)) return std::nullopt;
   return SeamFinder(spec).run();
 }

@@ -1,5 +1,7 @@
 #include "runtime/environment/program_cache.h"
 
+#include <absl/hash/hash.h>
+
 namespace weft {
 
 ProgramCache::Program ProgramCache::find(const void* owner, const Dims& key) {
@@ -12,22 +14,25 @@ ProgramCache::Program ProgramCache::find(const void* owner, const Dims& key) {
 }
 
 void ProgramCache::add(const void* owner, Dims key, Program program, std::size_t bytes) {
-  constexpr std::size_t kept_by_each = 4;
+  constexpr std::size_t kept_by_each = 4, max_remembered = 1 << 16;
   // They are destroyed once the lock is free.
   Entries evicted;
   const std::lock_guard lock(mutex_);
   Index& index = by_owner_[owner];
   if (index.contains(key)) return;
+  if (evicted_hashes_.erase(absl::HashOf(owner, key))) room_ = std::min(2 * room_, max_bytes_);
+  if (evicted_hashes_.size() > max_remembered) evicted_hashes_.clear();
   entries_.push_front({owner, std::move(key), std::move(program), bytes});
   index[entries_.front().key] = entries_.begin();
   bytes_ += bytes;
-  for (auto after = entries_.end(); bytes_ > max_bytes_ && std::prev(after) != entries_.begin();) {
+  for (auto after = entries_.end(); bytes_ > room_ && std::prev(after) != entries_.begin();) {
     const auto oldest = std::prev(after);
     Index& its = by_owner_[oldest->owner];
     if (its.size() <= kept_by_each) {
       after = oldest;
       continue;
     }
+    evicted_hashes_.insert(absl::HashOf(oldest->owner, oldest->key));
     its.erase(oldest->key);
     bytes_ -= oldest->bytes;
     evicted.splice(evicted.end(), entries_, oldest);

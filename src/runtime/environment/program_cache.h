@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/types/span.h>
 
 #include <list>
@@ -11,8 +12,9 @@
 
 namespace weft {
 
-// A session's compiled programs. Past its bytes, those that were used longest ago go, but each
-// owner keeps a few. Thread-safe.
+// A session's compiled programs. Past its room, those that were used longest ago go, but each
+// owner keeps a few. The room grows, up to `max_bytes`, as programs that went are needed again, so
+// sizes that never recur hold little. Thread-safe.
 class ProgramCache {
  public:
   using Program = std::shared_ptr<const void>;
@@ -37,7 +39,9 @@ class ProgramCache {
 
   const std::size_t max_bytes_;
   std::mutex mutex_;
-  std::size_t bytes_ = 0;
+  std::size_t bytes_ = 0, room_ = max_bytes_ / 4;
+  // Of the owners and keys of those that went.
+  absl::flat_hash_set<std::size_t> evicted_hashes_;
   // The most recent first.
   Entries entries_;
   absl::flat_hash_map<const void*, Index> by_owner_;
