@@ -8,7 +8,7 @@
 #include "weft/graph.h"
 
 // Declared here so that it is not exported.
-namespace weft::train {
+namespace weft {
 class LayerCall;
 }
 
@@ -27,7 +27,7 @@ class Layer {
 
  private:
   friend class Members;
-  friend class train::LayerCall;
+  friend class LayerCall;
 
   struct Owned {
     Variable variable;

@@ -9,7 +9,7 @@ Value scaled_dot_product_attention(const Value& queries, const Value& keys, cons
 }
 
 Value Attention::operator()(const Value& x, const AttentionInputs& inputs, Location where) {
-  train::LayerCall call(*this, options_.name, x, where);
+  LayerCall call(*this, options_.name, x, where);
   const Value& memory = inputs.memory ? inputs.memory : x;
   const std::int64_t channels = call.channels(3);
   call.require(x.shape().rank() == 3 && memory.shape().rank() == 3 && memory.shape()[2] != dynamic,

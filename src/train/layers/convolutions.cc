@@ -6,8 +6,6 @@
 namespace weft {
 namespace {
 
-using train::LayerCall;
-
 template <int N>
 constexpr auto convolve = std::get<N - 1>(std::tuple(&conv1d, &conv2d, &conv3d));
 template <int N>

@@ -9,8 +9,6 @@
 namespace weft {
 namespace {
 
-using train::LayerCall;
-
 Value rows_of(const Variable& table, const Value& ids) {
   return apply("ResourceGather", {table.handle(), ids}, {{"dtype", table.dtype()}})[0];
 }

@@ -6,7 +6,7 @@
 #include "weft/init.h"
 #include "weft/ops/convolutions.h"
 
-namespace weft::train {
+namespace weft {
 namespace {
 
 // What PyTorch would call the variable `name`, such as "query/kernel", of the layer at `path`.
@@ -46,7 +46,7 @@ std::int64_t LayerCall::channels(int min_rank) const {
   const Shape& shape = x_.shape();
   require(is_float(x_.dtype()) && shape.rank() >= min_rank && shape[-1] != dynamic,
           "the input must be floats of rank " + std::to_string(min_rank) +
-              " or more whose last size is known, got " + type_text(x_.dtype(), shape));
+              " or more whose last size is known, got " + train::type_text(x_.dtype(), shape));
   return shape[-1];
 }
 
@@ -86,13 +86,13 @@ void LayerCall::need(Variable& variable, const char* name, const Dims& dims,
 
 Value LayerCall::weights(Variable& variable, const char* name, const Dims& dims,
                          const Initializer& initializer) {
-  need(variable, name, dims, initializer, {statistics_dtype(x_.dtype())});
+  need(variable, name, dims, initializer, {train::statistics_dtype(x_.dtype())});
   return variable.dtype() == x_.dtype() ? variable.read() : cast(variable, x_.dtype());
 }
 
 Value LayerCall::for_each_channel(Variable& variable, const char* name,
                                   const Initializer& initializer) {
-  need(variable, name, {channels(1)}, initializer, {statistics_dtype(x_.dtype())});
+  need(variable, name, {channels(1)}, initializer, {train::statistics_dtype(x_.dtype())});
   return variable;
 }
 
@@ -101,4 +101,4 @@ Value LayerCall::biased(const Value& y, Variable& bias, std::int64_t size) {
   return y.shape().rank() == 1 ? y + added : bias_add(y, added);
 }
 
-}  // namespace weft::train
+}  // namespace weft

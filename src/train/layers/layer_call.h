@@ -5,7 +5,7 @@
 #include "weft/ops/math.h"
 #include "weft/ops/random.h"
 
-namespace weft::train {
+namespace weft {
 
 // One call of a layer: its nodes go under the layer's name, and its errors to the caller's line.
 class LayerCall {
@@ -16,7 +16,7 @@ class LayerCall {
   Graph& graph() { return graph_; }
 
   void require(bool holds, const std::string& clause) const {
-    expect(holds, "layer \"" + name_ + "\": " + clause, where_);
+    train::expect(holds, "layer \"" + name_ + "\": " + clause, where_);
   }
 
   // The size of the last axis of the input, which must be floats of at least `min_rank`.
@@ -57,6 +57,8 @@ class LayerCall {
   Graph::Guard blame_, scope_;
 };
 
+namespace train {
+
 // As one matrix product, whatever the rank of `x`.
 inline Value multiply_last_axis(const Value& x, const Value& kernel) {
   const int rank = x.shape().rank();
@@ -71,4 +73,5 @@ inline Value along_with(const Effects& effects, const Value& x) {
   return identity(x);
 }
 
-}  // namespace weft::train
+}  // namespace train
+}  // namespace weft

@@ -12,7 +12,6 @@ namespace weft {
 namespace {
 
 using train::along_with;
-using train::LayerCall;
 
 struct Normalized {
   Value y;

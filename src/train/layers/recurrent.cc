@@ -63,7 +63,7 @@ struct Recurrent::Cell {
     return {keep * state[0] + (1 - keep) * proposal};
   }
 
-  train::LayerCall call;
+  LayerCall call;
   bool is_lstm;
   Values initial;
   Value projected, recurrent, recurrent_bias;

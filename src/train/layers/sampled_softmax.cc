@@ -6,7 +6,7 @@
 namespace weft {
 
 Value SampledSoftmax::logits(const Value& x, Location where) {
-  train::LayerCall call(*this, options_.name, x, where);
+  LayerCall call(*this, options_.name, x, where);
   const Value kernel =
       call.weights(kernel_, "kernel", {classes_, call.channels(2)}, options_.initializer);
   return matmul(x, kernel, {.transpose_b = true}) +
@@ -15,7 +15,7 @@ Value SampledSoftmax::logits(const Value& x, Location where) {
 
 Value SampledSoftmax::loss(const Value& x, const Value& labels, Location where) {
   train::expect_positive(samples_, "the number of samples", where);
-  train::LayerCall call(*this, options_.name, x, where);
+  LayerCall call(*this, options_.name, x, where);
   const DType dtype = train::statistics_dtype(x.dtype());
   call.need(kernel_, "kernel", {classes_, call.channels(2)}, options_.initializer, {dtype});
   call.need(bias_, "bias", {classes_}, init::zeros(), {dtype});
