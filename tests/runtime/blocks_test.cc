@@ -8,6 +8,7 @@
 #include "graph/build/builder.h"
 #include "ops/driver/compare.h"
 #include "ops/op_case.h"
+#include "runtime/session/session_access.h"
 #include "transforms/passes.h"
 #include "weft/weft.h"
 
@@ -28,7 +29,8 @@ Value encoder(Value h, int layers) {
 
 // Of the segment that computes `y` from `x`.
 std::size_t count_forms(const Value& x, const Value& y) {
-  const Output input = GraphAccess::output(x), result = GraphAccess::output(y);
+  const Step step = Session(x.graph(), {.device = "cpu"}).prepare({{x}, {y}});
+  const Output input{step_graph(step).parameters[0], 0}, result = step_graph(step).results[0];
   SegmentSpec spec{.inputs = {{input}}, .outputs = {result}};
   for (const Node* node : needed_nodes({{input}, {result}})) {
     const Output value{const_cast<Node*>(node), 0};
