@@ -80,12 +80,13 @@ class Matcher {
 
  private:
   // The node of a value, past any that only pass it on. Null if it cannot be merged.
-  const Node* enter(Output value) {
+  const Node* enter(Output value) { return enter(value, found_.inner); }
+  const Node* enter(Output value, std::vector<const Node*>& passed) const {
     for (const Node* node = value.node;; node = node->inputs[0].node) {
       if (node->defect || !node->control_inputs.empty() || node->device != last_->device ||
           stage_of(*node) != stage_of(*last_) || node->outputs.size() != 1)
         return nullptr;
-      found_.inner.push_back(node);
+      passed.push_back(node);
       if (!node->is("Identity") && !(node->is("Cast") && node->inputs[0].type().dtype == f32 &&
                                      node->outputs[0].dtype == f32))
         return node;
@@ -172,13 +173,15 @@ class Matcher {
 
   // Exporters scale the queries, and perhaps the keys, in place of the products.
   void take_factor(int input) {
-    const Node& node = *found_.inputs[input].node;
-    if (!node.is("Mul") || node.defect || !node.control_inputs.empty()) return;
+    std::vector<const Node*> passed;
+    const Node* source = enter(found_.inputs[input], passed);
+    if (!source || !source->is("Mul")) return;
+    const Node& node = *source;
     const int scalar = is_scalar(node.inputs[1]);
     const Shape& shape = node.inputs[1 - scalar].type().shape;
     if (!is_scalar(node.inputs[scalar]) || !shape.has_rank() || shape.rank() != rank_) return;
     found_.inputs[input] = node.inputs[1 - scalar];
-    found_.scaled.push_back(&node);
+    found_.scaled.insert(found_.scaled.end(), passed.begin(), passed.end());
     add(InputRole::factor, node.inputs[scalar]);
   }
 

@@ -84,7 +84,7 @@ class Differentiator {
     const Patch by_scale{&scale, 0, true};
     const int64_t count = queries.run.count();
     queries_.read(frame_, queries);
-    p.loops.multiply(queries_.columns, by_scale);
+    p.loops.multiply(p.widened(queries_.columns), by_scale);
     p.loops.multiply({queries_.rows, 1, count * queries_.stride}, by_scale);
     seeds_.read(frame_, queries);
     float statistics[2 * tile_queries] = {}, means[tile_queries];
@@ -95,8 +95,8 @@ class Differentiator {
     const Tile query_sums{query_sums_, p.width, count};
     const Run seen = p.keys_for(frame_, queries.batch, queries.run);
     if (seen.count() == 0) std::fill_n(query_sums_, p.width * Tile::width, 0.0F);
-    for (int64_t first = seen.first; first < seen.end; first += tile_keys) {
-      scores_.move_to(queries, {first, std::min(first + tile_keys, seen.end)});
+    for (int64_t first = seen.first, step = keys_in_tile(seen); first < seen.end; first += step) {
+      scores_.move_to(queries, {first, std::min(first + step, seen.end)});
       const Tile weights = scores_.tile(weights_), gradients = scores_.tile(gradients_);
       const float *keys = keys_ + first * p.width, *values = values_ + first * p.value_width;
       p.multiply({keys, p.key_lines.row_offsets, p.key_lines.column_offsets}, queries_.columns,
@@ -113,7 +113,7 @@ class Differentiator {
       p.multiply({keys, p.key_lines.column_offsets, p.key_lines.row_offsets}, gradients, query_sums,
                  first > seen.first);
     }
-    p.loops.multiply(query_sums, by_scale);
+    p.loops.multiply(p.widened(query_sums), by_scale);
     p.results[Attend::queries].from_columns(frame_, queries, query_sums_);
   }
 

@@ -42,15 +42,15 @@ class ByTiles {
     const Problem& p = problem_;
     const float scale = p.scale(frame_);
     const Tile scaled = p.operands[Attend::queries].to_columns(frame_, queries, queries_);
-    p.loops.multiply(scaled, {&scale, 0, true});
+    p.loops.multiply(p.widened(scaled), {&scale, 0, true});
     const Tile sums{sums_, p.value_width, scaled.columns};
     float greatest[tile_queries], totals[tile_queries] = {};
     std::ranges::fill(greatest, -std::numeric_limits<float>::infinity());
     const Run seen = p.keys_for(frame_, queries.batch, queries.run);
     if (seen.count() == 0) std::fill_n(sums_, sums.rows * Tile::width, 0.0F);
-    for (int64_t first = seen.first; first < seen.end; first += tile_keys) {
+    for (int64_t first = seen.first, step = keys_in_tile(seen); first < seen.end; first += step) {
       const bool has_sums = first > seen.first;
-      scores_.move_to(queries, {first, std::min(first + tile_keys, seen.end)});
+      scores_.move_to(queries, {first, std::min(first + step, seen.end)});
       const Tile weights = scores_.tile(cells_);
       p.multiply({keys_ + first * p.width, p.key_lines.row_offsets, p.key_lines.column_offsets},
                  scaled, weights, false);
@@ -66,7 +66,7 @@ class ByTiles {
       totals[i] = finish(p, frame_, queries, i, {greatest[i], totals[i]});
       is_kept[i] = totals[i] != 0;
     }
-    p.loops.multiply(sums, {totals, 0, false});
+    p.loops.multiply(p.widened(sums), {totals, 0, false});
     if (std::count(is_kept, is_kept + sums.columns, false) > 0)
       p.loops.select(sums, {is_kept, 0, false}, 0);
     p.results[0].from_columns(frame_, queries, sums_);

@@ -100,8 +100,8 @@ void Problem::multiply(Factor a, const float* b, int64_t b_stride, float* c, int
 }
 
 void Problem::multiply(Factor a, Tile b, Tile c, bool accumulates) const {
-  multiply(a, b.cells, Tile::width, c.cells, Tile::width,
-           {c.rows, round_up(c.columns, gemm.lanes), b.rows}, accumulates);
+  multiply(a, b.cells, Tile::width, c.cells, Tile::width, {c.rows, widened(c).columns, b.rows},
+           accumulates);
 }
 
 }  // namespace weft::cpu::attention

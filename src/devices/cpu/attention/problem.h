@@ -18,6 +18,12 @@ struct Run {
   int64_t first, end;
 };
 
+// As many keys as each tile takes of these, so that the last is not much shorter.
+inline int64_t keys_in_tile(Run keys) {
+  const int64_t tiles = std::max<int64_t>(ceil_div(keys.count(), tile_keys), 1);
+  return round_up(ceil_div(keys.count(), tiles), gemm_tile_rows);
+}
+
 // Some queries of one head.
 struct Queries {
   int64_t batch, head;
@@ -100,6 +106,11 @@ struct Problem {
   }
   // Copies the rows of the keys or the values that the task sees, to the same rows of `to`.
   void pack(const Frame& frame, const Task& task, Attend::Operand which, float* to) const;
+
+  // With its columns up to a whole vector, which is quicker than a ragged end.
+  Tile widened(Tile tile) const {
+    return {tile.cells, tile.rows, round_up(tile.columns, gemm.lanes)};
+  }
 
   // c = a b or c += a b, where `a` has `rows` of `depth`, and the others adjacent columns.
   struct Factor {

@@ -95,7 +95,8 @@ class Forward {
   Kernel kernel() && {
     const std::size_t bytes = blocks_.bytes();
     if (!shares_points_) return {std::move(*this), 0, bytes};
-    const std::size_t own_bytes = has_points_ ? 0 : winograd_points * part_stride() * sizeof(float);
+    const std::size_t own_bytes =
+        has_points_ ? 0 : winograd_points * (part_stride() + blocks_.input_stride) * sizeof(float);
     return {std::move(*this), bytes, own_bytes};
   }
 
@@ -121,41 +122,39 @@ class Forward {
     const auto part = [](const TileRun& all, int64_t first, int64_t last, int64_t channels) {
       return TileRun{first, last - first, all.points + first * channels, all.point_stride};
     };
-    blocks_.for_each(0, blocks_.tiles, frame.shared_scratch,
-                     [&](const TileRun& in, const TileRun& out) {
-                       parallel_for(threads, in.count, [&](int64_t first, int64_t last, int) {
-                         blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs,
-                                                       part(in, first, last, blocks_.channels));
-                       });
-                       has_points_ ? multiply_by_points(frame, threads, in, out)
-                                   : multiply_by_parts(frame, threads, in, out);
-                       parallel_for(threads, out.count, [&](int64_t first, int64_t last, int) {
-                         finish(frame, part(out, first, last, blocks_.filters));
-                       });
-                     });
+    const auto multiply_by_points = [&](const TileRun& in, const TileRun& out) {
+      parallel_for(threads, in.count, [&](int64_t first, int64_t last, int) {
+        blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs,
+                                      part(in, first, last, blocks_.channels));
+      });
+      parallel_for(
+          threads, winograd_points,
+          [&](int64_t first, int64_t last, int) { multiply(frame, in, out, first, last); },
+          winograd_points);
+    };
+    blocks_.for_each(
+        0, blocks_.tiles, frame.shared_scratch, [&](const TileRun& in, const TileRun& out) {
+          has_points_ ? multiply_by_points(in, out) : multiply_by_parts(frame, threads, in, out);
+          parallel_for(threads, out.count, [&](int64_t first, int64_t last, int) {
+            finish(frame, part(out, first, last, blocks_.filters));
+          });
+        });
   }
 
-  void multiply_by_points(const Frame& frame, int threads, const TileRun& in,
-                          const TileRun& out) const {
-    parallel_for(
-        threads, winograd_points,
-        [&](int64_t first, int64_t last, int) { multiply(frame, in, out, first, last); },
-        winograd_points);
-  }
-
+  // Each thread needs all of the input's points, and makes them sooner than it could fetch them.
   void multiply_by_parts(const Frame& frame, int threads, const TileRun& in,
                          const TileRun& out) const {
-    const int64_t panels = ceil_div(blocks_.filters, width());
-    parallel_for(
-        threads, panels,
-        [&](int64_t first, int64_t last, int thread) {
-          for (int64_t panel = first; panel < last; ++panel) {
-            for (int64_t channel = 0; channel < blocks_.channels; channel += part_depth())
-              multiply_part(frame, in, out, panel, channel,
-                            reinterpret_cast<float*>(frame.scratch_of(thread)));
-          }
-        },
-        ceil_div(panels, threads));
+    parallel_for(threads, ceil_div(blocks_.filters, width()),
+                 [&](int64_t first, int64_t last, int thread) {
+                   float* const points = reinterpret_cast<float*>(frame.scratch_of(thread));
+                   const TileRun own{in.first, in.count, points + winograd_points * part_stride(),
+                                     in.point_stride};
+                   blocks_.transforms.from_input(frame.at<float>(input_), blocks_.inputs, own);
+                   for (int64_t panel = first; panel < last; ++panel) {
+                     for (int64_t channel = 0; channel < blocks_.channels; channel += part_depth())
+                       multiply_part(frame, own, out, panel, channel, points);
+                   }
+                 });
   }
 
   // Makes the points of some rows of a panel, and uses them while they are in the cache.
