@@ -1,23 +1,28 @@
 #include "program/build/attention.h"
 
-#include <algorithm>
-
 #include "program/build/builder.h"
 
 namespace weft {
 namespace {
 
-Prim result_like(Prim model, int64_t width) {
-  ProgramBuilder& program = model.builder();
-  const Dims dims = model.dims();
-  const bool has_heads_inside = program.view(model).strides[1] < program.view(model).strides[2];
-  const Dims order = has_heads_inside ? Dims{0, 2, 1, 3} : Dims{0, 1, 2, 3};
-  const Shape stored{dims[0], dims[order[1]], dims[order[2]], width};
-  return transpose(program.add_view(program.add_temporary(f32, stored), f32), order);
+Shape with_width(Prim x, int64_t width) { return joined({subrange(x.dims(), 0, 3), {width}}); }
+
+Prim fresh(ProgramBuilder& program, const Shape& shape) {
+  return program.add_view(program.add_temporary(f32, shape), f32);
 }
 
-Prim with_width(Prim x, int64_t width) {
-  return full(x.builder(), f32, joined({subrange(x.dims(), 0, 3), {width}}), 0);
+Prim result_like(Prim model, const Shape& shape) {
+  ProgramBuilder& program = model.builder();
+  if (program.view(model).strides[1] >= program.view(model).strides[2])
+    return fresh(program, shape);
+  return transpose(fresh(program, {shape[0], shape[2], shape[1], shape[3]}), {0, 2, 1, 3});
+}
+
+std::vector<View> views_of(const Prims& all) {
+  std::vector<View> views;
+  views.reserve(all.size());
+  for (const Prim each : all) views.push_back(each.builder().view(each));
+  return views;
 }
 
 }  // namespace
@@ -26,32 +31,26 @@ Prims attend(const Attend& attention, Prims operands) {
   const Prim queries = operands[Attend::queries], keys = operands[Attend::keys],
              values = operands[Attend::values];
   ProgramBuilder& program = queries.builder();
-  const std::vector<std::pair<Prim, int64_t>> shapes =
+  const std::vector<Shape> shapes =
       attention.is_gradient
-          ? std::vector<std::pair<Prim, int64_t>>{{queries, queries.shape()[3]},
-                                                  {keys, keys.shape()[3]},
-                                                  {values, values.shape()[3]}}
-          : std::vector<std::pair<Prim, int64_t>>{{queries, values.shape()[3]}, {queries, 2}};
-  const bool has_work = values.count() > 0 && product(queries.dims(), 0, 3) > 0;
+          ? std::vector{queries.shape(), keys.shape(), values.shape()}
+          : std::vector{with_width(queries, values.shape()[3]), with_width(queries, 2)};
   Prims results;
-  for (const auto& [model, width] : shapes) {
-    results.push_back(has_work ? result_like(model, std::max<int64_t>(width, 1))
-                               : with_width(model, width));
+  if (values.count() == 0 || product(queries.dims(), 0, 3) == 0) {
+    for (const Shape& shape : shapes) results.push_back(full(program, f32, shape, 0));
+    return results;
   }
-  if (!has_work) return results;
   // Products of no width are zeros.
-  if (queries.count() == 0) {
-    operands[Attend::queries] = with_width(queries, 1);
-    operands[Attend::keys] = with_width(keys, 1);
-  }
-  const auto views_of = [&](const Prims& all) {
-    std::vector<View> views;
-    for (const Prim each : all) views.push_back(program.view(each));
-    return views;
-  };
+  for (int i = 0; queries.count() == 0 && i < Attend::values; ++i)
+    operands[i] = full(program, f32, with_width(operands[i], 1), 0);
+  // Each head's statistics lie together, or threads would take turns with their cache lines.
+  if (!attention.is_gradient)
+    results = {result_like(queries, shapes[0]), fresh(program, shapes[1])};
+  for (int i = 0; attention.is_gradient && i <= Attend::values; ++i)
+    results.push_back(result_like(operands[i], operands[i].shape()));
   program.emit(attention, views_of(operands), views_of(results));
   for (std::size_t i = 0; i < results.size(); ++i)
-    results[i] = narrow(results[i], 3, 0, shapes[i].second);
+    results[i] = narrow(results[i], 3, 0, shapes[i][3]);
   return results;
 }
 

@@ -5,7 +5,7 @@
 
 namespace weft {
 
-// The results of the primitive. Each lies in memory as the operand that it is shaped like does, so
+// The results of the primitive. The output and the gradients lie in memory as their operands do, so
 // heads that were split by a view are joined by one. Operands may be empty.
 Prims attend(const Attend& attention, Prims operands);
 

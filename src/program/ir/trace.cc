@@ -58,7 +58,9 @@ Work::Work(const Program& program, const Instruction& instruction)
     : name(name_of(instruction.primitive)),
       flops(flops_of(instruction)),
       origin(instruction.origin) {
-  if (!instruction.results.empty()) name += cat(' ', Dims(instruction.results.back().dims));
+  const bool attends = std::holds_alternative<Attend>(instruction.primitive);
+  if (const std::vector<View>& results = instruction.results; !results.empty())
+    name += cat(' ', Dims((attends ? results.front() : results.back()).dims));
   for (const auto* views : {&instruction.operands, &instruction.results}) {
     for (const View& view : *views)
       bytes += std::min(double(view.count()) * double(size_of(view.dtype)),
