@@ -27,6 +27,7 @@ class AttentionFuser {
 
   std::vector<int> run() {
     std::vector<int> order;
+    const std::vector<std::vector<TensorType>> declared = infer_ranks();
     for (int id = 0, count = int(function_.nodes.size()); id < count; ++id) {
       Node& node = function_.nodes[id];
       if (const auto found = find_attention(node)) {
@@ -36,10 +37,29 @@ class AttentionFuser {
       }
       order.push_back(id);
     }
+    for (std::size_t id = 0; id < declared.size(); ++id)
+      std::ranges::copy(declared[id], function_.nodes[id].outputs.begin());
     return order;
   }
 
  private:
+  // The nodes of a loaded function know no ranks until they have their caller's arguments. It gives
+  // the types as they were, which are the ones that hold for any feed.
+  std::vector<std::vector<TensorType>> infer_ranks() {
+    const auto lacks_rank = [](const Node& node) {
+      return !node.outputs.empty() && !node.outputs[0].shape.has_rank();
+    };
+    std::vector<std::vector<TensorType>> declared;
+    if (std::ranges::count(function_.nodes, "Softmax", &Node::op_name) == 0 ||
+        std::ranges::none_of(function_.nodes, lacks_rank))
+      return declared;
+    for (Node& node : function_.nodes) {
+      declared.push_back(node.outputs);
+      refine_outputs(node);
+    }
+    return declared;
+  }
+
   // Otherwise the scores would be computed twice.
   bool keeps_to_itself(const FoundAttention& found, const Node& last) const {
     std::vector<const Node*> nodes = found.inner;

@@ -79,6 +79,18 @@ TEST_CASE("attention that is spelt out becomes one op, and its gradient another"
       return matmul(softmax(products(x)) * cast(is_earlier(x[0]), x[0].dtype()), x[2]);
     });
   }
+  SECTION("with transposed scores and selected weights, as Keras's older spelling has") {
+    check_spelling(true, [](const Values& x) {
+      const Value scores = transpose(products({x[1], x[0]}), {0, 1, 3, 2}), mask = is_earlier(x[0]);
+      return matmul(where(mask, softmax(where(mask, scores, -1e9)), 0), x[2]);
+    });
+  }
+  SECTION("with a mask of what is hidden") {
+    check_spelling(true, [](const Values& x) {
+      const Value hidden = logical_not(is_earlier(x[0]));
+      return matmul(where(hidden, 0, softmax(where(hidden, -1e9, products(x)))), x[2]);
+    });
+  }
   SECTION("with three axes") {
     check_spelling(true, [](const Values& x) {
       const auto merged = [&](int i) { return reshape(x[i], {6, 20, 16}); };
@@ -91,7 +103,7 @@ TEST_CASE("attention that is spelt out becomes one op, and its gradient another"
       return matmul(softmax(products({x[0], keys})), slice(x[2], {0, 0, 0, 0}, {1, -1, -1, -1}));
     });
   }
-  SECTION("but not with the weights transposed") {
+  SECTION("but not with a function of the weights") {
     check_spelling(false, [](const Values& x) {
       return einsum("bhkq,bhkd->bhqd", {tanh(softmax(products(x))), x[2]});
     });

@@ -12,12 +12,14 @@ namespace {
 using InputRole = AttentionForm::Role;
 
 // Files hold these, so they and the attributes' names stay as they are.
-constexpr std::string_view role_names[] = {"factor", "divisor", "bias",    "mask", "gate",
-                                           "fill",   "offsets", "lengths", "seed"};
+constexpr std::string_view role_names[] = {"factor",       "divisor", "bias",         "mask",
+                                           "inverse_mask", "gate",    "inverse_gate", "fill",
+                                           "offsets",      "lengths", "seed"};
 constexpr std::string_view hint_prefix = "_attention_";
 
 bool suits(InputRole role, DType dtype, DType floats) {
-  if (role == InputRole::mask) return dtype == boolean;
+  if (AttentionForm::is_mask(role) || role == InputRole::inverse_gate) return dtype == boolean;
+  if (role == InputRole::gate && dtype == boolean) return true;
   return role >= InputRole::offsets ? dtype == i32 || dtype == i64 : dtype == floats;
 }
 
@@ -25,7 +27,7 @@ void check_roles(const AttentionForm& form, const Node& node, std::size_t first_
   const std::vector<InputRole>& roles = form.roles;
   require(first_input + roles.size() <= node.inputs.size(), "has too few inputs for its roles");
   for (std::size_t i = 0; i <= roles.size(); ++i) {
-    require((i > 0 && roles[i - 1] == InputRole::mask) ==
+    require((i > 0 && AttentionForm::is_mask(roles[i - 1])) ==
                 (i < roles.size() && roles[i] == InputRole::fill),
             "each mask must be followed by its fill");
     require(i == roles.size() || suits(roles[i], node.inputs[first_input + i].type().dtype,

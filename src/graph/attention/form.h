@@ -16,15 +16,19 @@ struct AttentionForm {
   enum class Role : std::uint8_t {
     factor,   // A scalar that multiplies the products.
     divisor,  // The same, which divides them.
-    bias,     // These three broadcast with the scores. See Attend::Change.
+    bias,     // From here to the gates, they broadcast with the scores. See Attend::Change.
     mask,
-    gate,
+    inverse_mask,
+    gate,  // Floats or bools.
+    inverse_gate,
     fill,     // The scalar that goes with the mask before it.
     offsets,  // These two are integers that broadcast to [batch]. See Attend::Operand.
     lengths,
     seed,  // For dropout, as StatelessRandomUniform takes it.
   };
   static constexpr int first_role = 3, output = 3;
+
+  static bool is_mask(Role role) { return role == Role::mask || role == Role::inverse_mask; }
 
   // Three if there are no heads.
   int rank() const { return static_cast<int>(axes.size()) / 4; }

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "core/dims.h"
 #include "graph/build/builder.h"
+#include "graph/op/function_signature.h"
 
 namespace weft {
 namespace {
@@ -120,19 +122,31 @@ class Matcher {
     const Node* node = steps <= max_steps ? enter(value) : nullptr;
     if (!node) return false;
     if (node->is("Mul")) return either(*node, InputRole::gate, &Matcher::weights_at, steps);
-    if (node->is("SelectV2")) node = softmax_without_nan(*node);
-    return node && node->is("Softmax") && scores_at(node->inputs[0], 0);
+    if (node->is("SelectV2")) return selected_weights(*node);
+    return node->is("Softmax") && scores_at(node->inputs[0], 0);
   }
 
-  // Of where(isnan(softmax), 0, softmax).
-  const Node* softmax_without_nan(const Node& select) {
-    const Node *test = enter(select.inputs[0]), *softmax = enter(select.inputs[2]);
-    const Tensor* zero = constant_value(select.inputs[1]);
-    if (!test || !test->is("IsNan") || enter(test->inputs[0]) != softmax || !zero ||
-        !is_scalar(select.inputs[1]) || zero->item<float>() != 0)
-      return nullptr;
+  // Zeros in place of a softmax's NaNs, or of what its own mask hid.
+  bool selected_weights(const Node& select) {
+    const bool is_inverse = is_scalar(select.inputs[1]);
+    const Output other = through_identities(select.inputs[is_inverse ? 1 : 2]);
+    const Tensor* zero = constant_value(other);
+    const Node* softmax = enter(select.inputs[is_inverse ? 2 : 1]);
+    if (!zero || !is_scalar(other) || zero->item<float>() != 0 || !softmax ||
+        !softmax->is("Softmax") || !scores_at(softmax->inputs[0], 0))
+      return false;
+    const Output condition = through_identities(select.inputs[0]);
+    for (std::size_t i = 0; i < found_.form.roles.size(); ++i) {
+      if (found_.form.roles[i] != (is_inverse ? InputRole::inverse_mask : InputRole::mask) ||
+          through_identities(found_.inputs[2 + i]) != condition)
+        continue;
+      found_.form.rules.blanks = AttentionRules::Blanks::rows_that_see_nothing;
+      add(is_inverse ? InputRole::inverse_gate : InputRole::gate, select.inputs[0]);
+      return true;
+    }
     found_.form.rules.blanks = AttentionRules::Blanks::rows_with_nan;
-    return softmax;
+    const Node* test = enter(select.inputs[0]);
+    return is_inverse && test && test->is("IsNan") && enter(test->inputs[0]) == softmax;
   }
 
   bool scores_at(Output value, int steps) {
@@ -140,12 +154,22 @@ class Matcher {
     if (!node) return false;
     if (is_sum(*node)) return either(*node, InputRole::bias, &Matcher::scores_at, steps);
     if (!node->is("SelectV2")) return products_of(*node, 0);
-    if (!fits(node->inputs[0]) || !is_scalar(node->inputs[2]) ||
-        !scores_at(node->inputs[1], steps + 1))
+    const int fill = is_scalar(node->inputs[1]) ? 1 : 2;
+    if (!fits(node->inputs[0]) || !is_scalar(node->inputs[fill]) ||
+        !scores_at(node->inputs[3 - fill], steps + 1))
       return false;
-    add(InputRole::mask, node->inputs[0]);
-    add(InputRole::fill, node->inputs[2]);
+    add(fill == 1 ? InputRole::inverse_mask : InputRole::mask, node->inputs[0]);
+    add(InputRole::fill, node->inputs[fill]);
     return true;
+  }
+
+  bool transposed_products(const Node& transpose, int steps) {
+    const Tensor* constant = constant_value(through_identities(transpose.inputs[1]));
+    if (!constant) return false;
+    const Tensor order = constant->cast(i64);
+    if (!std::ranges::is_permutation(order.data<int64_t>(), first_axes(rank_))) return false;
+    for (int64_t& axis : order_) axis = order.data<int64_t>()[axis];
+    return products_at(transpose.inputs[0], steps + 1);
   }
 
   bool products_at(Output value, int steps) {
@@ -156,9 +180,12 @@ class Matcher {
   bool products_of(const Node& node, int steps) {
     if (node.is("Mul")) return either(node, InputRole::factor, &Matcher::products_at, steps);
     if (node.is("RealDiv")) return either(node, InputRole::divisor, &Matcher::products_at, steps);
+    if (node.is("Transpose")) return transposed_products(node, steps);
     const std::optional<Labels> labels = labels_of(node);
     if (!labels || std::ssize((*labels)[2]) != rank_) return false;
-    const std::string &scores = (*labels)[2], batch = scores.substr(0, rank_ - 2);
+    std::string scores;
+    for (const int64_t axis : order_) scores += (*labels)[2][axis];
+    const std::string batch = scores.substr(0, rank_ - 2);
     const int queries = (*labels)[0].find(scores[rank_ - 2]) == std::string::npos;
     const char width = only_in((*labels)[0], scores);
     if (scores.back() == scores[rank_ - 2] ||
@@ -187,6 +214,8 @@ class Matcher {
 
   const Node* last_;
   int rank_;
+  // Which axis of the value that it has reached each axis of the scores is.
+  Dims order_ = first_axes(rank_);
   FoundAttention found_;
 };
 

@@ -38,7 +38,9 @@ class Speller {
     Value weights = call("Softmax", {scores});
     if (form_.rules.blanks == AttentionRules::Blanks::rows_with_nan)
       weights = where(call("IsNan", {weights}), 0, weights);
-    for_each(InputRole::gate, [&](const Value& x) { weights = weights * x; });
+    for_each(InputRole::gate,
+             [&](const Value& x) { weights = weights * cast(x, weights.dtype()); });
+    for_each(InputRole::inverse_gate, [&](const Value& x) { weights = where(x, 0, weights); });
     for_each(InputRole::seed, [&](const Value& seed) {
       const Value noise =
           call("StatelessRandomUniform", {shape_of(weights), seed}, {{"dtype", f32}});
@@ -92,6 +94,7 @@ class Speller {
     for (std::size_t i = 0; i < form_.roles.size(); ++i) {
       if (form_.roles[i] == InputRole::bias) scores = scores + input(i);
       if (form_.roles[i] == InputRole::mask) scores = where(input(i), scores, input(i + 1));
+      if (form_.roles[i] == InputRole::inverse_mask) scores = where(input(i), input(i + 1), scores);
     }
     return is_seen_ ? where(is_seen_, scores, -infinity) : scores;
   }

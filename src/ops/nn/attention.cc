@@ -92,10 +92,10 @@ class Geometry {
     } else if (role == InputRole::offsets || role == InputRole::lengths) {
       require(shape.rank() <= 1, "offsets and lengths must be scalars or vectors, got ", shape);
       return broadcast_shapes(all, {shape.count(), 1, 1, 1});
-    } else if (role == InputRole::bias || role == InputRole::mask || role == InputRole::gate) {
+    } else if (role >= InputRole::bias && role <= InputRole::inverse_gate) {
       require(shape.rank() <= form.rank(), "a mask of ", shape, " has more axes than the scores");
       const Dims dims = with_heads(shape.dims());
-      require(role != InputRole::gate || all[3] != 1 || sizes_match(dims[3], 1),
+      require(role < InputRole::gate || all[3] != 1 || sizes_match(dims[3], 1),
               "weights for one key cannot be multiplied by ", shape);
       return broadcast_shapes(all, dims);
     } else {
@@ -120,16 +120,18 @@ Prims lower(const Lowering& op, const Geometry& geometry, const Prims& for_gradi
   Attend attention{geometry.form.rules, {}, !for_gradient.empty()};
   for (int i = geometry.first_extra; const InputRole role : geometry.form.roles) {
     const Prim x = widened(op.in(i++));
-    const auto add_change = [&](Attend::Change change) {
+    const auto add_change = [&](Attend::Change change, Prim by) {
       attention.changes.push_back(change);
-      operands.push_back(broadcast_to(reshape(x, geometry.with_heads(x.dims())), scores));
+      operands.push_back(broadcast_to(reshape(by, geometry.with_heads(by.dims())), scores));
     };
     switch (role) {
       case InputRole::factor: scale = scale * reshape(x, {}); break;
       case InputRole::divisor: scale = scale / reshape(x, {}); break;
-      case InputRole::bias: add_change(Attend::Change::bias); break;
-      case InputRole::mask: add_change(Attend::Change::mask); break;
-      case InputRole::gate: add_change(Attend::Change::gate); break;
+      case InputRole::bias: add_change(Attend::Change::bias, x); break;
+      case InputRole::mask: add_change(Attend::Change::mask, x); break;
+      case InputRole::inverse_mask: add_change(Attend::Change::mask, ~x); break;
+      case InputRole::gate: add_change(Attend::Change::gate, cast(x, f32)); break;
+      case InputRole::inverse_gate: add_change(Attend::Change::gate, cast(~x, f32)); break;
       case InputRole::fill: operands.push_back(reshape(x, {})); break;
       case InputRole::offsets: offsets = offsets + cast(x, i64); break;
       case InputRole::lengths: lengths = minimum(lengths, cast(x, i64)); break;
