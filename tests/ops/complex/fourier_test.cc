@@ -8,6 +8,7 @@
 #include "ops/complex/numbers.h"
 #include "ops/driver/compare.h"
 #include "weft/ops/complex.h"
+#include "weft/ops/math.h"
 #include "weft/session.h"
 
 namespace weft::testing {
