@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "weft/quantized.h"
 #include "weft/session.h"
 #include "weft/signature.h"
 
@@ -33,6 +34,10 @@ struct ModelOptions {
   // stands for any text, so {"*"} is all of them but lone numbers and the like of a batch norm's
   // statistics. A name that matches none is an error.
   std::vector<std::string> trainable;
+  // If given, the matrices that it multiplies by are rounded to this. See docs/quantization.md.
+  std::optional<WeightFormat> weights;
+  // Typical inputs of the default signature, by which the rounding is fitted to what matters.
+  std::vector<NamedTensors> calibration;
 };
 
 // A session, and the signatures by which it is called. Copies share the session. Its graph may go

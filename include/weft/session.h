@@ -49,8 +49,8 @@ struct SessionOptions {
   std::optional<Target> target;
   // Shared libraries that each add a device. Loading one runs its code. See weft/plugin.h.
   std::vector<std::filesystem::path> plugins;
-  // f32, or bf16, which lets a GPU round the operands and results of float32 products and
-  // convolutions to that, as mixed-precision training does. Sums are still taken in float32.
+  // f32, or bf16, which lets a device round the operands of float32 products and convolutions to
+  // that, and a GPU their results too, as mixed-precision training does. Sums are taken in float32.
   DType precision = f32;
   // For a loaded graph's random ops that have no seeds. Without it, they differ in each session.
   std::optional<std::uint64_t> seed;

@@ -35,6 +35,7 @@
 #include "weft/ops/sorting.h"
 #include "weft/optimizers.h"
 #include "weft/parameter_groups.h"
+#include "weft/quantized.h"
 #include "weft/recompute.h"
 #include "weft/sequence_layers.h"
 #include "weft/session.h"

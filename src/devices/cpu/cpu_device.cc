@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "devices/cpu/executable.h"
 #include "devices/cpu/operation.h"
+#include "devices/cpu/quantized/product.h"
 #include "devices/cpu/simd/instruction_set.h"
 #include "program/passes/passes.h"
 
@@ -15,6 +16,7 @@ class CpuDevice final : public Device {
 
   void specialize(Program& program) override {
     choose_algorithms(program, true);
+    give_quantized_products_epilogues(program);
     fuse_epilogues(program);
     remove_dead_code(program);
     fuse_gathers(program);
@@ -35,6 +37,7 @@ class CpuDevice final : public Device {
   }
 
   bool attends() const override { return true; }
+  ProductRules product_rules() const override { return {.takes_narrow = true}; }
 
   DeviceInfo info() const override { return {cat(threads_, threads_ == 1 ? " core" : " cores")}; }
 

@@ -81,6 +81,7 @@ Kernel compile(const SparseMatmul& product, const Site& site);
 Kernel compile(const Conv& conv, const Site& site);
 Kernel compile(const Pool& pool, const Site& site);
 Kernel compile(const Attend& attend, const Site& site);
+Kernel compile(const QuantizedProduct& product, const Site& site);
 Kernel compile(const Native& native, const Site& site);
 
 }  // namespace weft::cpu

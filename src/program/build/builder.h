@@ -21,6 +21,8 @@ class ProgramBuilder {
 
   // For the author of a whole program.
 
+  // Those of the device that will run it. Until this is called, it suits any.
+  void set_product_rules(ProductRules rules) { product_rules_ = rules; }
   Prim add_input(DType dtype, const Shape& shape);
   void add_output(Prim value);
   // The program leaves `value` in the memory of `input`, which has its dtype and size, but not
@@ -43,6 +45,7 @@ class ProgramBuilder {
 
   // For the functions of prim.h.
 
+  ProductRules product_rules() const { return product_rules_; }
   Prim add_constant(const Tensor& value);
   // `view` holds strings as i64.
   Prim add_view(View view, DType dtype);
@@ -101,6 +104,7 @@ class ProgramBuilder {
   std::vector<Instruction> output_copies_;
   std::vector<Instruction> update_copies_;
   std::unique_ptr<Memo> memo_;
+  ProductRules product_rules_;
   int origin_ = 0;
   int check_count_ = 0;
 };

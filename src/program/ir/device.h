@@ -55,6 +55,14 @@ struct DeviceInfo {
   double tolerance = 0;
 };
 
+// Which products and convolutions a device is given.
+struct ProductRules {
+  // Whether it runs QuantizedProduct, and those of bf16 and of bytes. If not, they are widened.
+  bool takes_narrow = false;
+  // What the operands of f32 ones may be rounded to.
+  DType precision = f32;
+};
+
 // Something that runs primitives, and knows nothing of ops. Thread-safe.
 class Device {
  public:
@@ -77,6 +85,7 @@ class Device {
   virtual bool is_general() const { return true; }
   // Whether it runs Attend. In a session with a device that does not, attention stays spelt out.
   virtual bool attends() const { return false; }
+  virtual ProductRules product_rules() const { return {}; }
 
   // Devices with the same description are equally fast.
   virtual DeviceInfo info() const = 0;

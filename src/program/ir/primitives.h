@@ -10,6 +10,7 @@
 
 #include "program/ir/attend.h"
 #include "program/ir/prim.h"
+#include "program/ir/quantized_product.h"
 #include "program/ir/view.h"
 
 namespace weft {
@@ -92,7 +93,9 @@ struct Check {
   std::string message;
 };
 
-// [batch..., m, k] by [batch..., k, n], with any strides.
+// [batch..., m, k] by [batch..., k, n], with any strides. The dtype is f32, f64 or i64. A device
+// that takes narrow operands is also given bf16 ones, whose sums are f32; and u8 by i8, whose sums
+// are exact as i32, and wrap.
 struct Matmul {};
 
 // A sparse matrix by a dense [width, n], or by the transpose of another sparse one. Each is four
@@ -106,7 +109,7 @@ struct SparseMatmul {
 };
 
 // Of the input, kernel and output of a convolution, takes two, dense and in that order, and gives
-// the third or its gradient. The dtype is f32, f64 or i64.
+// the third or its gradient. Its dtypes are those of a Matmul, but bytes only give an output.
 struct Conv {
   enum class Gives { input_gradient, kernel_gradient, output };
   Gives gives;
@@ -138,6 +141,6 @@ struct Native {
 };
 
 using Primitive = std::variant<Map, Copy, Scan, Sort, Gather, Scatter, Iota, RandomBits, Check,
-                               Matmul, SparseMatmul, Conv, Pool, Attend, Native>;
+                               Matmul, SparseMatmul, Conv, Pool, Attend, QuantizedProduct, Native>;
 
 }  // namespace weft

@@ -7,9 +7,11 @@
 namespace weft {
 namespace {
 
-constexpr const char* names[] = {"map",           "copy", "scan",        "sort",      "gather",
-                                 "scatter",       "iota", "random bits", "check",     "matmul",
-                                 "sparse matmul", "conv", "pool",        "attention", "native"};
+constexpr const char* names[] = {
+    "map",           "copy", "scan",        "sort",      "gather",
+    "scatter",       "iota", "random bits", "check",     "matmul",
+    "sparse matmul", "conv", "pool",        "attention", "quantized product",
+    "native"};
 static_assert(std::size(names) == std::variant_size_v<Primitive>);
 
 double flops_of(const Attend& attention, const std::vector<View>& in) {
@@ -32,6 +34,8 @@ double flops_of(const Instruction& instruction) {
   }
   if (std::holds_alternative<Matmul>(instruction.primitive))
     return 2 * count(in[0]) * double(in[1].dims.back());
+  if (std::holds_alternative<QuantizedProduct>(instruction.primitive))
+    return 2 * count(in[0]) * double(instruction.results[0].dims.back());
   if (const auto* sparse = std::get_if<SparseMatmul>(&instruction.primitive))
     return 2 * sparse->row_length * count(instruction.results[0]);
   if (const auto* attention = std::get_if<Attend>(&instruction.primitive))

@@ -12,7 +12,8 @@ constexpr std::size_t max_free_bytes = 1 << 17;
 bool is_product(const Primitive& primitive) {
   if (const auto* native = std::get_if<Native>(&primitive)) return native->operation->flops > 0;
   return std::holds_alternative<Matmul>(primitive) || std::holds_alternative<Conv>(primitive) ||
-         std::holds_alternative<Attend>(primitive);
+         std::holds_alternative<Attend>(primitive) ||
+         std::holds_alternative<QuantizedProduct>(primitive);
 }
 
 }  // namespace

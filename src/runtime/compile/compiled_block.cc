@@ -31,6 +31,7 @@ class BlockCompiler {
         storages_(inputs.size()) {}
 
   std::shared_ptr<const CompiledBlock> run(Device& device) {
+    program_.set_product_rules(device.product_rules());
     symbols_.reserve(block_.constants.size() + inputs_.size() + block_.nodes.size());
     for (const auto& [value, tensor] : block_.constants) symbols_[value] = {.constant = tensor};
     for (int i = 0; i < std::ssize(inputs_); ++i) declare(i);

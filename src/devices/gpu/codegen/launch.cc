@@ -10,6 +10,10 @@ void generate(const Attend&, Site&) {
   fail(Code::unimplemented, "a GPU takes attention only spelt out");
 }
 
+void generate(const QuantizedProduct&, Site&) {
+  fail(Code::unimplemented, "a GPU takes quantised matrices only widened");
+}
+
 void generate(const Native&, Site& site) { generate(*contraction_of(site.instruction), site); }
 
 }  // namespace
