@@ -162,6 +162,7 @@ weft_layer(train -O1)
 weft_layer(svm -O2)
 # So that loops with comparisons become vector code.
 target_compile_options(weft_svm PRIVATE -fno-trapping-math)
+weft_layer(zoo -O2)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(weft_cli ${cli_sources})
