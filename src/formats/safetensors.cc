@@ -1,5 +1,7 @@
 // The length of a JSON header, as 8 bytes; the header; and the tensors' bytes.
 
+#include "weft/safetensors.h"
+
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -52,46 +54,117 @@ Entry parse_entry(const json& entry) {
           whole_numbers(entry, "data_offsets")};
 }
 
-Tensor read_entry(const InputFile& file, int64_t start, const std::string& key,
-                  const Entry& entry) {
-  const auto* name = std::ranges::find(dtype_names, entry.dtype, &NamedDType::second);
-  if (name == std::end(dtype_names))
-    fail(Code::unimplemented, quote(key), " has the dtype ", quote(entry.dtype),
-         ", and weft does not");
-  const DType dtype = name->first;
-  const Shape shape(entry.dims);
-  const int64_t size = multiply_sizes(shape.count(), static_cast<int64_t>(size_of(dtype)));
-  if (entry.offsets.size() != 2 || entry.offsets[1] - entry.offsets[0] != size) {
-    fail(Code::data_loss, quote(key), " is ", dtype, shape, ", which does not fit the offsets ",
-         entry.offsets);
-  }
-  return file.read(add_sizes(start, entry.offsets[0]), dtype, shape);
-}
+struct Stored {
+  DType dtype;
+  Shape shape;
+  int64_t offset;
+};
 
 }  // namespace
 
-TensorReaders open_safetensors(const std::filesystem::path& path) {
-  const auto file = std::make_shared<const InputFile>(path);
-  return naming_file(path, [&] {
-    const auto length = file->read(0, i64, {}).item<int64_t>();
+struct SafetensorsFile::Contents {
+  explicit Contents(const std::filesystem::path& path) : file(path) {}
+
+  // An entry is checked only when it is used, so that one of an unknown dtype spoils no other.
+  Stored find(const std::string& key) const {
+    const auto found = entries.find(key);
+    if (found == entries.end()) fail(Code::not_found, "has no tensor ", quote(key));
+    const Entry& entry = found->second;
+    const auto* name = std::ranges::find(dtype_names, entry.dtype, &NamedDType::second);
+    if (name == std::end(dtype_names))
+      fail(Code::unimplemented, quote(key), " has the dtype ", quote(entry.dtype),
+           ", and weft does not");
+    const DType dtype = name->first;
+    const Shape shape(entry.dims);
+    const int64_t size = multiply_sizes(shape.count(), static_cast<int64_t>(size_of(dtype)));
+    if (entry.offsets.size() != 2 || entry.offsets[1] - entry.offsets[0] != size) {
+      fail(Code::data_loss, quote(key), " is ", dtype, shape, ", which does not fit the offsets ",
+           entry.offsets);
+    }
+    const int64_t offset = add_sizes(start, entry.offsets[0]);
+    file.require_range(offset, size);
+    return {dtype, shape, offset};
+  }
+
+  template <class Use>
+  auto with(const std::string& key, Use use) const {
+    return naming_file(file.path(), [&] { return use(find(key)); });
+  }
+
+  InputFile file;
+  int64_t start = 0;
+  std::map<std::string, Entry> entries;
+  std::map<std::string, std::string> notes;
+};
+
+SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) {
+  const auto contents = std::make_shared<Contents>(path);
+  naming_file(path, [&] {
+    const auto length = contents->file.read(0, i64, {}).item<int64_t>();
     require(length >= 0 && length <= max_header_bytes, "is not a safetensors file");
-    const json header = json::parse(file->read(length_bytes, length), nullptr, false);
+    const json header = json::parse(contents->file.read(length_bytes, length), nullptr, false);
     require(header.is_object(), "is not a safetensors file: its header is not a JSON object");
-    TensorReaders readers;
+    contents->start = length_bytes + length;
     for (const auto& item : header.items()) {
-      if (item.key() == metadata_key) {
-        const auto note = item.value().find(note_key);
-        if (note != item.value().end() && note->is_string())
-          readers[note_key] = [text = note->get<std::string>()] { return Tensor::scalar(text); };
+      if (item.key() != metadata_key) {
+        contents->entries[item.key()] = parse_entry(item.value());
         continue;
       }
-      readers[item.key()] = [=, key = item.key(), entry = parse_entry(item.value())] {
-        return naming_file(path,
-                           [&] { return read_entry(*file, length_bytes + length, key, entry); });
-      };
+      for (const auto& note : item.value().items()) {
+        if (note.value().is_string()) contents->notes[note.key()] = note.value().get<std::string>();
+      }
     }
-    return readers;
   });
+  contents_ = contents;
+}
+
+std::vector<std::string> SafetensorsFile::names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : contents_->entries) names.push_back(name);
+  return names;
+}
+
+std::optional<std::string> SafetensorsFile::note(const std::string& key) const {
+  const auto found = contents_->notes.find(key);
+  return found == contents_->notes.end() ? std::nullopt : std::optional(found->second);
+}
+
+DType SafetensorsFile::dtype(const std::string& name) const {
+  return contents_->with(name, [](const Stored& stored) { return stored.dtype; });
+}
+
+Shape SafetensorsFile::shape(const std::string& name) const {
+  return contents_->with(name, [](const Stored& stored) { return stored.shape; });
+}
+
+Tensor SafetensorsFile::read(const std::string& name) const {
+  return contents_->with(name, [&](const Stored& stored) {
+    return contents_->file.read(stored.offset, stored.dtype, stored.shape);
+  });
+}
+
+void SafetensorsFile::read_rows(const std::string& name, int64_t first, const Tensor& into) const {
+  contents_->with(name, [&](const Stored& stored) {
+    const Dims &all = stored.shape.dims(), &some = into.shape().dims();
+    require(into.dtype() == stored.dtype && !all.empty() && some.size() == all.size() &&
+                std::equal(all.begin() + 1, all.end(), some.begin() + 1) && first >= 0 &&
+                some[0] <= all[0] - first,
+            quote(name), " is ", stored.dtype, stored.shape, ", and has no ", into.dtype(),
+            into.shape(), " from row ", first);
+    const int64_t row_bytes = product(all, 1) * int64_t(size_of(stored.dtype));
+    contents_->file.read(stored.offset + first * row_bytes, into.bytes());
+    if (stored.dtype != boolean) return;
+    for (std::byte& byte : into.bytes()) byte = std::byte(byte != std::byte(0));
+  });
+}
+
+TensorReaders open_safetensors(const std::filesystem::path& path) {
+  const SafetensorsFile file(path);
+  TensorReaders readers;
+  if (const std::optional<std::string> note = file.note(note_key))
+    readers[note_key] = [note] { return Tensor::scalar(*note); };
+  for (const std::string& name : file.names()) readers[name] = [=] { return file.read(name); };
+  return readers;
 }
 
 void write_safetensors(const std::filesystem::path& path,

@@ -1,0 +1,164 @@
+#include "zoo/loading/narrowing.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace weft::zoo {
+namespace {
+
+using std::int64_t;
+
+// Each thread holds about this many weights as floats.
+constexpr int64_t slice_weights = 1 << 19;
+// The rows that a quantised matrix interleaves.
+constexpr int64_t tile = 16;
+
+void overwrite(const Tensor& to, const Tensor& from) {
+  std::memcpy(to.bytes().data(), from.bytes().data(), from.bytes().size());
+}
+
+// A request's parts as one matrix of [outputs, inputs], in a dtype that holds them all.
+class JoinedRows {
+ public:
+  JoinedRows(const Checkpoint& checkpoint, const MatrixRequest& request)
+      : checkpoint_(checkpoint), request_(request), dtype_(checkpoint.dtype(request.parts[0].name)) {
+    for (const MatrixRequest::Part& part : request.parts) {
+      if (checkpoint.dtype(part.name) != dtype_) dtype_ = f32;
+    }
+  }
+
+  DType dtype() const { return dtype_; }
+  int64_t outputs() const { return request_.outputs(); }
+  int64_t inputs() const { return request_.inputs; }
+
+  // Each slice of a transposed matrix would read it all.
+  int64_t slice_rows() const {
+    return request_.is_transposed ? outputs() : std::max(slice_weights / inputs() / tile, int64_t(1)) * tile;
+  }
+
+  void read(int64_t first, const Tensor& into) const {
+    const int64_t last = first + into.shape()[0];
+    for (int64_t start = 0; const MatrixRequest::Part& part : request_.parts) {
+      const int64_t from = std::max(first, start), to = std::min(last, start + part.outputs);
+      if (from < to) read_part(part, from - start, into.rows(from - first, to - from));
+      start += part.outputs;
+    }
+  }
+
+ private:
+  void read_part(const MatrixRequest::Part& part, int64_t first, const Tensor& into) const {
+    const DType stored = checkpoint_.dtype(part.name);
+    if (!request_.is_transposed && stored == into.dtype())
+      return checkpoint_.read(part.name, first, into);
+    const Tensor rows(request_.is_transposed ? f32 : stored, into.shape());
+    if (request_.is_transposed) {
+      read_columns(part, first, rows);
+    } else {
+      checkpoint_.read(part.name, first, rows);
+    }
+    overwrite(into, rows.cast(into.dtype()));
+  }
+
+  void read_columns(const MatrixRequest::Part& part, int64_t first, const Tensor& into) const {
+    const Tensor whole = read_floats(checkpoint_, part.name, {inputs(), part.outputs});
+    const float* const from = whole.data<float>().data() + first;
+    float* const to = into.data<float>().data();
+    const int64_t count = into.shape()[0], width = inputs();
+    for (int64_t band = 0; band < width; band += tile) {
+      for (int64_t row = 0; row < count; ++row) {
+        for (int64_t i = band; i < std::min(band + tile, width); ++i)
+          to[row * width + i] = from[i * part.outputs + row];
+      }
+    }
+  }
+
+  const Checkpoint& checkpoint_;
+  const MatrixRequest& request_;
+  DType dtype_;
+};
+
+Tensor as_floats(const JoinedRows& rows, DType dtype) {
+  const int64_t outputs = rows.outputs(), step = rows.slice_rows();
+  Tensor matrix(dtype, {outputs, rows.inputs()});
+  for (int64_t first = 0; first < outputs; first += step)
+    rows.read(first, matrix.rows(first, std::min(step, outputs - first)));
+  return matrix;
+}
+
+Tensor with_tiles(const Tensor& part, int64_t tiles) {
+  if (!part) return {};
+  Dims dims = part.shape().dims();
+  dims[0] = tiles;
+  return {part.dtype(), dims};
+}
+
+// False if the slice was rounded in another way than the others, as unusual weights may be.
+bool place_slice(const QuantizedMatrix& slice, int64_t first_tile, const QuantizedMatrix& whole) {
+  if (slice.levels || slice.input_scales) return false;
+  for (const auto part :
+       {&QuantizedMatrix::codes, &QuantizedMatrix::scales, &QuantizedMatrix::offsets}) {
+    const Tensor &from = slice.*part, &all = whole.*part;
+    if (bool(from) != bool(all)) return false;
+    if (!from) continue;
+    const Tensor to = all.rows(first_tile, from.shape()[0]);
+    if (to.dtype() != from.dtype() || to.shape() != from.shape()) return false;
+    overwrite(to, from);
+  }
+  return true;
+}
+
+QuantizedMatrix as_quantized(const JoinedRows& rows, const QuantizeOptions& options) {
+  const int64_t outputs = rows.outputs(), step = rows.slice_rows();
+  const auto all_at_once = [&] { return quantize(as_floats(rows, rows.dtype()), options); };
+  if (outputs <= 2 * step) return all_at_once();
+  const Tensor buffer(rows.dtype(), {step, rows.inputs()});
+  QuantizedMatrix whole;
+  for (int64_t first = 0; first < outputs; first += step) {
+    const Tensor floats = buffer.rows(0, std::min(step, outputs - first));
+    rows.read(first, floats);
+    const QuantizedMatrix slice = quantize(floats, options);
+    if (first == 0) {
+      const int64_t tiles = (outputs + tile - 1) / tile;
+      whole = {outputs,
+               slice.inputs,
+               slice.bits,
+               with_tiles(slice.codes, tiles),
+               with_tiles(slice.scales, tiles),
+               with_tiles(slice.offsets, tiles)};
+    }
+    if (!place_slice(slice, first / tile, whole)) return all_at_once();
+  }
+  return whole;
+}
+
+bool has_8_bits(const HostMatrix& matrix) { return std::get<QuantizedMatrix>(matrix).bits == 8; }
+
+}  // namespace
+
+std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const MatrixRequest& request,
+                                      std::optional<WeightFormat> format) {
+  if (!format || checkpoint.converted_to()) {
+    if (std::vector<HostMatrix> ready = checkpoint.ready(request); !ready.empty()) return ready;
+  }
+  // Every logit depends on the table, whose rounding nothing averages out.
+  if (format == WeightFormat::int4 && request.is_table) format = WeightFormat::int8;
+  const JoinedRows rows(checkpoint, request);
+  std::vector<HostMatrix> matrices;
+  if (format != WeightFormat::int8 && format != WeightFormat::int4) {
+    const bool is_bf16 = format ? format == WeightFormat::bf16 : rows.dtype() == bf16;
+    matrices.emplace_back(as_floats(rows, is_bf16 ? bf16 : f32));
+    return matrices;
+  }
+  matrices = checkpoint.ready(request);
+  if (format == WeightFormat::int4 && std::ranges::any_of(matrices, has_8_bits)) matrices.clear();
+  if (matrices.empty()) matrices.emplace_back(as_quantized(rows, {.format = *format}));
+  return matrices;
+}
+
+Tensor read_floats(const Checkpoint& checkpoint, const std::string& name, const Shape& shape) {
+  const Tensor stored(checkpoint.dtype(name), shape);
+  checkpoint.read(name, 0, stored);
+  return stored.dtype() == f32 ? stored : stored.cast(f32);
+}
+
+}  // namespace weft::zoo

@@ -1,0 +1,17 @@
+#pragma once
+
+// From a checkpoint's matrices to those that are held, a few rows at a time.
+
+#include "zoo/loading/checkpoint.h"
+
+namespace weft::zoo {
+
+// One matrix, or one for each part. With no `format`, no weight changes. The parts' shapes must have
+// been checked.
+std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const MatrixRequest& request,
+                                      std::optional<WeightFormat> format);
+
+// A whole tensor of that shape.
+Tensor read_floats(const Checkpoint& checkpoint, const std::string& name, const Shape& shape);
+
+}  // namespace weft::zoo
