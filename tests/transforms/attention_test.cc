@@ -169,13 +169,16 @@ TEST_CASE("a cache gives what attention over the whole sequence does") {
   Graph g;
   const Value position = g.input("position", i32, {}), count = g.input("count", i32, {});
   const Value q = g.variable("q", {2, 12, 4, 16}, init::normal());
-  const Value k = g.variable("k", {2, 12, 2, 16}, init::normal()), v = sin(k);
+  const DType dtype = GENERATE(f32, f16);
+  const auto rounded = [&](const Value& x) { return cast(cast(x, dtype), f32); };
+  const Value k = rounded(g.variable("k", {2, 12, 2, 16}, init::normal())), v = rounded(sin(k));
   const auto part = [&](const Value& x) { return gather(x, range(position, position + count), 1); };
-  KeyValueCache cache(1 << 14);
+  KeyValueCache cache(1 << 14, "cache", dtype);
   const AttendOptions options{.causal = true, .window = 7};
   const Value cached = cache.attend(part(q), part(k), part(v), position, options);
-  // The caches are 4 MiB each, so there is no room for a copy.
-  Session session(g, {.threads = 1, .device = "cpu", .memory_limit = 13 << 20});
+  // There is room for the two caches and the kernel's own memory, but not for a copy.
+  Session session(g,
+                  {.threads = 1, .device = "cpu", .memory_limit = (2 * size_of(dtype) + 5) << 20});
   const Step step = session.prepare({{position, count}, {cached, part(attend(q, k, v, options))}});
   for (const auto& [first, size] : {std::pair{0, 6}, {6, 1}, {7, 1}, {8, 4}, {3, 2}}) {
     const Tensors results = step({Tensor::scalar(first), Tensor::scalar(size)});

@@ -31,8 +31,8 @@ struct AttendOptions {
 };
 
 // softmax(scale q k') v for each head, of [batch, time, heads, width] arguments. The keys and
-// values may have fewer heads, each of which serves several adjacent ones. A query that sees no key
-// gives zeros.
+// values may have a narrower dtype, and fewer heads, each of which serves several adjacent ones. A
+// query that sees no key gives zeros.
 Value attend(const Value& queries, const Value& keys, const Value& values,
              const AttendOptions& options = {}, Location where = here());
 
@@ -40,9 +40,11 @@ Value attend(const Value& queries, const Value& keys, const Value& values,
 // not trained, which the first call makes and every call writes in place.
 class KeyValueCache {
  public:
-  // It has room for this many positions of each sequence.
-  explicit KeyValueCache(std::int64_t capacity, std::string name = "cache")
-      : capacity_(capacity), name_(std::move(name)) {}
+  // It has room for this many positions of each sequence. They are rounded to `dtype` if it is
+  // given: f16 halves what a float32 model stores, and reads for each token.
+  explicit KeyValueCache(std::int64_t capacity, std::string name = "cache",
+                         std::optional<DType> dtype = {})
+      : capacity_(capacity), name_(std::move(name)), dtype_(dtype) {}
 
   // Stores `keys` and `values` from `position` on, and attends to all up to their end. `position`
   // is an integer scalar, or one for each sequence; to start again or to go back, give an earlier
@@ -53,6 +55,7 @@ class KeyValueCache {
  private:
   std::int64_t capacity_;
   std::string name_;
+  std::optional<DType> dtype_;
   // [batch, heads, capacity, width]
   Variable keys_, values_;
 };

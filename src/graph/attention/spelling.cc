@@ -24,8 +24,8 @@ class Speller {
       : form_(form),
         inputs_(inputs),
         queries_(permuted(inputs[0], form.axes_of(0))),
-        keys_(for_each_head(permuted(inputs[1], form.axes_of(1)))),
-        values_(for_each_head(permuted(inputs[2], form.axes_of(2)))),
+        keys_(for_each_head(permuted(like_queries(inputs[1]), form.axes_of(1)))),
+        values_(for_each_head(permuted(like_queries(inputs[2]), form.axes_of(2)))),
         is_seen_(seen_keys()) {}
 
   Value output() const {
@@ -59,6 +59,10 @@ class Speller {
     for (std::size_t i = 0; i < form_.roles.size(); ++i) {
       if (form_.roles[i] == role) visit(input(i));
     }
+  }
+
+  Value like_queries(const Value& x) const {
+    return x.dtype() == queries_.dtype() ? x : cast(x, queries_.dtype());
   }
 
   Value for_each_head(const Value& shared) const {

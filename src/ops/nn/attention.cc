@@ -62,7 +62,8 @@ class Geometry {
   Shape statistics() const { return {scores[0], scores[1], scores[2], 2}; }
 
   Prim in_order(Prim x, int tensor) const {
-    const Prim ordered = transpose(widened(x), form.axes_of(tensor));
+    const Prim ordered = transpose(
+        tensor == Attend::keys || tensor == Attend::values ? x : widened(x), form.axes_of(tensor));
     return form.rank() == 3 ? expand_dims(ordered, 1) : ordered;
   }
 
@@ -164,13 +165,14 @@ Prims lower_gradient(Lowering& op) {
   return gradients;
 }
 
-#define WEFT_FORM                                                                            \
-  "; T: f16|bf16|f32; Textras: types; axes: ints; roles: strings; before: int; after: int; " \
+#define WEFT_FORM                                                                                \
+  "; T: f16|bf16|f32; Tkeys: f16|bf16|f32; Textras: types; axes: ints; roles: strings; before: " \
+  "int; after: int; "                                                                            \
   "dropout: float; blanks: int; is_grouped: bool"
 
 constexpr OpDef table[] = {
     {
-        .schema = "_Attention(queries: T, keys: T, values: T, extras: Textras) -> "
+        .schema = "_Attention(queries: T, keys: Tkeys, values: Tkeys, extras: Textras) -> "
                   "(output: T, statistics: f32)" WEFT_FORM,
         .shape = [](Inference& op) -> Shapes {
           const Geometry geometry(op);
@@ -183,8 +185,9 @@ constexpr OpDef table[] = {
         },
     },
     {
-        .schema = "_AttentionGrad(queries: T, keys: T, values: T, output: T, statistics: f32, "
-                  "dy: T, extras: Textras) -> (dq: T, dk: T, dv: T)" WEFT_FORM,
+        .schema =
+            "_AttentionGrad(queries: T, keys: Tkeys, values: Tkeys, output: T, statistics: f32, "
+            "dy: T, extras: Textras) -> (dq: T, dk: Tkeys, dv: Tkeys)" WEFT_FORM,
         .shape = [](Inference& op) -> Shapes {
           const Geometry geometry(op);
           merge_shapes(op.shape(output_input), geometry.output(), "the outputs");

@@ -37,6 +37,10 @@ void check_arguments(const Value& queries, const Value& keys, const Value& value
          ", and the time and heads of the values ", values.shape());
   demand(queries, q[2] == dynamic || k[2] == dynamic || (k[2] > 0 && q[2] % k[2] == 0), q[2],
          " heads cannot share ", k[2], " heads of keys");
+  demand(queries,
+         keys.dtype() == values.dtype() && size_of(keys.dtype()) <= size_of(queries.dtype()),
+         "the keys and values must have one dtype, no wider than the queries' ", queries.dtype(),
+         "; got ", keys.dtype(), " and ", values.dtype());
   demand(queries, options.window.value_or(1) > 0, "the window must be at least 1");
   demand(queries, options.dropout >= 0 && float(options.dropout) < 1,
          "dropout must be from 0 up to 1, got ", options.dropout);
@@ -135,8 +139,9 @@ Value KeyValueCache::attend(const Value& queries, const Value& keys, const Value
   const auto scope = graph.scope(name_);
   const Value first = cast(position, i32);
   options.lengths = first + size_of(keys, 1);
-  const Value all_keys = stored(keys_, "keys", capacity_, keys, first);
-  return weft::attend(queries, all_keys, stored(values_, "values", capacity_, values, first),
+  const auto kept = [&](const Value& x) { return dtype_ ? cast(x, *dtype_) : x; };
+  const Value all_keys = stored(keys_, "keys", capacity_, kept(keys), first);
+  return weft::attend(queries, all_keys, stored(values_, "values", capacity_, kept(values), first),
                       options);
 }
 

@@ -5,6 +5,9 @@
 namespace weft {
 namespace {
 
+// Keys and values may stay in 16 bits if both have rows along memory, at least this long.
+constexpr int64_t min_narrow_width = 16;
+
 Shape with_width(Prim x, int64_t width) { return joined({subrange(x.dims(), 0, 3), {width}}); }
 
 Prim fresh(ProgramBuilder& program, const Shape& shape) {
@@ -43,6 +46,12 @@ Prims attend(const Attend& attention, Prims operands) {
   // Products of no width are zeros.
   for (int i = 0; queries.count() == 0 && i < Attend::values; ++i)
     operands[i] = full(program, f32, with_width(operands[i], 1), 0);
+  const auto suits_narrow = [&](Prim x) {
+    return x.shape()[3] >= min_narrow_width && program.view(x).strides[3] == 1;
+  };
+  if (!suits_narrow(keys) || !suits_narrow(values) || keys.dtype() != values.dtype()) {
+    for (const int i : {Attend::keys, Attend::values}) operands[i] = widened(operands[i]);
+  }
   // Each head's statistics lie together, or threads would take turns with their cache lines.
   if (!attention.is_gradient)
     results = {result_like(queries, shapes[0]), fresh(program, shapes[1])};

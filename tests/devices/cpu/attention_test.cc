@@ -43,13 +43,15 @@ struct Problem {
   }
 
   // The output, and the gradients of the first three tensors under the fourth.
-  Tensors run(DType dtype, const SessionOptions& session, double dropout = 0) const {
+  Tensors run(DType dtype, const SessionOptions& session, double dropout = 0,
+              std::optional<DType> key_dtype = {}) const {
     Graph g;
     RunSpec spec;
     Values xs;
     for (const Tensor& x : tensors) {
-      xs.push_back(g.input("x" + std::to_string(xs.size()), dtype, x.shape()));
-      spec.feeds.emplace_back(xs.back(), x.cast(dtype));
+      const DType own = xs.size() % 3 == 0 ? dtype : key_dtype.value_or(dtype);
+      xs.push_back(g.input("x" + std::to_string(xs.size()), own, x.shape()));
+      spec.feeds.emplace_back(xs.back(), x.cast(own));
     }
     AttendOptions options{.causal = causal, .dropout = dropout};
     if (window > 0) options.window = window;
@@ -139,6 +141,17 @@ TEST_CASE("attention takes 16-bit floats") {
   for (Tensor& x : problem.tensors) x = x.cast(dtype).cast(f32);
   problem.bias = {};
   check_near(problem.run(dtype, {})[0], problem.plain_output(), 0.02);
+}
+
+TEST_CASE("keys and values of 16 bits give what their widened copies do") {
+  const unsigned seed = GENERATE(Catch::Generators::range(0U, 24U));
+  CAPTURE(seed);
+  const DType dtype = seed % 2 == 0 ? f16 : bf16;
+  Problem problem(seed);
+  for (const int i : {1, 2}) problem.tensors[i] = problem.tensors[i].cast(dtype).cast(f32);
+  const Tensors narrow = problem.run(f32, {}, 0, dtype), wide = problem.run(f32, {});
+  check_near(narrow[0], problem.plain_output(), 5e-5);
+  for (int i = 1; i < 4; ++i) check_near(narrow[i], numbers_in(wide[i]), i == 1 ? 5e-5 : 0.01);
 }
 
 TEST_CASE("attention's gradients follow finite differences, and so do theirs") {

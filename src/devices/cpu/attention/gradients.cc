@@ -47,7 +47,7 @@ struct BothWays {
   const Operand& operand;
   int64_t stride;
   float* rows;
-  Tile columns;
+  ScoreTile columns;
 };
 
 class Differentiator {
@@ -65,7 +65,12 @@ class Differentiator {
         values_(scratch.take(p.key_count * p.value_width)),
         sums_(scratch.take(p.parts == 1 ? sum_count(p) : 0)) {}
 
-  void run(int64_t number) {
+  void run(int64_t first, int64_t last) {
+    for (; first < last; ++first) run_task(first);
+  }
+
+ private:
+  void run_task(int64_t number) {
     const Problem& p = problem_;
     const Task task = p.task(number);
     p.pack(frame_, task, Attend::keys, keys_);
@@ -77,7 +82,6 @@ class Differentiator {
     if (p.parts == 1) store_sums(p, frame_, task, sums_);
   }
 
- private:
   void differentiate(const Queries& queries) {
     const Problem& p = problem_;
     const float scale = p.scale(frame_);
@@ -92,12 +96,12 @@ class Differentiator {
     p.loops.column_dots(p.operands.end()[-3].to_columns(frame_, queries, query_sums_),
                         seeds_.columns.cells, means);
 
-    const Tile query_sums{query_sums_, p.width, count};
+    const ScoreTile query_sums{query_sums_, p.width, count};
     const Run seen = p.keys_for(frame_, queries.batch, queries.run);
-    if (seen.count() == 0) std::fill_n(query_sums_, p.width * Tile::width, 0.0F);
+    if (seen.count() == 0) std::fill_n(query_sums_, p.width * ScoreTile::width, 0.0F);
     for (int64_t first = seen.first, step = keys_in_tile(seen); first < seen.end; first += step) {
       scores_.move_to(queries, {first, std::min(first + step, seen.end)});
-      const Tile weights = scores_.tile(weights_), gradients = scores_.tile(gradients_);
+      const ScoreTile weights = scores_.tile(weights_), gradients = scores_.tile(gradients_);
       const float *keys = keys_ + first * p.width, *values = values_ + first * p.value_width;
       p.multiply({keys, p.key_lines.row_offsets, p.key_lines.column_offsets}, queries_.columns,
                  weights, false);
@@ -117,7 +121,7 @@ class Differentiator {
     p.results[Attend::queries].from_columns(frame_, queries, query_sums_);
   }
 
-  void add_product(Tile tile, const BothWays& factor, float* sums) const {
+  void add_product(ScoreTile tile, const BothWays& factor, float* sums) const {
     const Lines& lines = problem_.tile_lines;
     const int64_t width = factor.operand.width();
     problem_.multiply({tile.cells, lines.row_offsets, lines.column_offsets}, factor.rows,
@@ -138,7 +142,7 @@ Kernel compile_gradients(Problem problem) {
   const std::size_t shared_bytes =
       problem.parts == 1 ? 0 : problem.task_count() * sum_count(problem) * sizeof(float);
   return {[problem = std::move(problem)](const Frame& frame) {
-            run_tasks<Differentiator>(problem, frame, problem.task_count());
+            run_tasks<Differentiator>(problem, frame, problem.task_count(), problem.pieces());
             if (problem.parts > 1) add_parts(problem, frame);
           },
           shared_bytes, own_bytes};

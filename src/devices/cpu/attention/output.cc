@@ -1,9 +1,10 @@
 // Attention's output, by a softmax that is kept up to date from one tile of keys to the next.
 
+#include <bit>
 #include <limits>
+#include <numeric>
 
 #include "devices/cpu/attention/scores.h"
-#include "devices/cpu/simd/dots.h"
 
 namespace weft::cpu::attention {
 namespace {
@@ -30,32 +31,34 @@ class ByTiles {
         keys_(scratch.take(problem.key_count * problem.width)),
         values_(scratch.take(problem.key_count * problem.value_width)) {}
 
-  void run(int64_t number) {
-    const Task task = problem_.task(number);
-    problem_.pack(frame_, task, Attend::keys, keys_);
-    problem_.pack(frame_, task, Attend::values, values_);
-    problem_.for_each_tile(task, [&](const Queries& queries) { attend(queries); });
+  void run(int64_t first, int64_t last) {
+    for (; first < last; ++first) {
+      const Task task = problem_.task(first);
+      problem_.pack(frame_, task, Attend::keys, keys_);
+      problem_.pack(frame_, task, Attend::values, values_);
+      problem_.for_each_tile(task, [&](const Queries& queries) { attend(queries); });
+    }
   }
 
  private:
   void attend(const Queries& queries) {
     const Problem& p = problem_;
     const float scale = p.scale(frame_);
-    const Tile scaled = p.operands[Attend::queries].to_columns(frame_, queries, queries_);
+    const ScoreTile scaled = p.operands[Attend::queries].to_columns(frame_, queries, queries_);
     p.loops.multiply(p.widened(scaled), {&scale, 0, true});
-    const Tile sums{sums_, p.value_width, scaled.columns};
+    const ScoreTile sums{sums_, p.value_width, scaled.columns};
     float greatest[tile_queries], totals[tile_queries] = {};
     std::ranges::fill(greatest, -std::numeric_limits<float>::infinity());
     const Run seen = p.keys_for(frame_, queries.batch, queries.run);
-    if (seen.count() == 0) std::fill_n(sums_, sums.rows * Tile::width, 0.0F);
+    if (seen.count() == 0) std::fill_n(sums_, sums.rows * ScoreTile::width, 0.0F);
     for (int64_t first = seen.first, step = keys_in_tile(seen); first < seen.end; first += step) {
       const bool has_sums = first > seen.first;
       scores_.move_to(queries, {first, std::min(first + step, seen.end)});
-      const Tile weights = scores_.tile(cells_);
+      const ScoreTile weights = scores_.tile(cells_);
       p.multiply({keys_ + first * p.width, p.key_lines.row_offsets, p.key_lines.column_offsets},
                  scaled, weights, false);
       scores_.adjust(cells_);
-      p.loops.exponentiate_columns(weights, greatest, totals, has_sums ? sums : Tile{});
+      p.loops.exponentiate_columns(weights, greatest, totals, has_sums ? sums : ScoreTile{});
       scores_.gate(cells_);
       p.multiply({values_ + first * p.value_width, p.value_lines.column_offsets,
                   p.value_lines.row_offsets},
@@ -79,73 +82,89 @@ class ByTiles {
 };
 
 // For queries too few to fill a vector, as in decoding. It reads the keys and values where they
-// are.
+// are, once for several heads that share them.
 class ByRows {
  public:
   static bool suits(const Problem& p) {
     const auto is_along_memory = [&](Attend::Operand which) {
       return p.operands[which].strides().column == 1;
     };
-    return p.query_count <= std::max<int64_t>(p.gemm.lanes / 4, 2) && p.width >= min_dot_depth &&
-           p.value_width % p.gemm.read_columns == 0 && p.results[0].strides().column == 1 &&
+    return p.query_count <= std::max<int64_t>(p.gemm.lanes / 4, 2) &&
+           std::min(p.width, p.value_width) >= KeyRows::min_width &&
+           p.results[0].strides().column == 1 &&
            std::ranges::all_of(std::array{Attend::queries, Attend::keys, Attend::values},
                                is_along_memory);
   }
 
   ByRows(const Problem& problem, const Frame& frame, Scratch& scratch)
-      : problem_(problem),
-        frame_(frame),
-        scores_(problem, frame, scratch, true),
-        cells_(scratch.take(problem.key_count + Tile::width)) {}
+      : problem_(problem), frame_(frame), scores_(problem, frame, scratch, true) {
+    for (int64_t i = 0; i < std::min(problem.group, most_heads); ++i)
+      cells_[i] = scratch.take(problem.key_count + ScoreTile::width);
+  }
 
-  void run(int64_t head) {
-    const int64_t heads = problem_.key_heads * problem_.group;
-    for (int64_t i = 0; i < problem_.query_count; ++i)
-      attend({head / heads, head % heads, {i, i + 1}});
+  void run(int64_t first, int64_t last) {
+    const int64_t group = problem_.group, heads = problem_.key_heads * group;
+    for (int64_t count = 0; first < last; first += count) {
+      count = std::min({last - first, group - first % group, most_heads});
+      for (int64_t i = 0; i < problem_.query_count; ++i)
+        attend({first / heads, first % heads, {i, i + 1}}, count);
+    }
   }
 
  private:
-  void attend(const Queries& query) {
+  static constexpr int64_t most_heads = 8;
+
+  // For `count` heads from that of `query` on.
+  void attend(const Queries& query, int64_t count) {
     const Problem& p = problem_;
-    const Operand &keys = p.operands[Attend::keys], &values = p.operands[Attend::values];
     const Run seen = p.keys_for(frame_, query.batch, query.run);
-    const int64_t key_head = query.head / p.group;
+    const auto of_head = [&](int64_t i) { return Queries{query.batch, query.head + i, query.run}; };
+    const auto for_each_part = [&](Attend::Operand which, auto visit) {
+      for (int64_t done = 0; done < seen.count(); done += tile_keys) {
+        const Run keys{seen.first + done, std::min(seen.first + done + tile_keys, seen.end)};
+        const KeyRows rows =
+            p.operands[which].rows(frame_, query.batch, query.head / p.group, keys);
+        for (int64_t i = 0; i < count; ++i) visit(rows, i, cells_[i] + done);
+      }
+    };
     const float scale = p.scale(frame_);
+    for_each_part(Attend::keys, [&](const KeyRows& keys, int64_t i, float* scores) {
+      loops_.score(keys, p.operands[Attend::queries].at(frame_, of_head(i)), scale, scores);
+    });
+    float inverses[most_heads], *outputs[most_heads];
+    for (int64_t i = 0; i < count; ++i) {
+      inverses[i] = finish(p, frame_, of_head(i), 0, exponentiate(of_head(i), seen, cells_[i]));
+      outputs[i] = p.results[0].at(frame_, of_head(i));
+      std::fill_n(outputs[i], p.value_width, 0.0F);
+    }
+    for_each_part(Attend::values, [&](const KeyRows& values, int64_t i, const float* weights) {
+      if (inverses[i] != 0) loops_.mix(values, weights, outputs[i]);
+    });
+    for (int64_t i = 0; i < count; ++i)
+      p.loops.multiply({outputs[i], 1, p.value_width}, {&inverses[i], 0, true});
+  }
+
+  Running exponentiate(const Queries& query, Run seen, float* cells) {
+    if (seen.count() == 0) return {};
     scores_.move_to(query, seen);
-    Running softmax{};
-    if (seen.count() > 0) {
-      dots_(p.operands[Attend::queries].at(frame_, query),
-            keys.at(frame_, query.batch, key_head, seen.first), seen.count(), keys.strides().row,
-            p.width, cells_, 1);
-      p.loops.multiply(scores_.tile(cells_), {&scale, 0, true});
-      scores_.adjust(cells_);
-      softmax = p.loops.exponentiate_row(cells_, seen.count());
-      scores_.gate(cells_);
-    }
-    const float inverse = finish(p, frame_, query, 0, softmax);
-    float* const output = p.results[0].at(frame_, query);
-    std::fill_n(output, p.value_width, 0.0F);
-    if (inverse == 0) return;
-    for (int64_t first = 0; first < seen.count(); first += tile_keys) {
-      p.multiply({cells_ + first, p.tile_lines.row_offsets, p.tile_lines.column_offsets},
-                 values.at(frame_, query.batch, key_head, seen.first + first), values.strides().row,
-                 output, 0, {1, p.value_width, std::min(tile_keys, seen.count() - first)}, true);
-    }
-    p.loops.multiply({output, 1, p.value_width}, {&inverse, 0, true});
+    scores_.adjust(cells);
+    const Running softmax = problem_.loops.exponentiate_row(cells, seen.count());
+    scores_.gate(cells);
+    return softmax;
   }
 
   const Problem& problem_;
   const Frame& frame_;
   Scores scores_;
-  float* cells_;
-  DotLoop dots_ = dot_loop(f32);
+  std::array<float*, most_heads> cells_{};
+  const KeyLoops& loops_ = key_loops(problem_.operands[Attend::keys].view.dtype);
 };
 
 template <class Worker>
-Kernel kernel_of(Problem&& problem, int64_t tasks) {
+Kernel kernel_of(Problem&& problem, int64_t tasks, int64_t pieces) {
   const std::size_t bytes = scratch_bytes_of<Worker>(problem);
-  return {[problem = std::move(problem), tasks](const Frame& frame) {
-            run_tasks<Worker>(problem, frame, tasks);
+  return {[problem = std::move(problem), tasks, pieces](const Frame& frame) {
+            run_tasks<Worker>(problem, frame, tasks, pieces);
           },
           0, bytes};
 }
@@ -153,10 +172,14 @@ Kernel kernel_of(Problem&& problem, int64_t tasks) {
 }  // namespace
 
 Kernel compile_output(Problem problem) {
-  const int64_t heads = problem.batches * problem.key_heads * problem.group;
+  const int64_t key_heads = problem.batches * problem.key_heads, pieces = problem.pieces();
   const int64_t tasks = problem.task_count();
-  return ByRows::suits(problem) ? kernel_of<ByRows>(std::move(problem), heads)
-                                : kernel_of<ByTiles>(std::move(problem), tasks);
+  if (!ByRows::suits(problem)) return kernel_of<ByTiles>(std::move(problem), tasks, pieces);
+  // Heads that share keys stay together, but for one cut between threads.
+  const int64_t each = key_heads % problem.threads == 0 ? key_heads / problem.threads : 1;
+  const int64_t heads = key_heads * problem.group;
+  return kernel_of<ByRows>(std::move(problem), heads,
+                           std::gcd(each, std::bit_floor(uint64_t(pieces))));
 }
 
 }  // namespace weft::cpu::attention

@@ -21,15 +21,22 @@ int64_t of_batch(const Operand& operand, const Frame& frame, int64_t batch) {
 
 }  // namespace
 
-Tile Operand::to_columns(const Frame& frame, const Queries& queries, float* cells) const {
-  copy_matrix(at(frame, queries), {view.strides[3], view.strides[2]}, cells, {Tile::width, 1},
+KeyRows Operand::rows(const Frame& frame, int64_t batch, int64_t head, Run run) const {
+  const Axes& strides = view.strides;
+  const int64_t first = batch * strides[0] + head * strides[1] + run.first * strides[2];
+  return {frame.at(address) + first * int64_t(traits_of(view.dtype).bytes), run.count(), width(),
+          strides[2]};
+}
+
+ScoreTile Operand::to_columns(const Frame& frame, const Queries& queries, float* cells) const {
+  copy_matrix(at(frame, queries), {view.strides[3], view.strides[2]}, cells, {ScoreTile::width, 1},
               width(), queries.run.count(), sizeof(float));
   return {cells, width(), queries.run.count()};
 }
 
 void Operand::from_columns(const Frame& frame, const Queries& queries, const float* cells) const {
-  copy_matrix(cells, {1, Tile::width}, at(frame, queries), strides(), queries.run.count(), width(),
-              sizeof(float));
+  copy_matrix(cells, {1, ScoreTile::width}, at(frame, queries), strides(), queries.run.count(),
+              width(), sizeof(float));
 }
 
 Lines::Lines(int64_t rows, int64_t row_stride, int64_t columns)
@@ -87,6 +94,10 @@ void Problem::pack(const Frame& frame, const Task& task, Attend::Operand which, 
   const Operand& from = operands[which];
   const Run seen = keys_for(frame, task.batch, {0, query_count});
   if (seen.count() == 0) return;
+  if (from.view.dtype != f32) {
+    return key_loops(from.view.dtype)
+        .widen(from.rows(frame, task.batch, task.key_head, seen), to + seen.first * from.width());
+  }
   copy_matrix(from.at(frame, task.batch, task.key_head, seen.first), from.strides(),
               to + seen.first * from.width(), {from.width(), 1}, seen.count(), from.width(),
               sizeof(float));
@@ -99,9 +110,9 @@ void Problem::multiply(Factor a, const float* b, int64_t b_stride, float* c, int
                  gemm.panel_columns, c, c_stride, accumulates});
 }
 
-void Problem::multiply(Factor a, Tile b, Tile c, bool accumulates) const {
-  multiply(a, b.cells, Tile::width, c.cells, Tile::width, {c.rows, widened(c).columns, b.rows},
-           accumulates);
+void Problem::multiply(Factor a, ScoreTile b, ScoreTile c, bool accumulates) const {
+  multiply(a, b.cells, ScoreTile::width, c.cells, ScoreTile::width,
+           {c.rows, widened(c).columns, b.rows}, accumulates);
 }
 
 }  // namespace weft::cpu::attention

@@ -5,11 +5,12 @@
 
 #include "devices/cpu/kernel.h"
 #include "devices/cpu/simd/gemm.h"
+#include "devices/cpu/simd/key_rows.h"
 #include "devices/cpu/simd/score_tiles.h"
 
 namespace weft::cpu::attention {
 
-inline constexpr int64_t tile_queries = Tile::width, tile_keys = 96;
+inline constexpr int64_t tile_queries = ScoreTile::width, tile_keys = 96;
 inline constexpr int64_t tile_cells = tile_queries * tile_keys;
 
 struct Run {
@@ -40,11 +41,13 @@ struct Operand {
   float* at(const Frame& frame, const Queries& queries) const {
     return at(frame, queries.batch, queries.head, queries.run.first);
   }
+  // Of the keys or the values, if their columns are adjacent.
+  KeyRows rows(const Frame& frame, int64_t batch, int64_t head, Run run) const;
   Strides strides() const { return {view.strides[2], view.strides[3]}; }
   int64_t width() const { return view.dims[3]; }
 
   // A row of the operand to or from each column of a tile.
-  Tile to_columns(const Frame& frame, const Queries& queries, float* cells) const;
+  ScoreTile to_columns(const Frame& frame, const Queries& queries, float* cells) const;
   void from_columns(const Frame& frame, const Queries& queries, const float* cells) const;
 
   View view;
@@ -93,6 +96,7 @@ struct Problem {
 
   // Tasks are whole key heads, unless those are too few for the threads.
   int64_t task_count() const { return batches * key_heads * parts; }
+  int64_t pieces() const { return pieces_for(nanoseconds, threads); }
   Task task(int64_t number) const;
   template <class Visitor>
   void for_each_tile(const Task& task, Visitor visit) const {
@@ -108,7 +112,7 @@ struct Problem {
   void pack(const Frame& frame, const Task& task, Attend::Operand which, float* to) const;
 
   // With its columns up to a whole vector, which is quicker than a ragged end.
-  Tile widened(Tile tile) const {
+  ScoreTile widened(ScoreTile tile) const {
     return {tile.cells, tile.rows, round_up(tile.columns, gemm.lanes)};
   }
 
@@ -120,7 +124,7 @@ struct Problem {
   void multiply(Factor a, const float* b, int64_t b_stride, float* c, int64_t c_stride,
                 std::array<int64_t, 3> rows_columns_depth, bool accumulates) const;
   // The same with tiles for b and c.
-  void multiply(Factor a, Tile b, Tile c, bool accumulates) const;
+  void multiply(Factor a, ScoreTile b, ScoreTile c, bool accumulates) const;
 
   Attend form;
   std::vector<Operand> operands, results;
@@ -128,23 +132,21 @@ struct Problem {
   double nanoseconds;
   int threads;
   int64_t parts = 1;
-  Lines key_lines, value_lines, tile_lines{tile_keys, Tile::width, tile_keys};
+  Lines key_lines, value_lines, tile_lines{tile_keys, ScoreTile::width, tile_keys};
   GemmKernel gemm = gemm_kernel(f32);
   const ScoreLoops& loops = score_loops();
 };
 
-// Runs `Worker(problem, frame, scratch).run(task)` for each of `tasks`.
+// Runs `Worker(problem, frame, scratch).run(first, last)` over `tasks`.
 template <class Worker>
-void run_tasks(const Problem& problem, const Frame& frame, int64_t tasks) {
-  const int threads = std::min(problem.threads, frame.threads);
+void run_tasks(const Problem& problem, const Frame& frame, int64_t tasks, int64_t pieces) {
   parallel_for(
-      threads, tasks,
+      std::min(problem.threads, frame.threads), tasks,
       [&](int64_t first, int64_t last, int thread) {
         Scratch scratch(frame.scratch_of(thread));
-        Worker worker(problem, frame, scratch);
-        for (int64_t task = first; task < last; ++task) worker.run(task);
+        Worker(problem, frame, scratch).run(first, last);
       },
-      pieces_for(problem.nanoseconds, threads));
+      pieces);
 }
 
 template <class Worker>

@@ -30,8 +30,9 @@ void Scores::move_to(const Queries& queries, Run keys) {
   is_drawn_ = false;
 }
 
-Tile Scores::tile(float* cells) const {
-  return is_row_ ? Tile{cells, 1, keys_.count()} : Tile{cells, keys_.count(), queries_.run.count()};
+ScoreTile Scores::tile(float* cells) const {
+  return is_row_ ? ScoreTile{cells, 1, keys_.count()}
+                 : ScoreTile{cells, keys_.count(), queries_.run.count()};
 }
 
 template <class Visitor>
@@ -50,13 +51,13 @@ Patch Scores::patch_of(const Operand& operand) {
   Strides strides = operand.strides();
   if (!is_row_) std::swap(strides.row, strides.column);
   if (strides.column == 0 || strides.column == 1) return {start, strides.row, strides.column == 0};
-  const Tile shape = tile(nullptr);
-  copy_matrix(start, strides, copy_, {Tile::width, 1}, shape.rows, shape.columns, sizeof(T));
-  return {copy_, Tile::width, false};
+  const ScoreTile shape = tile(nullptr);
+  copy_matrix(start, strides, copy_, {ScoreTile::width, 1}, shape.rows, shape.columns, sizeof(T));
+  return {copy_, ScoreTile::width, false};
 }
 
 Patch Scores::drawn() {
-  const Patch patch{drawn_, Tile::width, false};
+  const Patch patch{drawn_, ScoreTile::width, false};
   if (std::exchange(is_drawn_, true)) return patch;
   const auto stream = [&](Attend::Operand which) {
     return frame_.at<std::uint64_t>(problem_.operands[which].address);
@@ -72,7 +73,7 @@ Patch Scores::drawn() {
     std::memmove(row, row + first % 4, count * sizeof(float));
   }
   problem_.loops.draw(words_, queries * count, problem_.form.rules.dropout);
-  copy_matrix(words_, {1, count}, drawn_, {is_row_ ? 1 : Tile::width, 1}, count, queries,
+  copy_matrix(words_, {1, count}, drawn_, {is_row_ ? 1 : ScoreTile::width, 1}, count, queries,
               sizeof(float));
   return patch;
 }
@@ -83,7 +84,7 @@ void Scores::apply_window(float* scores) const {
   const int64_t count = queries_.run.count();
   if (keys_.end - 1 <= start + rules.after && keys_.first >= start + count - 1 - rules.before)
     return;
-  for (int64_t key = keys_.first; key < keys_.end; ++key, scores += Tile::width) {
+  for (int64_t key = keys_.first; key < keys_.end; ++key, scores += ScoreTile::width) {
     const auto column = [&](int64_t position) {
       return scores + std::clamp<int64_t>(position - start, 0, count);
     };

@@ -12,7 +12,7 @@ class Scores {
 
   void move_to(const Queries& queries, Run keys);
   // Of `cells`, in the shape of those scores.
-  Tile tile(float* cells) const;
+  ScoreTile tile(float* cells) const;
 
   // Applies the biases, the masks and the window to the products.
   void adjust(float* scores);

@@ -16,7 +16,7 @@ namespace {
 using std::int64_t;
 
 constexpr FloatTag tag;
-constexpr int64_t lanes = hn::MaxLanes(tag), width = Tile::width;
+constexpr int64_t lanes = hn::MaxLanes(tag), width = ScoreTile::width;
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
 HWY_INLINE Floats load(const float* from) { return hn::LoadU(tag, from); }
@@ -47,7 +47,7 @@ HWY_INLINE Floats shift_for(Floats greatest) {
 }
 
 template <class Element, class Function>
-HWY_INLINE void change_cells(Tile tile, Patch patch, Function changed) {
+HWY_INLINE void change_cells(ScoreTile tile, Patch patch, Function changed) {
   for (int64_t row = 0; row < tile.rows; ++row) {
     float* const cells = tile.cells + row * width;
     const Element* const others = static_cast<const Element*>(patch.start) + row * patch.row_stride;
@@ -62,15 +62,15 @@ HWY_INLINE void change_cells(Tile tile, Patch patch, Function changed) {
   }
 }
 
-void add(Tile tile, Patch terms) {
+void add(ScoreTile tile, Patch terms) {
   change_cells<float>(tile, terms, [](float x, float y) HWY_ATTR { return x + y; });
 }
 
-void multiply(Tile tile, Patch factors) {
+void multiply(ScoreTile tile, Patch factors) {
   change_cells<float>(tile, factors, [](float x, float y) HWY_ATTR { return x * y; });
 }
 
-void select(Tile tile, Patch mask, float fill) {
+void select(ScoreTile tile, Patch mask, float fill) {
   change_cells<std::uint8_t>(tile, mask,
                              [fill](float x, std::uint8_t y) HWY_ATTR { return y ? x : fill; });
 }
@@ -100,8 +100,8 @@ Running exponentiate_row(float* scores, int64_t count) {
 
 // Several vectors side by side hide the latency of each one's maximum and sum.
 template <int vectors>
-HWY_INLINE void exponentiate_vectors(Tile scores, float* greatest, float* totals, Tile sums,
-                                     int64_t column) {
+HWY_INLINE void exponentiate_vectors(ScoreTile scores, float* greatest, float* totals,
+                                     ScoreTile sums, int64_t column) {
   Floats shift[vectors], total[vectors], rescale[vectors];
   float* const first = scores.cells + column;
   float* const end = first + scores.rows * width;
@@ -138,7 +138,7 @@ HWY_INLINE void exponentiate_vectors(Tile scores, float* greatest, float* totals
   }
 }
 
-void exponentiate_columns(Tile scores, float* greatest, float* totals, Tile sums) {
+void exponentiate_columns(ScoreTile scores, float* greatest, float* totals, ScoreTile sums) {
   int64_t column = 0;
   for (; column + 3 * lanes < scores.columns; column += 4 * lanes)
     exponentiate_vectors<4>(scores, greatest, totals, sums, column);
@@ -146,7 +146,7 @@ void exponentiate_columns(Tile scores, float* greatest, float* totals, Tile sums
     exponentiate_vectors<1>(scores, greatest, totals, sums, column);
 }
 
-void column_dots(Tile a, const float* b, float* dots) {
+void column_dots(ScoreTile a, const float* b, float* dots) {
   for (int64_t column = 0; column < a.columns; column += lanes) {
     Floats dot = all(0);
     for (int64_t cell = column; cell < a.rows * width; cell += width)
@@ -155,7 +155,7 @@ void column_dots(Tile a, const float* b, float* dots) {
   }
 }
 
-void differentiate(Tile scores, float* gradients, const float* shifts, const float* inverses,
+void differentiate(ScoreTile scores, float* gradients, const float* shifts, const float* inverses,
                    const float* means) {
   for (int64_t column = 0; column < scores.columns; column += lanes) {
     const Floats shift = load(shifts + column), inverse = load(inverses + column),

@@ -6,7 +6,7 @@
 
 namespace weft::cpu {
 
-struct Tile {
+struct ScoreTile {
   // How far apart its rows are. Loops may use the columns up to a whole vector past the last.
   static constexpr std::int64_t width = 64;
 
@@ -28,10 +28,10 @@ struct Running {
 };
 
 struct ScoreLoops {
-  void (*add)(Tile tile, Patch terms);
-  void (*multiply)(Tile tile, Patch factors);
+  void (*add)(ScoreTile tile, Patch terms);
+  void (*multiply)(ScoreTile tile, Patch factors);
   // The mask is of bools. Where it is false, the cell becomes `fill`.
-  void (*select)(Tile tile, Patch mask, float fill);
+  void (*select)(ScoreTile tile, Patch mask, float fill);
   // Random words become 0 or the factor that keeps the mean, in place.
   void (*draw)(void* words, std::int64_t count, float dropout);
 
@@ -40,13 +40,13 @@ struct ScoreLoops {
   // For one whole softmax, along a row of any length that has room for a vector after its end.
   Running (*exponentiate_row)(float* scores, std::int64_t count);
   // For the next part of the softmax of each column, whose `sums` so far it scales to match.
-  void (*exponentiate_columns)(Tile scores, float* greatest, float* totals, Tile sums);
+  void (*exponentiate_columns)(ScoreTile scores, float* greatest, float* totals, ScoreTile sums);
 
-  void (*column_dots)(Tile a, const float* b, float* dots);
+  void (*column_dots)(ScoreTile a, const float* b, float* dots);
   // Scores become weights, and the weights' gradients become those of the scores. The others are
   // by column: what was taken off the scores, one over their total, and the gradients' mean.
-  void (*differentiate)(Tile scores, float* gradients, const float* shifts, const float* inverses,
-                        const float* means);
+  void (*differentiate)(ScoreTile scores, float* gradients, const float* shifts,
+                        const float* inverses, const float* means);
 };
 
 const ScoreLoops& score_loops();
