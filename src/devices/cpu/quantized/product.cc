@@ -36,15 +36,15 @@ class QuantizedProductKernel {
     if (product.has_offsets) offsets_ = site.operand_address(optional++);
     if (product.has_levels) levels_ = site.operand_address(optional);
     const int64_t groups = site.operand(QuantizedProduct::codes).dims[1];
-    layout_ = {groups, depth_ / groups, product.rounds_inputs ? 1 : exact_terms};
-    kernel_ = quantized_kernel(product, layout_.group);
+    kernel_ = quantized_kernel(product, depth_ / groups);
+    layout_ = {groups, depth_ / groups, product.rounds_inputs ? 1 : exact_terms, kernel_.tile_rows};
 
     const double weights = double(depth_) * double(columns_);
     const double nanoseconds = weights * (0.004 * double(rows_ * layout_.terms) + 0.03);
     threads_ = threads_for(nanoseconds, site.threads);
     pieces_ = pieces_for(nanoseconds, threads_);
     const int64_t most_rows =
-        std::clamp<int64_t>(max_band_bytes / layout_.row_bytes(), 4 * kernel_.tile_rows, 256);
+        std::clamp<int64_t>(max_band_bytes / layout_.tile_bytes(), 4, 64) * kernel_.tile_rows;
     bands_ =
         std::max(ceil_div(rows_, most_rows), std::min<int64_t>(rows_ / min_own_rows, threads_));
     band_rows_ = std::min(round_up(ceil_div(rows_, bands_), kernel_.tile_rows), rows_);
@@ -54,7 +54,8 @@ class QuantizedProductKernel {
   }
 
   Kernel kernel() && {
-    const std::size_t bytes = left_bytes() + band_rows_ * layout_.row_bytes();
+    const std::size_t bytes =
+        left_bytes() + ceil_div(band_rows_, layout_.tile_rows) * layout_.tile_bytes();
     return {std::move(*this), 0, bytes};
   }
 
@@ -85,11 +86,11 @@ class QuantizedProductKernel {
 
   void round_band(const Frame& frame, int64_t band, std::byte* scratch) const {
     auto* const left = reinterpret_cast<float*>(scratch);
-    std::byte* term = scratch + left_bytes();
     for (int64_t row = 0; row < rows_in(band); ++row) {
       const float* const x = frame.at<float>(inputs_) + (band * band_rows_ + row) * depth_;
-      for (int64_t i = 0; i < layout_.terms; ++i, term += layout_.term_bytes()) {
-        kernel_.round(i == 0 ? x : left, layout_, kernel_.zero_level, term,
+      for (int64_t i = 0; i < layout_.terms; ++i) {
+        kernel_.round(i == 0 ? x : left, layout_, kernel_.zero_level,
+                      scratch + left_bytes() + layout_.offset_of(row, i),
                       i + 1 < layout_.terms ? left : nullptr);
       }
     }

@@ -15,14 +15,20 @@ struct GroupSummary {
   float sum;
 };
 
+// Rounded rows lie in tiles, within which the records of each group are together.
 struct RoundedLayout {
   int64_t record_bytes() const { return group + int64_t(sizeof(GroupSummary)); }
-  int64_t term_bytes() const { return groups * record_bytes(); }
-  int64_t row_bytes() const { return terms * term_bytes(); }
+  int64_t group_bytes() const { return tile_rows * record_bytes(); }
+  int64_t tile_bytes() const { return terms * groups * group_bytes(); }
+  int64_t offset_of(int64_t row, int64_t term) const {
+    return row / tile_rows * tile_bytes() + term * groups * group_bytes() +
+           row % tile_rows * record_bytes();
+  }
 
   int64_t groups, group;
   // A row is the sum of this many, each of which rounds what those before it left.
   int64_t terms;
+  int64_t tile_rows;
 };
 
 struct QuantizedBlock {
@@ -46,7 +52,7 @@ struct QuantizedKernel {
   void (*multiply)(const QuantizedBlock& block);
   // The number that its instruction sees for a level of zero.
   int zero_level;
-  // A block starts at a multiple of the columns. Its rows go in tiles of up to so many.
+  // A block starts at a multiple of the columns.
   int64_t panel_columns, tile_rows;
 };
 

@@ -14,6 +14,12 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+// Keeps the compiler from reordering a run of sums, which takes more registers than there are.
+HWY_INLINE Words in_order(Words sums) {
+  asm("" : "+v"(sums.raw));
+  return sums;
+}
+
 // For any bytes.
 struct WidenedDots : WholeWords {
   using Shorts = hn::Vec<hn::ScalableTag<int16_t>>;
@@ -36,7 +42,7 @@ struct WidenedDots : WholeWords {
     return sums;
   }
   static HWY_INLINE Words add(Words sums, const Operand& x, const Operand& y) {
-    return hn::Add(sums, hn::Add(add_pairs(x.even, y.even), add_pairs(x.odd, y.odd)));
+    return in_order(hn::Add(sums, hn::Add(add_pairs(x.even, y.even), add_pairs(x.odd, y.odd))));
   }
 };
 
@@ -48,7 +54,7 @@ struct NibbleDots : WholeWords {
   static HWY_INLINE Words add(Words sums, Words unsigned_bytes, Words signed_bytes) {
     Shorts pairs;
     asm("vpmaddubsw %2, %1, %0" : "=v"(pairs.raw) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
-    return {hn::Add(Shorts{sums.raw}, pairs).raw};
+    return in_order({hn::Add(Shorts{sums.raw}, pairs).raw});
   }
   static HWY_INLINE Words widened(Words sums) {
     return WidenedDots::add_pairs({sums.raw}, hn::Set(hn::ScalableTag<int16_t>(), 1));
@@ -71,7 +77,7 @@ struct SignDots : WholeWords {
   static HWY_INLINE Words add(Words sums, const Operand& x, Words signed_bytes) {
     const __m256i pairs =
         _mm256_maddubs_epi16(x.magnitudes, _mm256_sign_epi8(signed_bytes.raw, x.signs));
-    return hn::Add(sums, NibbleDots::widened({pairs}));
+    return in_order(hn::Add(sums, NibbleDots::widened({pairs})));
   }
 };
 #endif
