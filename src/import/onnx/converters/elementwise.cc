@@ -137,7 +137,7 @@ constexpr Converter table[] = {
     {"Sum", folded<add>, true},
     {"Tan", same},
     {"Tanh", same, true},
-    {"Where", renamed<selection>},
+    {"Where", renamed<selection>, true},
     {"Xor", renamed<differs>},
     {"ai.onnx.ml::Binarizer",
      [](Call& op) -> Values {

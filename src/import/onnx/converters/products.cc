@@ -22,6 +22,13 @@ Value product(const Value& a, const Value& b, MatmulOptions options = {}) {
   return matmul(a, b, options);
 }
 
+// Attention's products of f16 are in f32, as the softmax between them is, so that a step can take
+// all three together. A matrix of weights stays narrow.
+Values matrix_product(Call& op) {
+  const auto plain = [](Call& inner) -> Values { return {product(inner.in(0), inner.in(1))}; };
+  return convert({"MatMul", plain, op.in(1).dtype() == f16 && op.in(1).shape().rank() > 2}, op);
+}
+
 MatmulOptions transposes(const Call& op) { return {op.flag("transA"), op.flag("transB")}; }
 
 Value scaled(const Value& x, double factor) {
@@ -108,7 +115,7 @@ constexpr Converter table[] = {
     {"Einsum", contraction},
     {"Gemm", gemm},
     {"GroupedMatMul", grouped_product},
-    {"MatMul", [](Call& op) -> Values { return {product(op.in(0), op.in(1))}; }},
+    {"MatMul", matrix_product},
     {"com.microsoft::FusedGemm", activated_gemm},
     {"com.microsoft::FusedMatMul", transposed_product},
 };
