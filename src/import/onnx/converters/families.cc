@@ -6,6 +6,7 @@ namespace weft::onnx {
 
 Converters activations_converters();
 Converters attention_converters();
+Converters block_weights_converters();
 Converters casts_converters();
 Converters containers_converters();
 Converters control_converters();
@@ -37,6 +38,7 @@ const Converter* find_converter(std::string_view op) {
     absl::flat_hash_map<std::string_view, const Converter*> by_op;
     for (const Converters family : {activations_converters(),
                                     attention_converters(),
+                                    block_weights_converters(),
                                     casts_converters(),
                                     containers_converters(),
                                     control_converters(),
