@@ -76,6 +76,8 @@ endif()
 # These tests run the program itself.
 add_dependencies(test_cli weft_cli)
 add_dependencies(test_svm weft_cli)
+add_dependencies(test_zoo_models weft_cli)
+target_compile_definitions(test_zoo_models PRIVATE WEFT_ZOO_CASES="${CMAKE_CURRENT_SOURCE_DIR}/zoo/models/cases")
 
 include(docs/tests.cmake)
 target_compile_definitions(test_compatibility PRIVATE

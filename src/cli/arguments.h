@@ -9,6 +9,20 @@ namespace weft::cli {
 
 using Names = std::vector<std::string>;
 
+// For the commands that take text.
+struct TextArguments {
+  Names texts;
+  Names files;
+  std::string file;
+  std::optional<std::string> system;
+  bool is_raw = false;
+  std::int64_t tokens = 256;
+  std::optional<double> temperature, top_p, min_p, repetition_penalty;
+  std::optional<std::int64_t> top_k, context, chunks;
+  Names stop;
+  bool ignores_end = false;
+};
+
 // What the command line said. Each command reads the fields that it has flags for.
 struct Arguments {
   std::string model;
@@ -42,6 +56,8 @@ struct Arguments {
   bool check_numerics = false;
   std::optional<double> timeout_seconds;
 
+  TextArguments text;
+
   bool profile = false;
   std::string trace;
 
@@ -70,6 +86,7 @@ struct Arguments {
   bool prepared = false;
   bool placement = false;
   bool freeze = false;
+  std::string weights;
 };
 
 }  // namespace weft::cli

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/request.h"
 #include "cli/selection.h"
+#include "cli/zoo_commands.h"
 #include "core/text.h"
 #include "graph/build/builder.h"
 
@@ -45,6 +46,7 @@ Signature chosen_signature(const Request& request) {
 }  // namespace
 
 void convert(const Arguments& arguments) {
+  if (is_published(arguments)) return convert_published(arguments);
   const Request request(arguments);
   Arguments unfed = arguments;
   unfed.inputs.clear();

@@ -11,6 +11,7 @@
 
 #include "cli/cluster_commands.h"
 #include "cli/commands.h"
+#include "cli/zoo_commands.h"
 #include "core/text.h"
 #include "weft/version.h"
 
@@ -115,8 +116,7 @@ class Command {
 
   void execution() {
     placement();
-    option("--threads N", arguments_.threads, "Threads for arithmetic; by default, one a core")
-        ->check(between(0, 1024));
+    threads();
     memory();
     gpu();
     flag("--check-numerics", arguments_.check_numerics,
@@ -125,6 +125,21 @@ class Command {
         ->check(between(1e-6, max_seconds));
     cluster();
     app_.preparse_callback([&given = arguments_](std::size_t) { given.runs_steps = true; });
+  }
+
+  void threads() {
+    option("--threads N", arguments_.threads, "Threads for arithmetic; by default, one a core")
+        ->check(between(0, 1024));
+  }
+
+  void published_model(const char* help) {
+    option("FOLDER", arguments_.model, help)->type_name("")->required();
+    option("--weights f32|bf16|int8|int4", arguments_.weights,
+           "How to hold the matrices; by default, unchanged")
+        ->check(CLI::IsMember({"f32", "bf16", "int8", "int4"}).description(""));
+    option("--device cpu|gpu", arguments_.device, "By default, whichever is faster");
+    threads();
+    memory();
   }
 
   void memory() {
@@ -252,6 +267,8 @@ void add_convert(CLI::App& program, Arguments& arguments) {
       .option("--out PATH", arguments.out,
               "A GraphDef (.pb, .pbtxt), a SavedModel's folder or, of an ONNX model, a .onnx file")
       ->required();
+  command.option("--weights f32|bf16|int8|int4", arguments.weights, "How to hold the matrices")
+      ->check(CLI::IsMember({"f32", "bf16", "int8", "int4"}).description(""));
   command.flag("--freeze", arguments.freeze, "Turn the variables into constants");
   command.option("--input NAME", arguments.inputs,
                  "An input of the new model; by default, as needed");
@@ -261,6 +278,56 @@ void add_convert(CLI::App& program, Arguments& arguments) {
   command.examples(
       "  weft convert mnist --freeze --out mnist.pb\n"
       "  weft convert model.meta --restore model.ckpt --output logits --out saved");
+}
+
+void add_generate(CLI::App& program, Arguments& arguments) {
+  Command command(program, arguments, "generate", "Continue a text with a language model",
+                  generate);
+  TextArguments& text = arguments.text;
+  command.published_model("A decoder's Hugging Face folder, or its GGUF file");
+  command.option("--prompt TEXT", text.texts, "A user's turn of a chat; several make a batch");
+  command.option("--prompt-file FILE", text.files, "The same, from a file");
+  command.option("--system TEXT", text.system, "The chat's system message");
+  command.flag("--raw", text.is_raw, "Continue the prompt as it is, special tokens and all");
+  command.option("--tokens N", text.tokens, "The most to write; 256 if not given")
+      ->check(between(0, 1e18));
+  command.option("--temperature T", text.temperature, "0 takes the likeliest token");
+  command.option("--top-k K", text.top_k, "Draw from the K likeliest; 0 for all");
+  command.option("--top-p P", text.top_p, "Draw from the fewest that add up to P");
+  command.option("--min-p P", text.min_p,
+                 "Drop those less than P times as likely as the likeliest");
+  command.option("--repetition-penalty R", text.repetition_penalty,
+                 "Above 1, avoid earlier tokens");
+  command.option("--seed N", arguments.seed, "Make the draws repeatable");
+  command.option("--stop TEXT", text.stop, "End before this text");
+  command.flag("--ignore-end", text.ignores_end, "Go on past the end token");
+  command.flag("--json", arguments.json, "Print a line of JSON for each prompt");
+  command.footer(
+      "Sampling is by default as the model's generation_config.json says.\n\nExample:\n"
+      "  weft generate SmolLM2-135M-Instruct --weights int8 --prompt \"What is a weft?\"\n");
+}
+
+void add_perplexity(CLI::App& program, Arguments& arguments) {
+  Command command(program, arguments, "perplexity", "Score a language model on a text", perplexity);
+  TextArguments& text = arguments.text;
+  command.published_model("A decoder's Hugging Face folder, or its GGUF file");
+  command.option("--text FILE", text.file, "The text")->required();
+  command.option("--context N", text.context,
+                 "Tokens in a chunk, whose second half is scored; 512 if not given");
+  command.option("--chunks K", text.chunks, "How many chunks; by default, all");
+  command.flag("--json", arguments.json, "Print one JSON object");
+  command.footer(
+      "Example:\n  weft perplexity SmolLM2-135M-Instruct --weights int4 --text book.txt\n");
+}
+
+void add_embed(CLI::App& program, Arguments& arguments) {
+  Command command(program, arguments, "embed", "Turn texts into vectors", embed);
+  command.published_model("An encoder's Hugging Face folder");
+  command.option("--text TEXT", arguments.text.texts, "A text");
+  command.option("--lines FILE", arguments.text.files, "A text on each line");
+  command.option("--out FILE.npy", arguments.out,
+                 "Write a matrix, instead of a line of JSON for each");
+  command.footer("Example:\n  weft embed all-MiniLM-L6-v2 --lines titles.txt --out titles.npy\n");
 }
 
 void add_worker(CLI::App& program, Arguments& arguments) {
@@ -338,7 +405,8 @@ int execute(int argc, char** argv) {
   program.group("Commands");
   program.require_subcommand(0, 1);
   Arguments arguments;
-  for (const auto add : {add_run, add_grad, add_bench, add_show, add_convert}) {
+  for (const auto add : {add_run, add_grad, add_bench, add_show, add_convert, add_generate,
+                         add_perplexity, add_embed}) {
     add(program, arguments);
   }
   Command(program, arguments, "devices", "List the devices, and why a GPU is missing", devices)

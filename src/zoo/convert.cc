@@ -1,13 +1,13 @@
 #include <algorithm>
 
 #include "weft/weights.h"
+#include "weft/zoo/decoder.h"
 #include "weft/zoo/encoder.h"
 #include "weft/zoo/vision.h"
-#include "zoo/models/settings.h"
-#include "weft/zoo/decoder.h"
 #include "zoo/errors.h"
 #include "zoo/loading/converted.h"
 #include "zoo/loading/loader.h"
+#include "zoo/models/settings.h"
 
 namespace weft::zoo {
 namespace {

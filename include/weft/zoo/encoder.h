@@ -31,7 +31,9 @@ class Encoder {
   const std::vector<std::string>& labels() const { return labels_; }
 
   // The most tokens that a sequence may have.
-  std::int64_t context() const { return positions.value.shape()[0] - (padding_ ? *padding_ + 1 : 0); }
+  std::int64_t context() const {
+    return positions.value.shape()[0] - (padding_ ? *padding_ + 1 : 0);
+  }
 
   Linear embedding;
   // The last two are empty where a model has none.

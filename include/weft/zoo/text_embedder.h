@@ -11,7 +11,8 @@ namespace weft::zoo {
 class SentenceEncoder {
  public:
   // Adds its weights to the graph.
-  SentenceEncoder(Graph graph, const std::filesystem::path& folder, const LoadOptions& options = {});
+  SentenceEncoder(Graph graph, const std::filesystem::path& folder,
+                  const LoadOptions& options = {});
 
   // [batch, width] for [batch, time] integer tokens, of which each sequence has `lengths`.
   Value operator()(const Value& tokens, const Value& lengths) const;

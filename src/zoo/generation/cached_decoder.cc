@@ -19,9 +19,10 @@ CachedDecoder::CachedDecoder(const Decoder& decoder, Session session, int64_t ba
     : session_(std::move(session)), capacity_(capacity), read_(batch) {
   Graph graph = session_.graph();
   const Graph::Guard scope = graph.scope("generation");
-  const Values feeds{graph.input("tokens", i32, {batch, dynamic}), graph.input("position", i32, {batch}),
-                     graph.input("last", i32, {batch})};
-  std::vector<KeyValueCache> caches(decoder.blocks.size(), KeyValueCache(capacity, "cache", cache_type));
+  const Values feeds{graph.input("tokens", i32, {batch, dynamic}),
+                     graph.input("position", i32, {batch}), graph.input("last", i32, {batch})};
+  std::vector<KeyValueCache> caches(decoder.blocks.size(),
+                                    KeyValueCache(capacity, "cache", cache_type));
   const auto earlier = std::ssize(graph.variables());
   const Value logits = decoder(feeds[0], {caches, feeds[1], feeds[2]});
   caches_ = graph.variables();
@@ -47,7 +48,8 @@ Tensor CachedDecoder::logits_after(std::span<const Tokens> sequences) {
     most = std::max(most, std::ssize(sequences[row]) - std::ssize(read_[row]));
   }
   // Steps of one size share a program.
-  const int64_t steps = ceil_div(most, ceil_div(max_step_tokens, batch)), time = ceil_div(most, steps);
+  const int64_t steps = ceil_div(most, ceil_div(max_step_tokens, batch)),
+                time = ceil_div(most, steps);
   const Tensor tokens(i32, {batch, time}), starts(i32, {batch}), lasts(i32, {batch});
   Tensor logits;
   for (int64_t step = 0; step < steps; ++step) {

@@ -5,7 +5,8 @@
 
 namespace weft::zoo {
 
-// A decoder's step for a batch of some size, and the keys and values of the tokens that it has read.
+// A decoder's step for a batch of some size, and the keys and values of the tokens that it has
+// read.
 class CachedDecoder {
  public:
   // It also runs the step, so that the weights are packed and a token's program is compiled.

@@ -62,7 +62,8 @@ struct LanguageModel::State {
       if (size != batch || capacity < length) reader.release();
     }
     if (capacity >= length) return found->second;
-    const int64_t wanted = (std::max(length, 2 * capacity) + capacity_step - 1) / capacity_step * capacity_step;
+    const int64_t wanted =
+        (std::max(length, 2 * capacity) + capacity_step - 1) / capacity_step * capacity_step;
     CachedDecoder reader(decoder, session, batch, std::min(wanted, decoder.context()), cache_type);
     return readers.insert_or_assign(batch, std::move(reader)).first->second;
   }
@@ -123,10 +124,12 @@ struct LanguageModel::State {
 
 LanguageModel::LanguageModel(const std::filesystem::path& path, const LoadOptions& options) {
   Loader loader(Graph(), path, options);
-  auto tokenizer = std::async(options.session.threads == 1 ? std::launch::deferred : std::launch::async,
-                              [path] { return Tokenizer(path); });
+  auto tokenizer =
+      std::async(options.session.threads == 1 ? std::launch::deferred : std::launch::async,
+                 [path] { return Tokenizer(path); });
   state_ = std::make_unique<State>(loader, std::move(tokenizer),
-                                   Config::read_if_there(path / "generation_config.json"), options.session);
+                                   Config::read_if_there(path / "generation_config.json"),
+                                   options.session);
 }
 
 LanguageModel::LanguageModel(LanguageModel&&) noexcept = default;
@@ -150,8 +153,8 @@ std::vector<Generation> LanguageModel::generate_batch(const std::vector<Tokens>&
   require(std::ranges::count(options.stop, "") == 0, "a stop string must not be empty");
   std::vector<Writer> writers;
   for (const Tokens& prompt : prompts) {
-    require(!prompt.empty() && std::ssize(prompt) <= context, "a prompt must have from 1 to ", context,
-            " tokens, got ", prompt.size());
+    require(!prompt.empty() && std::ssize(prompt) <= context, "a prompt must have from 1 to ",
+            context, " tokens, got ", prompt.size());
     state.check_tokens(prompt);
     writers.push_back({Sampler(sampling, writers.size()), StreamDecoder(state.tokenizer, prompt),
                        TextStream(options.stop)});
@@ -160,7 +163,9 @@ std::vector<Generation> LanguageModel::generate_batch(const std::vector<Tokens>&
 
   // A sequence that has ended keeps its row, and reads its last token again.
   std::vector<Tokens> sequences = prompts;
-  const auto longest = [&] { return int64_t(std::ranges::max_element(sequences, {}, &Tokens::size)->size()); };
+  const auto longest = [&] {
+    return int64_t(std::ranges::max_element(sequences, {}, &Tokens::size)->size());
+  };
   const int64_t reserved = longest() + std::min(options.max_tokens, max_reserved_tokens) - 1;
   CachedDecoder& reader = state.reader_for(batch, std::min(reserved, context));
   if (state.has_variables) reader.forget();
@@ -174,7 +179,8 @@ std::vector<Generation> LanguageModel::generate_batch(const std::vector<Tokens>&
     for (int64_t row = 0; row < batch; ++row) {
       Writer& writer = writers[row];
       if (writer.is_done) continue;
-      state.write(writer, row, logits.data<float>().subspan(row * state.vocabulary, state.vocabulary),
+      state.write(writer, row,
+                  logits.data<float>().subspan(row * state.vocabulary, state.vocabulary),
                   sequences[row], options);
       if (first) writer.result.decode_ms = milliseconds(Clock::now() - *first);
     }
@@ -208,7 +214,8 @@ double LanguageModel::perplexity(const Tokens& tokens, const PerplexityOptions& 
     states = states.reshaped({length, states.shape()[2]});
     for (int64_t first = length / 2; first < length - 1; first += scored_rows) {
       const int64_t count = std::min(scored_rows, length - 1 - first);
-      loss += state.score_rows({states.rows(first, count), ids.rows(first + 1, count)})[0].item<float>();
+      loss += state.score_rows({states.rows(first, count), ids.rows(first + 1, count)})[0]
+                  .item<float>();
     }
   }
   return std::exp(loss / double(chunks * (length - 1 - length / 2)));

@@ -8,7 +8,8 @@
 namespace weft::zoo {
 namespace {
 
-// Tokens less likely than this, beside the likeliest, are never drawn, which spares most exponentials.
+// Tokens less likely than this, beside the likeliest, are never drawn, which spares most
+// exponentials.
 constexpr double negligible = 1e-9;
 
 constexpr auto is_likelier = [](const auto& a, const auto& b) {
@@ -63,10 +64,11 @@ void Sampler::penalize(std::span<float> logits, std::span<const Token> so_far) {
 
 // The top k of those that reach `lowest`, which rises whenever twice as many have been found.
 void Sampler::collect(std::span<const float> logits, float lowest) {
-  const auto most = std::size_t(*sampling_.top_k > 0 ? std::min(*sampling_.top_k, std::ssize(logits))
-                                                     : std::ssize(logits));
+  const auto most = std::size_t(
+      *sampling_.top_k > 0 ? std::min(*sampling_.top_k, std::ssize(logits)) : std::ssize(logits));
   const auto trim = [&] {
-    std::ranges::nth_element(candidates_, candidates_.begin() + std::ptrdiff_t(most - 1), is_likelier);
+    std::ranges::nth_element(candidates_, candidates_.begin() + std::ptrdiff_t(most - 1),
+                             is_likelier);
     candidates_.resize(most);
     lowest = candidates_.back().weight;
   };
@@ -81,7 +83,9 @@ void Sampler::collect(std::span<const float> logits, float lowest) {
 
 // Orders only as many as it keeps. Gives their total.
 double Sampler::keep_nucleus(double total) {
-  const auto is_less_likely = [](const Candidate& a, const Candidate& b) { return is_likelier(b, a); };
+  const auto is_less_likely = [](const Candidate& a, const Candidate& b) {
+    return is_likelier(b, a);
+  };
   std::ranges::make_heap(candidates_, is_less_likely);
   double kept = 0;
   auto end = candidates_.end();

@@ -33,7 +33,8 @@ class TextStream {
  private:
   bool may_stop_at(std::size_t start) const {
     const std::string_view rest = std::string_view(text_).substr(start);
-    return std::ranges::any_of(stops_, [&](const std::string& stop) { return stop.starts_with(rest); });
+    return std::ranges::any_of(stops_,
+                               [&](const std::string& stop) { return stop.starts_with(rest); });
   }
 
   std::vector<std::string> stops_;

@@ -44,7 +44,8 @@ class Folder : public Checkpoint {
     config_.support("quantization_config", !config_.has("quantization_config"));
     for (const fs::path& shard : shards_of(folder)) {
       const SafetensorsFile file(shard);
-      for (const std::string& name : file.names()) tensors_.emplace(modern(name), Entry{file, name});
+      for (const std::string& name : file.names())
+        tensors_.emplace(modern(name), Entry{file, name});
       if (shard.filename() == converted_file) converted_.emplace(file, read_format(file));
     }
   }

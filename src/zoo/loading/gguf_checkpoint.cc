@@ -58,7 +58,7 @@ const Names llama_settings{
 };
 
 const Names gpt2_settings{
-    {"context_length", "n_positions"}, {"embedding_length", "n_embd"},
+    {"context_length", "n_positions"},  {"embedding_length", "n_embd"},
     {"feed_forward_length", "n_inner"}, {"block_count", "n_layer"},
     {"attention.head_count", "n_head"}, {"attention.layer_norm_epsilon", "layer_norm_epsilon"},
 };
@@ -77,7 +77,8 @@ std::optional<std::string> renamed(const std::string& name, const Names& names) 
   const auto found = names.find(layer);
   if (found == names.end()) return {};
   layer = found->second;
-  if (const std::size_t mark = layer.find('#'); mark != std::string::npos) layer.replace(mark, 1, number);
+  if (const std::size_t mark = layer.find('#'); mark != std::string::npos)
+    layer.replace(mark, 1, number);
   return layer + name.substr(dot);
 }
 
@@ -93,7 +94,9 @@ class Gguf : public Checkpoint {
     for (const GgufTensor& tensor : file_.tensors()) {
       if (tensor.name == rope_divisors) continue;
       const auto name = renamed(tensor.name, family_ == "gpt2" ? gpt2_tensors : llama_tensors);
-      if (!name) fail(Code::unimplemented, path, " has the tensor ", quote(tensor.name), ", which is not supported");
+      if (!name)
+        fail(Code::unimplemented, path, " has the tensor ", quote(tensor.name),
+             ", which is not supported");
       tensors_[*name] = &tensor;
     }
     config_ = Config(cat(path), settings());
@@ -154,7 +157,8 @@ class Gguf : public Checkpoint {
       return {tensor.name};
     const std::int64_t heads = config_.size("num_attention_heads");
     return {tensor.name,
-            halves_order(tensor.shape[0], is_query ? heads : config_.size("num_key_value_heads", heads))};
+            halves_order(tensor.shape[0],
+                         is_query ? heads : config_.size("num_key_value_heads", heads))};
   }
 
   std::string number_text(const std::string& key, double value) const {
@@ -163,7 +167,8 @@ class Gguf : public Checkpoint {
   }
 
   std::string rope_scaling() const {
-    const std::string key = family_ + ".rope.scaling.", type = file_.text(key + "type").value_or("linear");
+    const std::string key = family_ + ".rope.scaling.",
+                      type = file_.text(key + "type").value_or("linear");
     support(key + "type", type == "linear" || type == "none");
     const double factor = type == "none" ? 1 : file_.number(key + "factor").value_or(1);
     if (!file_.find(rope_divisors))
@@ -178,15 +183,16 @@ class Gguf : public Checkpoint {
   // As config.json would have them.
   std::string settings() const {
     const GgufTensor* table = file_.find("token_embd.weight");
-    require(table && table->shape.rank() == 2, file_.path(), " has no matrix \"token_embd.weight\"");
+    require(table && table->shape.rank() == 2, file_.path(),
+            " has no matrix \"token_embd.weight\"");
     const bool is_mistral = family_ == "llama" && file_.number("llama.attention.sliding_window");
     std::ostringstream json;
-    json << std::boolalpha << R"({"gguf": true, "model_type": ")" << (is_mistral ? "mistral" : family_)
-         << R"(", "vocab_size": )" << table->shape[0]
+    json << std::boolalpha << R"({"gguf": true, "model_type": ")"
+         << (is_mistral ? "mistral" : family_) << R"(", "vocab_size": )" << table->shape[0]
          << R"(, "tie_word_embeddings": )" << !file_.find("output.weight")
          << R"(, "attention_bias": )" << bool(file_.find("blk.0.attn_q.bias"))
-         << R"(, "mlp_bias": )" << bool(file_.find("blk.0.ffn_up.bias"))
-         << R"(, "rope_scaling": )" << rope_scaling();
+         << R"(, "mlp_bias": )" << bool(file_.find("blk.0.ffn_up.bias")) << R"(, "rope_scaling": )"
+         << rope_scaling();
     for (const auto& [key, known_as] : family_ == "gpt2" ? gpt2_settings : llama_settings) {
       if (const std::optional<double> value = file_.number(family_ + '.' + key))
         json << ", \"" << known_as << "\": " << number_text(key, *value);

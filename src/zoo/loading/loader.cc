@@ -53,8 +53,9 @@ Loader::Loader(Graph graph, const fs::path& path, LoadOptions options, NamedTens
       options_(std::move(options)),
       copy_(copy),
       checkpoint_(open_checkpoint(path)) {
-  require(!options_.is_trainable || options_.weights.value_or(WeightFormat::f32) == WeightFormat::f32,
-          "only f32 weights can be trained; narrower ones take adapters");
+  require(
+      !options_.is_trainable || options_.weights.value_or(WeightFormat::f32) == WeightFormat::f32,
+      "only f32 weights can be trained; narrower ones take adapters");
   require(options_.adapters.rank > 0 && std::isfinite(options_.adapters.alpha.value_or(1)),
           "an adapter's rank must be positive, and its alpha finite");
   if (const std::optional<WeightFormat> format = checkpoint_->converted_to()) {

@@ -21,7 +21,9 @@ void overwrite(const Tensor& to, const Tensor& from) {
 class JoinedRows {
  public:
   JoinedRows(const Checkpoint& checkpoint, const MatrixRequest& request)
-      : checkpoint_(checkpoint), request_(request), dtype_(checkpoint.dtype(request.parts[0].name)) {
+      : checkpoint_(checkpoint),
+        request_(request),
+        dtype_(checkpoint.dtype(request.parts[0].name)) {
     for (const MatrixRequest::Part& part : request.parts) {
       if (checkpoint.dtype(part.name) != dtype_) dtype_ = f32;
     }
@@ -33,7 +35,8 @@ class JoinedRows {
 
   // Each slice of a transposed matrix would read it all.
   int64_t slice_rows() const {
-    return request_.is_transposed ? outputs() : std::max(slice_weights / inputs() / tile, int64_t(1)) * tile;
+    return request_.is_transposed ? outputs()
+                                  : std::max(slice_weights / inputs() / tile, int64_t(1)) * tile;
   }
 
   void read(int64_t first, const Tensor& into) const {

@@ -6,8 +6,8 @@
 
 namespace weft::zoo {
 
-// One matrix, or one for each part. With no `format`, no weight changes. The parts' shapes must have
-// been checked.
+// One matrix, or one for each part. With no `format`, no weight changes. The parts' shapes must
+// have been checked.
 std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const MatrixRequest& request,
                                       std::optional<WeightFormat> format);
 

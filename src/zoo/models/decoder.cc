@@ -26,27 +26,33 @@ Rescale llama3_rescale(const Config& scaling) {
   scaling.check("high_freq_factor", high > low, "exceed low_freq_factor");
   return [=](double frequency) {
     const double turns = context * frequency / (2 * std::numbers::pi);
-    return std::lerp(frequency / factor, frequency, std::clamp((turns - low) / (high - low), 0., 1.));
+    return std::lerp(frequency / factor, frequency,
+                     std::clamp((turns - low) / (high - low), 0., 1.));
   };
 }
 
 RopeOptions rope_of(const Config& config, int64_t head_width) {
-  const Config scaling = config.section(config.has("rope_scaling") ? "rope_scaling" : "rope_parameters");
+  const Config scaling =
+      config.section(config.has("rope_scaling") ? "rope_scaling" : "rope_parameters");
   for (const Config& within : {config, scaling})
     within.support("partial_rotary_factor", within.number("partial_rotary_factor", 1) == 1);
   RopeOptions rope{.base = scaling.positive("rope_theta", config.positive("rope_theta", 10'000))};
   const char* const key = scaling.has("rope_type") ? "rope_type" : "type";
   const std::string type = scaling.text(key, "default");
   if (type == "linear") {
-    rope.rescale = [factor = scaling.positive("factor")](double frequency) { return frequency / factor; };
+    rope.rescale = [factor = scaling.positive("factor")](double frequency) {
+      return frequency / factor;
+    };
   } else if (type == "llama3") {
     rope.rescale = llama3_rescale(scaling);
   } else if (type == "gguf") {
     const std::vector<double> divisors = scaling.numbers("divisors");
     const int64_t pairs = head_width / 2;
-    scaling.check("divisors", std::ssize(divisors) == pairs && rope.base > 1, "have one for each pair");
+    scaling.check("divisors", std::ssize(divisors) == pairs && rope.base > 1,
+                  "have one for each pair");
     rope.rescale = [=, base = rope.base](double frequency) {
-      return frequency / divisors[std::lround(-std::log(frequency) / std::log(base) * double(pairs))];
+      return frequency /
+             divisors[std::lround(-std::log(frequency) / std::log(base) * double(pairs))];
     };
   } else {
     scaling.support(key, type == "default");
@@ -60,7 +66,8 @@ std::optional<int64_t> window_of(const Config& config, const std::string& type, 
     if (!config.flag("use_sliding_window", false)) return {};
     const std::vector<std::string> kinds = config.texts("layer_types");
     config.check("layer_types", kinds.empty() || layer < std::ssize(kinds), "name each layer's");
-    if (kinds.empty() ? layer < config.integer("max_window_layers", 28) : kinds[layer] == "full_attention")
+    if (kinds.empty() ? layer < config.integer("max_window_layers", 28)
+                      : kinds[layer] == "full_attention")
       return {};
     config.support("layer_types", kinds.empty() || kinds[layer] == "sliding_attention");
   }
@@ -139,7 +146,8 @@ void Decoder::load_llama(Loader& loader) {
 void Decoder::load_gpt2(Loader& loader) {
   const Config& config = loader.config();
   const std::string prefix = loader.prefix_of("transformer.", "ln_f.weight");
-  const BlockNames names{"ln_1", {"attn.c_attn"}, "attn.c_proj", "ln_2", {"mlp.c_fc"}, "mlp.c_proj"};
+  const BlockNames names{"ln_1", {"attn.c_attn"}, "attn.c_proj",
+                         "ln_2", {"mlp.c_fc"},    "mlp.c_proj"};
   BlockOptions options = plain_blocks(config, "n_embd", "n_head");
   options.hidden = config.size("n_inner", 4 * options.width);
   options.activation = activation_of(config, "activation_function", "gelu_new");
@@ -175,10 +183,13 @@ Value Decoder::states(const Value& tokens, const DecoderInputs& inputs) const {
   return norm(x);
 }
 
-Value Decoder::logits(const Value& states) const { return head ? (*head)(states) : embedding(states); }
+Value Decoder::logits(const Value& states) const {
+  return head ? (*head)(states) : embedding(states);
+}
 
 Value Decoder::loss(const Value& tokens) const {
-  return cross_entropy((*this)(tokens[{ellipsis, Slice{.stop = -1}}]), tokens[{ellipsis, Slice{1}}]);
+  return cross_entropy((*this)(tokens[{ellipsis, Slice{.stop = -1}}]),
+                       tokens[{ellipsis, Slice{1}}]);
 }
 
 }  // namespace weft::zoo

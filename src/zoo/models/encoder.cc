@@ -90,7 +90,8 @@ Value bias_by_distance(const Value& table, const Value& time) {
     bucket_of.push_back(bucket);
   }
   const Value steps = range(0, time), ahead = steps - expand_dims(steps, 1);
-  const Value near = gather(table.graph().constant(Tensor::of(bucket_of)), minimum(abs(ahead), farthest));
+  const Value near =
+      gather(table.graph().constant(Tensor::of(bucket_of)), minimum(abs(ahead), farthest));
   return gather(transpose(table, {1, 0}), near + cast(ahead > 0, i32) * buckets, 1);
 }
 
@@ -109,7 +110,8 @@ void Encoder::load(Loader& loader) {
   const std::string type = loader.model_type();
   const Family family = family_of(type);
   config.support("is_decoder", !config.flag("is_decoder", false));
-  config.support("position_embedding_type", config.text("position_embedding_type", "absolute") == "absolute");
+  config.support("position_embedding_type",
+                 config.text("position_embedding_type", "absolute") == "absolute");
   BlockOptions options = plain_blocks(config, family.width, family.heads);
   options.hidden = config.size(family.hidden);
   options.activation = activation_of(config, family.activation, "gelu");
@@ -118,18 +120,24 @@ void Encoder::load(Loader& loader) {
 
   const std::string prefix = loader.prefix_of(family.prefix, "embeddings.LayerNorm.weight");
   const int64_t width = options.width, places = config.size("max_position_embeddings");
-  embedding = {loader, {{prefix + "embeddings.word_embeddings", config.size("vocab_size")}}, width, {.is_table = true}};
+  embedding = {loader,
+               {{prefix + "embeddings.word_embeddings", config.size("vocab_size")}},
+               width,
+               {.is_table = true}};
   positions = loader.weight(prefix + "embeddings.position_embeddings.weight", {places, width});
   if (type != "bert" && type != "distilbert") {
     padding_ = type == "mpnet" ? 1 : config.integer("pad_token_id", 1);
-    config.check("pad_token_id", *padding_ >= 0 && *padding_ < places - 1, "leave room for positions");
+    config.check("pad_token_id", *padding_ >= 0 && *padding_ < places - 1,
+                 "leave room for positions");
   }
   if (type == "mpnet") {
     const char* const key = "relative_attention_num_buckets";
     config.support(key, config.size(key, 2 * buckets) == 2 * buckets);
-    distances = loader.weight(prefix + "encoder.relative_attention_bias.weight", {2 * buckets, options.heads});
+    distances = loader.weight(prefix + "encoder.relative_attention_bias.weight",
+                              {2 * buckets, options.heads});
   } else if (type != "distilbert") {
-    types = loader.weight(prefix + "embeddings.token_type_embeddings.weight", {config.size("type_vocab_size", 2), width});
+    types = loader.weight(prefix + "embeddings.token_type_embeddings.weight",
+                          {config.size("type_vocab_size", 2), width});
   }
   norm = {loader, prefix + "embeddings.LayerNorm", width, options.norm};
   for (int64_t i = 0, count = config.size(family.layers); i < count; ++i)
@@ -149,7 +157,8 @@ void Encoder::load_head(Loader& loader, const BlockOptions& options) {
   if (saved_as.ends_with("ForMaskedLM") || saved_as.ends_with("ForPreTraining")) {
     config.support("tie_word_embeddings", config.flag("tie_word_embeddings", true));
     transform = dense(family.transform, options.width);
-    head_activation_ = family.transform_activation ? family.transform_activation : options.activation;
+    head_activation_ =
+        family.transform_activation ? family.transform_activation : options.activation;
     transform_norm = Norm(loader, family.transform_norm, options.width, options.norm);
     token_bias = loader.weight(family.token_bias, {config.size("vocab_size")});
   } else if (saved_as.ends_with("ForSequenceClassification")) {
@@ -186,7 +195,9 @@ Value Encoder::states(const Value& tokens, const EncoderInputs& inputs) const {
 }
 
 Value Encoder::logits(const Value& states) const {
-  if (!has_head()) fail(Code::failed_precondition, "the checkpoint has no head that weft knows, and so gives states alone");
+  if (!has_head())
+    fail(Code::failed_precondition,
+         "the checkpoint has no head that weft knows, and so gives states alone");
   Value x = classifies_sequences_ ? states[{Slice{}, 0}] : states;
   if (transform) x = head_activation_((*transform)(x), {});
   return classifier ? (*classifier)(x) : embedding((*transform_norm)(x)) + token_bias.value;

@@ -47,9 +47,10 @@ Linear::Linear(Loader& loader, const std::vector<LinearPart>& parts, std::int64_
     }
     if (const AdapterOptions* lora = options.is_table ? nullptr : loader.adapter_for(name)) {
       const double rank = double(lora->rank), limit = 1 / std::sqrt(double(inputs));
-      const Variable down =
-          graph.variable(name + ".lora_A.weight", {lora->rank, inputs}, init::uniform(-limit, limit));
-      const Variable up = graph.variable(name + ".lora_B.weight", {outputs, lora->rank}, init::zeros());
+      const Variable down = graph.variable(name + ".lora_A.weight", {lora->rank, inputs},
+                                           init::uniform(-limit, limit));
+      const Variable up =
+          graph.variable(name + ".lora_B.weight", {outputs, lora->rank}, init::zeros());
       adapters_.push_back({down, up, lora->alpha.value_or(rank) / rank, before,
                            request.outputs() - before - outputs});
       variables_.insert(variables_.end(), {down, up});
@@ -117,15 +118,16 @@ Value Block::attended(const Value& x, const BlockInputs& inputs) const {
   const Value all = unflatten(projections(x), -1, {heads + 2 * key_heads, options_.head_width});
   // Queries and keys turn in one pass.
   const Values parts = split_sizes(all, {heads + key_heads, key_heads}, 2);
-  const Values turned = split_sizes(
-      options_.rope ? rope(parts[0], inputs.positions, *options_.rope) : parts[0], {heads, key_heads}, 2);
+  const Values turned =
+      split_sizes(options_.rope ? rope(parts[0], inputs.positions, *options_.rope) : parts[0],
+                  {heads, key_heads}, 2);
   AttendOptions attention = options_.attention;
   attention.lengths = inputs.lengths;
   attention.bias = inputs.bias;
-  const Value mixed = flatten(
-      inputs.cache ? inputs.cache->attend(turned[0], turned[1], parts[1], inputs.position, attention)
-                   : attend(turned[0], turned[1], parts[1], attention),
-      2);
+  const Value mixed = flatten(inputs.cache ? inputs.cache->attend(turned[0], turned[1], parts[1],
+                                                                  inputs.position, attention)
+                                           : attend(turned[0], turned[1], parts[1], attention),
+                              2);
   return output(inputs.only_at ? at_times(mixed, inputs.only_at) : mixed);
 }
 

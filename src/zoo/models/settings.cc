@@ -16,14 +16,10 @@ constexpr std::int64_t max_labels = 1 << 22;
 Activation activation_of(const Config& config, const std::string& key,
                          const std::string& fallback) {
   static const std::map<std::string, Activation> activations{
-      {"gelu", gelu},
-      {"gelu_fast", gelu_tanh},
-      {"gelu_new", gelu_tanh},
-      {"gelu_pytorch_tanh", gelu_tanh},
-      {"relu", relu},
-      {"silu", silu},
-      {"swish", silu},
-      {"tanh", tanh},
+      {"gelu", gelu},          {"gelu_fast", gelu_tanh},
+      {"gelu_new", gelu_tanh}, {"gelu_pytorch_tanh", gelu_tanh},
+      {"relu", relu},          {"silu", silu},
+      {"swish", silu},         {"tanh", tanh},
   };
   const auto found = activations.find(config.text(key, fallback));
   config.support(key, found != activations.end());

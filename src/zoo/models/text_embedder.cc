@@ -92,7 +92,8 @@ SentenceEncoder::SentenceEncoder(Graph graph, const fs::path& folder, const Load
     for (const char* key : {"module_input_name", "module_output_name"})
       dense.support(key, dense.text(key, "sentence_embedding") == "sentence_embedding");
     stages_.push_back({dense_layers.size(), dense_activation(dense)});
-    dense_layers.push_back(Linear(loader, {{"linear", dense.size("out_features")}}, dense.size("in_features"),
+    dense_layers.push_back(Linear(loader, {{"linear", dense.size("out_features")}},
+                                  dense.size("in_features"),
                                   {.has_bias = dense.flag("bias", true)}));
     loader.finish();
   }
@@ -104,24 +105,31 @@ Value SentenceEncoder::operator()(const Value& tokens, const Value& lengths) con
   Values parts;
   for (const std::string& mode : pooling_modes_) parts.push_back(pooled(mode, states, lengths));
   Value x = parts.size() == 1 ? parts[0] : concat(parts, 1);
-  for (const auto& [dense, activation] : stages_) x = activation(dense ? dense_layers[*dense](x) : x, {});
+  for (const auto& [dense, activation] : stages_)
+    x = activation(dense ? dense_layers[*dense](x) : x, {});
   return x;
 }
 
 TextEmbedder::TextEmbedder(const fs::path& folder, const LoadOptions& options)
-    : session_(Graph(), options.session), model_(session_.graph(), folder, options), tokenizer_(folder) {
+    : session_(Graph(), options.session),
+      model_(session_.graph(), folder, options),
+      tokenizer_(folder) {
   const Config reading = Config::read_if_there(folder / "sentence_bert_config.json");
-  reading.support("do_lower_case", !reading.flag("do_lower_case", false) || tokenizer_.encode("Aa") == tokenizer_.encode("aa"));
+  reading.support("do_lower_case", !reading.flag("do_lower_case", false) ||
+                                       tokenizer_.encode("Aa") == tokenizer_.encode("aa"));
   // Newer folders leave the length to the tokenizer, which has a huge float for none.
   const auto context = double(model_.encoder.context());
   const Config tokenizing = Config::read_if_there(folder / "tokenizer_config.json");
-  max_tokens_ = int64_t(std::min(reading.positive("max_seq_length", tokenizing.positive("model_max_length", context)), context));
+  max_tokens_ = int64_t(
+      std::min(reading.positive("max_seq_length", tokenizing.positive("model_max_length", context)),
+               context));
   const Config prompting = Config::read_if_there(folder / "config_sentence_transformers.json");
   if (prompting.has("default_prompt_name"))
     prompt_ = prompting.section("prompts").text(prompting.text("default_prompt_name"));
 
   Graph graph = session_.graph();
-  const Value tokens = graph.input("tokens", i32, {dynamic, dynamic}), lengths = graph.input("lengths", i32, {dynamic});
+  const Value tokens = graph.input("tokens", i32, {dynamic, dynamic}),
+              lengths = graph.input("lengths", i32, {dynamic});
   const Value embeddings = model_(tokens, lengths);
   width_ = embeddings.shape()[1];
   step_ = session_.prepare({.feeds = {tokens, lengths}, .fetches = {embeddings}});
@@ -130,7 +138,8 @@ TextEmbedder::TextEmbedder(const fs::path& folder, const LoadOptions& options)
 // Texts of like length share a batch, so that little of it is padding.
 Tensor TextEmbedder::embed(const std::vector<std::string>& texts) const {
   std::vector<Tokens> all;
-  for (const std::string& text : texts) all.push_back(tokenizer_.encode(prompt_ + text, {.max_tokens = max_tokens_}));
+  for (const std::string& text : texts)
+    all.push_back(tokenizer_.encode(prompt_ + text, {.max_tokens = max_tokens_}));
   std::vector<std::size_t> order(all.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return all[i].size(); });
@@ -146,7 +155,8 @@ Tensor TextEmbedder::embed(const std::vector<std::string>& texts) const {
     }
     const Tensor results = step_({tokens, lengths})[0];
     for (int64_t row = 0; row < batch; ++row)
-      std::ranges::copy(results.rows(row, 1).data<float>(), embeddings.data<float>().begin() + int64_t(left[row]) * width_);
+      std::ranges::copy(results.rows(row, 1).data<float>(),
+                        embeddings.data<float>().begin() + int64_t(left[row]) * width_);
     left = left.subspan(batch);
   }
   return embeddings;

@@ -62,10 +62,14 @@ ViT::ViT(Loader& loader, const std::string& prefix) {
 Value ViT::operator()(const Value& pixels) const {
   const Shape& window = kernel.value.shape();
   const Value batch = size_of(pixels, 0);
-  const Value patches = conv2d(pixels, as_kernel(kernel), {.strides = {window[2], window[3]}}) + bias.value;
-  Value x = concat({broadcast_to(class_token.value, {batch, 1, window[0]}), flatten(patches, 1, 2)}, 1) + positions.value;
+  const Value patches =
+      conv2d(pixels, as_kernel(kernel), {.strides = {window[2], window[3]}}) + bias.value;
+  Value x =
+      concat({broadcast_to(class_token.value, {batch, 1, window[0]}), flatten(patches, 1, 2)}, 1) +
+      positions.value;
   const Value first = zeros(pixels.graph(), {batch}, i32);
-  for (const Block& block : blocks) x = block(x, {.only_at = &block == &blocks.back() ? first : Value()});
+  for (const Block& block : blocks)
+    x = block(x, {.only_at = &block == &blocks.back() ? first : Value()});
   return norm(squeeze(x, 1));
 }
 
@@ -89,7 +93,8 @@ ResNet::ResNet(Loader& loader, const std::string& prefix)
            loader.config().size("embedding_size"), 7, 2) {
   const Config& config = loader.config();
   const Dims widths = config.sizes("hidden_sizes"), depths = config.sizes("depths");
-  config.check("depths", !depths.empty() && depths.size() == widths.size(), "have a size for each of hidden_sizes");
+  config.check("depths", !depths.empty() && depths.size() == widths.size(),
+               "have a size for each of hidden_sizes");
   const std::string type = config.text("layer_type", "bottleneck");
   config.support("layer_type", type == "bottleneck" || type == "basic");
   config.support("hidden_act", config.text("hidden_act", "relu") == "relu");
@@ -104,7 +109,8 @@ ResNet::ResNet(Loader& loader, const std::string& prefix)
       const int64_t stride = i == 0 && (stage > 0 || first_strides) ? 2 : 1;
       Residual& residual = residuals.emplace_back();
       const auto add = [&](int64_t from, int64_t to, int64_t window, int64_t step) {
-        residual.layers.emplace_back(loader, cat(name, ".layer.", residual.layers.size()), from, to, window, step);
+        residual.layers.emplace_back(loader, cat(name, ".layer.", residual.layers.size()), from, to,
+                                     window, step);
       };
       if (type == "basic") {
         add(inputs, width, 3, stride);
@@ -114,7 +120,8 @@ ResNet::ResNet(Loader& loader, const std::string& prefix)
         add(narrow, narrow, 3, strides_early ? 1 : stride);
         add(narrow, width, 1, 1);
       }
-      if (inputs != width || stride != 1) residual.shortcut.emplace(loader, name + ".shortcut", inputs, width, 1, stride);
+      if (inputs != width || stride != 1)
+        residual.shortcut.emplace(loader, name + ".shortcut", inputs, width, 1, stride);
     }
   }
 }
@@ -123,12 +130,14 @@ Value ResNet::operator()(const Value& pixels) const {
   Value x = max_pool(relu(stem(pixels)), {.window = {3, 3}, .strides = Size2{2, 2}, .padding = 1});
   for (const auto& [layers, shortcut] : residuals) {
     const Value skipped = shortcut ? (*shortcut)(x) : x;
-    for (const Convolution& layer : layers) x = relu(&layer == &layers.back() ? layer(x) + skipped : layer(x));
+    for (const Convolution& layer : layers)
+      x = relu(&layer == &layers.back() ? layer(x) + skipped : layer(x));
   }
   return global_avg_pool(x);
 }
 
-ImageModel::ImageModel(Graph graph, const std::filesystem::path& folder, const LoadOptions& options) {
+ImageModel::ImageModel(Graph graph, const std::filesystem::path& folder,
+                       const LoadOptions& options) {
   Loader loader(std::move(graph), folder, options);
   load(loader);
 }
@@ -146,15 +155,20 @@ void ImageModel::load(Loader& loader) {
   if (loader.architecture().ends_with("ForImageClassification")) {
     labels_ = labels_of(config);
     classifier = Linear(loader, {{vit ? "classifier" : "classifier.1", std::ssize(labels_)}},
-                        vit ? config.size("hidden_size") : config.sizes("hidden_sizes").back(), {.has_bias = true});
+                        vit ? config.size("hidden_size") : config.sizes("hidden_sizes").back(),
+                        {.has_bias = true});
   }
   loader.finish();
 }
 
-Value ImageModel::features(const Value& pixels) const { return vit ? (*vit)(pixels) : (*resnet)(pixels); }
+Value ImageModel::features(const Value& pixels) const {
+  return vit ? (*vit)(pixels) : (*resnet)(pixels);
+}
 
 Value ImageModel::operator()(const Value& pixels) const {
-  if (!classifier) fail(Code::failed_precondition, "the checkpoint has no classifier, and so gives features alone");
+  if (!classifier)
+    fail(Code::failed_precondition,
+         "the checkpoint has no classifier, and so gives features alone");
   return (*classifier)(features(pixels));
 }
 
