@@ -9,7 +9,7 @@ include(${PROJECT_SOURCE_DIR}/third_party/built_in.cmake)
 set(WEFT_IS_SELF_CONTAINED ${WEFT_IS_SELF_CONTAINED} PARENT_SCOPE)
 
 set(dependencies JPEG::JPEG PNG::PNG Threads::Threads ZLIB::ZLIB
-  weft::farmhash weft::gif weft::isal weft::leveldb weft::zip)
+  weft::farmhash weft::gif weft::isal weft::leveldb weft::pcre2-8 weft::utf8proc weft::zip)
 set(abseil_libraries absl::flat_hash_map absl::flat_hash_set absl::hash absl::strings absl::str_format)
 if(NOT WEFT_IS_SELF_CONTAINED)
   list(APPEND dependencies ${abseil_libraries} absl::synchronization hwy::hwy

@@ -64,6 +64,12 @@ if(TARGET weft_cuda)
   include(devices/gpu/tests.cmake)
 endif()
 
+# For `make check-tokenizers`.
+add_executable(zoo_driver EXCLUDE_FROM_ALL zoo/beside_packages/driver.cc)
+target_link_libraries(zoo_driver PRIVATE weft weft_internal)
+target_compile_options(zoo_driver PRIVATE -O0)
+add_dependencies(tests zoo_driver)
+
 include(devices/plugin/tests.cmake)
 if(TARGET weft_fpga)
   include(devices/fpga/tests.cmake)

@@ -15,6 +15,9 @@
 #include "weft/tensor.h"
 
 namespace weft::zoo {
+namespace gguf {
+struct Contents;
+}
 
 struct GgufTensor {
   std::string name;
@@ -66,8 +69,7 @@ class GgufFile {
   QuantizedMatrix read_quantized(const std::vector<GgufRows>& matrices) const;
 
  private:
-  struct Contents;
-  std::shared_ptr<const Contents> contents_;
+  std::shared_ptr<const gguf::Contents> contents_;
 };
 
 // GGUF files of the "llama" architecture keep each head's rows of Q and K, and of their biases,
