@@ -81,6 +81,23 @@ class ByTiles {
   float *cells_, *queries_, *sums_, *keys_, *values_;
 };
 
+// Asks for the keys and then the values, a few rows at a time. A cache is far from the core, and
+// its heads are too short for the hardware to notice in time.
+struct Lookahead {
+  void fetch(int64_t count) {
+    for (KeyRows& rows : left) {
+      for (; count > 0 && rows.count > 0; --count, --rows.count) {
+        for (int64_t i = 0; i < rows.width * element_bytes; i += 64)
+          __builtin_prefetch(rows.start + i, 0, 2);
+        rows.start += rows.stride * element_bytes;
+      }
+    }
+  }
+
+  std::array<KeyRows, 2> left;
+  int64_t element_bytes;
+};
+
 // For queries too few to fill a vector, as in decoding. It reads the keys and values where they
 // are, once for several heads that share them.
 class ByRows {
@@ -112,23 +129,31 @@ class ByRows {
   }
 
  private:
-  static constexpr int64_t most_heads = 8;
+  static constexpr int64_t most_heads = 8, part_rows = 32, rows_ahead = 48;
 
   // For `count` heads from that of `query` on.
   void attend(const Queries& query, int64_t count) {
     const Problem& p = problem_;
     const Run seen = p.keys_for(frame_, query.batch, query.run);
     const auto of_head = [&](int64_t i) { return Queries{query.batch, query.head + i, query.run}; };
-    const auto for_each_part = [&](Attend::Operand which, auto visit) {
-      for (int64_t done = 0; done < seen.count(); done += tile_keys) {
-        const Run keys{seen.first + done, std::min(seen.first + done + tile_keys, seen.end)};
-        const KeyRows rows =
-            p.operands[which].rows(frame_, query.batch, query.head / p.group, keys);
-        for (int64_t i = 0; i < count; ++i) visit(rows, i, cells_[i] + done);
+    const auto rows_of = [&](Attend::Operand which) {
+      return p.operands[which].rows(frame_, query.batch, query.head / p.group, seen);
+    };
+    Lookahead ahead{{rows_of(Attend::keys), rows_of(Attend::values)}, element_bytes_};
+    ahead.fetch(rows_ahead);
+    const int64_t share = ceil_div(part_rows, count);
+    const auto for_each_part = [&](KeyRows rows, auto visit) {
+      for (int64_t done = 0; done < seen.count(); done += part_rows) {
+        rows.count = std::min(part_rows, seen.count() - done);
+        for (int64_t i = 0; i < count; ++i) {
+          ahead.fetch(share);
+          visit(rows, i, cells_[i] + done);
+        }
+        rows.start += part_rows * rows.stride * element_bytes_;
       }
     };
     const float scale = p.scale(frame_);
-    for_each_part(Attend::keys, [&](const KeyRows& keys, int64_t i, float* scores) {
+    for_each_part(rows_of(Attend::keys), [&](const KeyRows& keys, int64_t i, float* scores) {
       loops_.score(keys, p.operands[Attend::queries].at(frame_, of_head(i)), scale, scores);
     });
     float inverses[most_heads], *outputs[most_heads];
@@ -137,9 +162,10 @@ class ByRows {
       outputs[i] = p.results[0].at(frame_, of_head(i));
       std::fill_n(outputs[i], p.value_width, 0.0F);
     }
-    for_each_part(Attend::values, [&](const KeyRows& values, int64_t i, const float* weights) {
-      if (inverses[i] != 0) loops_.mix(values, weights, outputs[i]);
-    });
+    for_each_part(rows_of(Attend::values),
+                  [&](const KeyRows& values, int64_t i, const float* weights) {
+                    if (inverses[i] != 0) loops_.mix(values, weights, outputs[i]);
+                  });
     for (int64_t i = 0; i < count; ++i)
       p.loops.multiply({outputs[i], 1, p.value_width}, {&inverses[i], 0, true});
   }
@@ -157,6 +183,7 @@ class ByRows {
   const Frame& frame_;
   Scores scores_;
   std::array<float*, most_heads> cells_{};
+  int64_t element_bytes_ = int64_t(size_of(problem_.operands[Attend::keys].view.dtype));
   const KeyLoops& loops_ = key_loops(problem_.operands[Attend::keys].view.dtype);
 };
 

@@ -17,8 +17,6 @@ using std::int64_t;
 
 constexpr FloatTag tag;
 constexpr int64_t lanes = hn::MaxLanes(tag);
-// A cache is far from the core, and its heads are too short for the hardware to notice in time.
-constexpr int64_t rows_ahead = 32;
 
 template <class T>
 HWY_INLINE Floats load(const T* from) {
@@ -29,55 +27,60 @@ HWY_INLINE Floats load(const T* from) {
   }
 }
 
-template <class T>
-HWY_INLINE Floats load_and_fetch(const T* from, int64_t stride) {
-  __builtin_prefetch(from + rows_ahead * stride);
-  return load(from);
-}
-
 // A ragged row's last vector ends with the row, and so starts with some that were seen already.
 HWY_INLINE Floats without_first(int64_t count, Floats x) {
   return hn::IfThenZeroElse(hn::FirstN(tag, count), x);
 }
 
+template <int count, class T>
+HWY_INLINE void score_rows(const T* first, int64_t width, int64_t stride, const float* query,
+                           float scale, float* scores) {
+  Floats sums[count];
+#pragma GCC unroll 16
+  for (int k = 0; k < count; ++k) sums[k] = all(0);
+  int64_t i = 0;
+  for (; i + lanes <= width; i += lanes) {
+    const T* row = first + i;
+#pragma GCC unroll 16
+    for (int k = 0; k < count; ++k, row += stride)
+      sums[k] = hn::MulAdd(load(query + i), load(row), sums[k]);
+  }
+  if (HWY_UNLIKELY(i < width)) {
+    const int64_t last = width - lanes;
+#pragma GCC unroll 16
+    for (int k = 0; k < count; ++k) {
+      const Floats terms = hn::Mul(load(query + last), load(first + k * stride + last));
+      sums[k] = hn::Add(sums[k], without_first(i - last, terms));
+    }
+  }
+  Floats parts[count];
+#pragma GCC unroll 16
+  for (int k = 0; k < count; ++k) parts[k] = sums[k];
+  hn::StoreU(hn::Mul(each_combined<Fn::add, count>(tag, parts), all(scale)), tag, scores);
+}
+
 template <class T>
 void score(KeyRows keys, const float* query, float scale, float* scores) {
   constexpr int at_once = HWY_MIN(lanes, 8);
-  const int64_t whole = keys.width / lanes * lanes, last = keys.width - lanes;
-  for (int64_t first = 0; first < keys.count; first += at_once) {
-    const T* rows[at_once];
-    Floats sums[at_once];
-#pragma GCC unroll 8
-    for (int k = 0; k < at_once; ++k) {
-      rows[k] =
-          static_cast<const T*>(keys.start) + std::min(first + k, keys.count - 1) * keys.stride;
-      sums[k] =
-          whole == keys.width
-              ? all(0)
-              : without_first(whole - last, hn::Mul(load(query + last), load(rows[k] + last)));
-    }
-    for (int64_t i = 0; i < whole; i += lanes) {
-#pragma GCC unroll 8
-      for (int k = 0; k < at_once; ++k)
-        sums[k] = hn::MulAdd(load(query + i), load_and_fetch(rows[k] + i, keys.stride), sums[k]);
-    }
-    hn::StoreU(hn::Mul(each_combined<Fn::add, at_once>(tag, sums), all(scale)), tag,
-               scores + first);
-  }
+  const T* const rows = reinterpret_cast<const T*>(keys.start);
+  int64_t k = 0;
+  for (; k + at_once <= keys.count; k += at_once)
+    score_rows<at_once>(rows + k * keys.stride, keys.width, keys.stride, query, scale, scores + k);
+  for (; k < keys.count; ++k)
+    score_rows<1>(rows + k * keys.stride, keys.width, keys.stride, query, scale, scores + k);
 }
 
 template <int vectors, class T>
 HWY_INLINE void mix_vectors(const KeyRows& values, const float* weights, float* sums,
                             int64_t column, int64_t seen = 0) {
-  const T* row = static_cast<const T*>(values.start) + column;
+  const T* row = reinterpret_cast<const T*>(values.start) + column;
   Floats parts[vectors];
 #pragma GCC unroll 8
   for (Floats& part : parts) part = all(0);
   for (int64_t k = 0; k < values.count; ++k, row += values.stride) {
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v)
-      parts[v] =
-          hn::MulAdd(all(weights[k]), load_and_fetch(row + v * lanes, values.stride), parts[v]);
+      parts[v] = hn::MulAdd(all(weights[k]), load(row + v * lanes), parts[v]);
   }
 #pragma GCC unroll 8
   for (int v = 0; v < vectors; ++v) {
@@ -103,7 +106,7 @@ void mix(KeyRows values, const float* weights, float* sums) {
 
 template <class T>
 void widen(KeyRows rows, float* dense) {
-  const T* row = static_cast<const T*>(rows.start);
+  const T* row = reinterpret_cast<const T*>(rows.start);
   for (int64_t k = 0; k < rows.count; ++k, row += rows.stride, dense += rows.width) {
     for (int64_t i = 0; i < rows.width; i += lanes) {
       const int64_t start = std::min(i, rows.width - lanes);

@@ -11,7 +11,7 @@ namespace weft::cpu {
 struct KeyRows {
   static constexpr std::int64_t min_width = 16;
 
-  const void* start;
+  const std::byte* start;
   // The elements of a row are adjacent.
   std::int64_t count, width, stride;
 };
