@@ -65,6 +65,13 @@ void choose_algorithms(Program& program, bool optimizes) {
   };
   for (Instruction& instruction : originals) {
     rewriter.set_origin(instruction.origin);
+    if (std::holds_alternative<Matmul>(instruction.primitive) ||
+        std::holds_alternative<Conv>(instruction.primitive)) {
+      for (View& operand : instruction.operands) {
+        if (operand.dtype == bf16) operand = rewriter.cast(operand, f32);
+      }
+      is_steady.resize(program.buffers.size());
+    }
     const bool is_rewritten = std::holds_alternative<Matmul>(instruction.primitive)
                                   ? optimizes && add_product(instruction)
                                   : std::holds_alternative<Conv>(instruction.primitive) &&

@@ -34,6 +34,16 @@ View Rewriter::dense(const View& view) {
   return result;
 }
 
+View Rewriter::cast(const View& view, DType dtype) {
+  const View result = temporary(dtype, view.dims);
+  const Map map{1,
+                view.count(),
+                {{.dtype = view.dtype}, {Map::Action::apply, Map::Extent::cell, dtype, Fn::cast}},
+                {1}};
+  program_.instructions.push_back({map, {view}, {result}, origin_});
+  return result;
+}
+
 View Rewriter::rearrange(std::string name, const View& operand, const Dims& dims,
                          std::function<Kernel(const Site&)> compile,
                          decltype(Operation::undo) undo) {

@@ -19,6 +19,8 @@ class Rewriter {
   void copy(std::vector<View> from, std::vector<View> to);
   void sum_rows(const View& matrix, const View& result);
   View dense(const View& view);
+  // A dense copy in another dtype.
+  View cast(const View& view, DType dtype);
   // An operation that only moves its operand's elements. Equal names mean equal moves.
   View rearrange(std::string name, const View& operand, const Dims& dims,
                  std::function<Kernel(const Site&)> compile,

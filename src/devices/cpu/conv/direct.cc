@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "devices/cpu/conv/geometry.h"
+#include "devices/cpu/product/plain_types.h"
 
 namespace weft::cpu {
 namespace {
@@ -16,8 +17,7 @@ const View& view_of(int part, const Conv& conv, const Site& site) {
 // A Conv's three tensors by their part in the forward convolution, whichever of them it gives.
 struct Convolution {
   Convolution(const Conv& conv, const Site& site)
-      : gives(conv.gives),
-        input(view_of(0, conv, site)),
+      : input(view_of(0, conv, site)),
         kernel(view_of(1, conv, site)),
         output(view_of(2, conv, site)),
         input_at(site.address(input)),
@@ -26,7 +26,6 @@ struct Convolution {
         geometry(conv.window, input.dims, output.dims),
         groups(input.dims.back() / kernel.dims.end()[-2]) {}
 
-  Conv::Gives gives;
   View input, kernel, output;
   Address input_at, kernel_at, output_at;
   Geometry geometry;
@@ -34,26 +33,28 @@ struct Convolution {
 };
 
 // The products between one position of the input, one tap and one position of the output.
-template <class T>
-void multiply_channels(const Convolution& conv, T* x, T* kernel, T* y) {
+template <Conv::Gives gives, class X, class K, class Y>
+void multiply_channels(const Convolution& conv, X* x, K* kernel, Y* y) {
   const int64_t filters = conv.geometry.filters, group_filters = filters / conv.groups;
   const int64_t group_channels = conv.geometry.channels / conv.groups;
   for (int64_t group = 0; group < conv.groups; ++group, y += group_filters) {
     for (int64_t channel = 0; channel < group_channels; ++channel, ++x) {
-      T* weights = kernel + channel * filters + group * group_filters;
-      if (conv.gives == Conv::Gives::output) {
-        for (int64_t f = 0; f < group_filters; ++f) y[f] += *x * weights[f];
-      } else if (conv.gives == Conv::Gives::kernel_gradient) {
-        for (int64_t f = 0; f < group_filters; ++f) weights[f] += *x * y[f];
-      } else {
-        for (int64_t f = 0; f < group_filters; ++f) *x += weights[f] * y[f];
+      K* weights = kernel + channel * filters + group * group_filters;
+      for (int64_t f = 0; f < group_filters; ++f) {
+        if constexpr (gives == Conv::Gives::output) {
+          y[f] += as_sum<Y>(*x) * as_sum<Y>(weights[f]);
+        } else if constexpr (gives == Conv::Gives::kernel_gradient) {
+          weights[f] += as_sum<K>(*x) * as_sum<K>(y[f]);
+        } else {
+          *x += as_sum<X>(weights[f]) * as_sum<X>(y[f]);
+        }
       }
     }
   }
 }
 
-template <class T>
-void convolve_image(const Convolution& conv, T* x, T* kernel, T* y) {
+template <Conv::Gives gives, class X, class K, class Y>
+void convolve_image(const Convolution& conv, X* x, K* kernel, Y* y) {
   const Geometry& geometry = conv.geometry;
   const auto& [depth, height, width] = geometry.axes;
   const int64_t tap_elements = geometry.channels / conv.groups * geometry.filters;
@@ -66,29 +67,30 @@ void convolve_image(const Convolution& conv, T* x, T* kernel, T* y) {
       const int64_t column = width.position(out % width.output, tap % width.size);
       if (!depth.contains(plane) || !height.contains(row) || !width.contains(column)) continue;
       const int64_t in = (plane * height.input + row) * width.input + column;
-      multiply_channels(conv, x + in * geometry.channels, kernel + tap * tap_elements,
-                        y + out * geometry.filters);
+      multiply_channels<gives>(conv, x + in * geometry.channels, kernel + tap * tap_elements,
+                               y + out * geometry.filters);
     }
   }
 }
 
-template <class T>
+template <Conv::Gives gives, class X, class K, class Y>
 void convolve(const Convolution& conv, const Frame& frame) {
-  T *x = frame.at<T>(conv.input_at), *kernel = frame.at<T>(conv.kernel_at),
-    *y = frame.at<T>(conv.output_at);
-  if (conv.gives == Conv::Gives::input_gradient) std::fill_n(x, conv.input.count(), 0);
-  if (conv.gives == Conv::Gives::kernel_gradient) std::fill_n(kernel, conv.kernel.count(), 0);
-  if (conv.gives == Conv::Gives::output) std::fill_n(y, conv.output.count(), 0);
+  X* const x = frame.at<X>(conv.input_at);
+  K* const kernel = frame.at<K>(conv.kernel_at);
+  Y* const y = frame.at<Y>(conv.output_at);
+  if constexpr (gives == Conv::Gives::input_gradient) std::fill_n(x, conv.input.count(), 0);
+  if constexpr (gives == Conv::Gives::kernel_gradient) std::fill_n(kernel, conv.kernel.count(), 0);
+  if constexpr (gives == Conv::Gives::output) std::fill_n(y, conv.output.count(), 0);
   const Geometry& geometry = conv.geometry;
   const double products =
       double(conv.kernel.count()) * double(geometry.batch * geometry.output_positions());
   // Every image adds to the one kernel.
   const int threads =
-      conv.gives == Conv::Gives::kernel_gradient ? 1 : threads_for(products, frame.threads);
+      gives == Conv::Gives::kernel_gradient ? 1 : threads_for(products, frame.threads);
   parallel_for(threads, geometry.batch, [&](int64_t first, int64_t last, int) {
     for (int64_t image = first; image < last; ++image) {
-      convolve_image(conv, x + image * geometry.input_positions() * geometry.channels, kernel,
-                     y + image * geometry.output_positions() * geometry.filters);
+      convolve_image<gives>(conv, x + image * geometry.input_positions() * geometry.channels,
+                            kernel, y + image * geometry.output_positions() * geometry.filters);
     }
   });
 }
@@ -97,10 +99,13 @@ void convolve(const Convolution& conv, const Frame& frame) {
 
 Kernel compile(const Conv& conv, const Site& site) {
   const Convolution convolution(conv, site);
-  const DType dtype = convolution.input.dtype;
-  const auto run = dtype == f32   ? convolve<float>
-                   : dtype == f64 ? convolve<double>
-                                  : convolve<int64_t>;
+  const auto run =
+      visit_product_types(site.operand(0).dtype, [&]<class A, class B, class Sum>(A, B, Sum) {
+        using enum Conv::Gives;
+        return conv.gives == output            ? convolve<output, A, B, Sum>
+               : conv.gives == kernel_gradient ? convolve<kernel_gradient, A, Sum, B>
+                                               : convolve<input_gradient, Sum, A, B>;
+      });
   return {[=](const Frame& frame) { run(convolution, frame); }};
 }
 

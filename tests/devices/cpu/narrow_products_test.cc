@@ -1,0 +1,162 @@
+// Products and convolutions of bf16 and of bytes give what those of wide numbers do.
+
+#include <catch2/catch.hpp>
+
+#include <random>
+
+#include "core/tensors.h"
+#include "core/text.h"
+#include "program/ir/text.h"
+#include "support/elements.h"
+#include "support/programs.h"
+
+namespace weft::test {
+namespace {
+
+struct Format {
+  DType first, second, sum;
+};
+constexpr Format brain_floats{bf16, bf16, f32}, bytes{u8, i8, i32};
+
+class Dice {
+ public:
+  explicit Dice(int seed) : random_(seed) {}
+
+  int64_t operator()(int64_t low, int64_t high) {
+    return low + int64_t(random_() % (high - low + 1));
+  }
+  // Bytes are often at their limits. Floats are small integers, whose sums are exact in any order.
+  Tensor numbers(DType dtype, const Shape& shape) {
+    const int64_t low = dtype == u8 ? 0 : dtype == i8 ? -128 : -7;
+    const int64_t high = is_float(dtype) ? 7 : dtype == i32 ? 99999 : low + 255;
+    const Tensor tensor(i64, shape);
+    for (int64_t& x : tensor.data<int64_t>())
+      x = std::clamp((*this)(low - (high - low) / 4, high + (high - low) / 4), low, high);
+    return tensor.cast(dtype);
+  }
+
+ private:
+  std::mt19937 random_;
+};
+
+using Build = std::function<Prims(const Prims&)>;
+
+// As it stands, unoptimised, optimised, and with a second operand that is steady.
+void check_every_path(const Tensors& inputs, const Build& build, const Tensor& expected) {
+  for (int path = 0; path < 4; ++path) {
+    Sketch sketch(inputs, [&](const Prims& in) {
+      if (path == 3) in[1].builder().mark_steady(in[1]);
+      return build(in);
+    });
+    if (path == 1) sketch.device->specialize_plainly(sketch.program);
+    if (path >= 2) {
+      fuse_maps(sketch.program);
+      sketch.device->specialize(sketch.program);
+    }
+    INFO(text_of(sketch.program));
+    CHECK(identical(sketch.run().cast(f64), expected.cast(f64)));
+  }
+}
+
+Prim narrow_matmul(Prim a, Prim b, DType sum) {
+  Dims dims = a.dims();
+  dims.back() = b.dims().back();
+  return a.builder().emit(Matmul(), {a, b}, sum, dims);
+}
+
+TEST_CASE("narrow products of any layout equal wide ones") {
+  Dice dice(GENERATE(Catch::Generators::range(0, 300)));
+  const Format format = dice(0, 1) ? bytes : brain_floats;
+  const auto size = [&](int64_t most) { return dice(1, dice(0, 2) ? 40 : most); };
+  const int64_t batch = dice(0, 2) ? 0 : dice(1, 3), rows = dice(0, 3) ? size(210) : dice(1, 8);
+  const int64_t depth = size(batch ? 70 : 450) * (dice(0, 1) ? 1 : 4), columns = size(150);
+  // Each is part of a larger matrix, and may be transposed or reversed.
+  struct Layout {
+    int64_t rows, columns, margin, kind;
+  };
+  const Layout layouts[] = {{rows, depth, dice(0, 2) ? 0 : dice(1, 4), dice(0, 4)},
+                            {depth, columns, dice(0, 2) ? 0 : dice(1, 4), dice(0, 4)}};
+  const auto stored = [&](DType dtype, const Layout& layout) {
+    const Dims dims = layout.kind < 2 ? Dims{layout.columns, layout.rows + layout.margin}
+                                      : Dims{layout.rows, layout.columns + layout.margin};
+    return dice.numbers(dtype, batch ? joined({{batch}, dims}) : dims);
+  };
+  const auto matrices = [&](Prim whole, const Layout& layout) {
+    View view = whole.builder().view(whole);
+    view.dims.back() -= layout.margin;
+    view.offset += layout.margin;
+    if (layout.kind < 2) {
+      std::swap(view.dims.back(), view.dims.end()[-2]);
+      std::swap(view.strides.back(), view.strides.end()[-2]);
+    } else if (layout.kind == 2 && layout.margin > 0) {
+      view.offset += view.dims.back() - 1;
+      view.strides.back() = -1;
+    }
+    if (batch > 0 && layout.margin == 1) view.strides[0] = 0;
+    return whole.builder().add_view(view, whole.dtype());
+  };
+  const Tensors inputs{stored(format.first, layouts[0]), stored(format.second, layouts[1])};
+  const Tensor expected =
+      Sketch({inputs[0].cast(f64), inputs[1].cast(f64)}, [&](const Prims& in) {
+        return Prims{matmul(matrices(in[0], layouts[0]), matrices(in[1], layouts[1]))};
+      }).run();
+  check_every_path(
+      inputs,
+      [&](const Prims& in) -> Prims {
+        return {
+            narrow_matmul(matrices(in[0], layouts[0]), matrices(in[1], layouts[1]), format.sum)};
+      },
+      expected);
+}
+
+TEST_CASE("sums of bytes wrap") {
+  constexpr int64_t depth = 70000;
+  const Tensors inputs{Tensor(u8, {2, depth}), Tensor(i8, {depth, 20})};
+  std::ranges::fill(inputs[0].data<std::uint8_t>(), 255);
+  std::ranges::fill(inputs[1].data<std::int8_t>(), -128);
+  const Tensor expected(i32, {2, 20});
+  std::ranges::fill(expected.data<std::int32_t>(), std::int32_t(depth * 255 * -128));
+  check_every_path(
+      inputs, [](const Prims& in) -> Prims { return {narrow_matmul(in[0], in[1], i32)}; },
+      expected);
+}
+
+TEST_CASE("narrow convolutions and their gradients equal wide ones") {
+  Dice dice(GENERATE(Catch::Generators::range(0, 250)));
+  const Format format = dice(0, 1) ? bytes : brain_floats;
+  const int64_t rank = dice(1, 3), groups = dice(0, 1) ? 1 : dice(2, rank < 3 ? 40 : 4);
+  const bool is_depthwise = groups > 5 && dice(0, 2) > 0;
+  const int64_t channels = is_depthwise ? 1 : dice(1, groups > 5 ? 4 : 18),
+                filters = groups * dice(1, is_depthwise ? 2
+                                           : groups > 5 ? 4
+                                                        : 20);
+  Window window;
+  Dims images{dice(1, 2)};
+  for (int axis = 0; axis < rank; ++axis) {
+    window.size.push_back(dice(1, rank < 3 ? 5 : 3));
+    window.strides.push_back(dice(1, 3));
+    window.dilations.push_back(dice(0, 2) ? 1 : dice(2, 4));
+    window.pad_before.push_back(dice(0, 1) ? 0 : dice(1, 3));
+    window.pad_after.push_back(dice(0, 1) ? 0 : dice(1, 3));
+    images.push_back((window.size.back() - 1) * window.dilations.back() + dice(1, 18 / rank));
+  }
+  images.push_back(groups * channels);
+  const Shape shapes[] = {images, joined({window.size, {channels, filters}}),
+                          window.output_shape(images, filters)};
+  for (int gives = format.first == u8 ? 2 : 0; gives < 3; ++gives) {
+    INFO(cat(gives, ": ", images, " by ", shapes[1], window.strides, window.dilations,
+             window.pad_before));
+    const Tensors inputs{dice.numbers(format.first, shapes[gives == 0 ? 1 : 0]),
+                         dice.numbers(format.second, shapes[gives == 2 ? 1 : 2])};
+    const auto with_sums = [&](DType sum) {
+      return [&, sum](const Prims& in) -> Prims {
+        return {in[0].builder().emit(Conv{Conv::Gives(gives), window}, in, sum, shapes[gives])};
+      };
+    };
+    check_every_path(inputs, with_sums(format.sum),
+                     Sketch({inputs[0].cast(f64), inputs[1].cast(f64)}, with_sums(f64)).run());
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
