@@ -14,6 +14,14 @@ constexpr int64_t max_grown_elements = 1024;
 // Constants this small are free of the budget, so that shapes always fold.
 constexpr int64_t small_bytes = 256;
 
+// Products read such a tensor as it is, and cannot once it has been widened.
+bool widens_narrow_weights(const Node& node, const Tensor& input) {
+  constexpr int64_t min_elements = 17;
+  return node.is("Cast") && input.count() >= min_elements && input.shape().rank() >= 2 &&
+         (input.dtype() == u8 || input.dtype() == i8 || input.dtype() == bf16) &&
+         size_of(node.outputs[0].dtype) > size_of(input.dtype());
+}
+
 }  // namespace
 
 std::optional<Tensors> ConstantFolder::fold(const Node& node) {
@@ -31,6 +39,7 @@ std::optional<Tensors> ConstantFolder::fold(const Node& node) {
     types.push_back({value->dtype(), value->shape()});
     input_elements += value->count();
   }
+  if (widens_narrow_weights(node, inputs[0])) return std::nullopt;
   try {
     int64_t elements = 0, bytes = 0;
     for (const TensorType& output : Inference(node, types, inputs).infer()) {

@@ -12,7 +12,7 @@ namespace {
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(int threads) : threads_(threads) {}
+  CpuDevice(int threads, DType precision) : threads_(threads), precision_(precision) {}
 
   void specialize(Program& program) override {
     choose_algorithms(program, true);
@@ -37,12 +37,13 @@ class CpuDevice final : public Device {
   }
 
   bool attends() const override { return true; }
-  ProductRules product_rules() const override { return {.takes_narrow = true}; }
+  ProductRules product_rules() const override { return {.takes_narrow = true, .precision = precision_}; }
 
   DeviceInfo info() const override { return {cat(threads_, threads_ == 1 ? " core" : " cores")}; }
 
  private:
   int threads_;
+  DType precision_;
   WorkspacePool pool_;
 };
 
@@ -74,7 +75,7 @@ Address Site::address(const View& view) const {
 
 }  // namespace weft::cpu
 
-std::unique_ptr<weft::Device> weft::make_cpu_device(int threads) {
+std::unique_ptr<weft::Device> weft::make_cpu_device(int threads, DType precision) {
   cpu::limit_instruction_set();
-  return std::make_unique<cpu::CpuDevice>(threads > 0 ? threads : usable_cores());
+  return std::make_unique<cpu::CpuDevice>(threads > 0 ? threads : usable_cores(), precision);
 }

@@ -11,6 +11,7 @@
 #include "graph/autodiff/saved_gradient.h"
 #include "graph/build/builder.h"
 #include "graph/build/function_copy.h"
+#include "graph/ir/hints.h"
 #include "graph/ir/recomputation.h"
 #include "graph/op/blame.h"
 #include "graph/op/function_signature.h"
@@ -183,6 +184,15 @@ class ReversePass {
   absl::flat_hash_map<Output, Values> terms_;
 };
 
+// For the gradients of factorisations and solvers, whose terms mostly cancel.
+void keep_products_exact(Function& function, std::size_t first) {
+  for (std::size_t id = first; id < function.nodes.size(); ++id) {
+    Node& node = function.nodes[id];
+    if (node.op_name.find("MatMul") != std::string::npos || node.is("Einsum"))
+      set_attr(node.attrs, exact_products_hint, true);
+  }
+}
+
 }  // namespace
 
 const GradientPass& pass_of(const Backward& op) {
@@ -216,7 +226,11 @@ Values differentiate(const Values& ys, const Values& seeds, const Values& xs,
   for (std::size_t i = 0; i < ends.size(); ++i) {
     if (paths.contains(ends[i])) pass.add(ends[i], seeds[i]);
   }
-  for (Node* node : reverse_order(ends, paths)) pass.propagate(*node);
+  for (Node* node : reverse_order(ends, paths)) {
+    const std::size_t first = function.nodes.size();
+    pass.propagate(*node);
+    if (node->op && node->op->def.host && !node->op->def.lower) keep_products_exact(function, first);
+  }
   Values gradients;
   for (const Output& start : starts) gradients.push_back(pass.total(start));
   for (std::size_t id = forward_count; id < function.nodes.size(); ++id)

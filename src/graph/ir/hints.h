@@ -16,4 +16,7 @@ inline constexpr const char* variable_name_hint = "_variable_name";
 // take it unrounded.
 inline constexpr const char* storage_cast_hint = "_storage_cast";
 
+// Marks a node whose products of f32 keep all their bits, whatever the session's precision.
+inline constexpr const char* exact_products_hint = "_exact_products";
+
 }  // namespace weft

@@ -1,6 +1,7 @@
 #include "program/build/builder.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/hash/hash.h>
 
 #include <algorithm>
@@ -48,17 +49,13 @@ bool keeps_axes(const Primitive& primitive) {
 }  // namespace
 
 struct ProgramBuilder::Memo {
-  struct Application {
-    Fn fn;
-    Prims operands;
-    Prim result;
-  };
-
   absl::flat_hash_map<std::pair<DType, std::uint64_t>, int> scalar_buffers;
   // The table holds only positions, by hash. Freeing keys in its order would leave the heap
   // shuffled, and so slow all that a large program allocates afterwards.
   std::deque<Application> applications;
   absl::flat_hash_map<std::size_t, std::size_t> application_by_hash;
+  std::vector<const Application*> application_by_buffer;
+  absl::flat_hash_set<int> sums_of_codes;
   absl::flat_hash_map<int, std::array<Prim, 2>> sources_by_buffer;
 };
 
@@ -226,7 +223,7 @@ Prim ProgramBuilder::apply(Fn fn, const Prims& operands, DType dtype) {
   for (const Prim operand : operands) hash = absl::HashOf(hash, view(operand));
   const auto found = memo_->application_by_hash.find(hash);
   if (found != memo_->application_by_hash.end()) {
-    const Memo::Application& earlier = memo_->applications[found->second];
+    const Application& earlier = memo_->applications[found->second];
     if (earlier.fn == fn && earlier.result.dtype() == dtype &&
         std::ranges::equal(earlier.operands, operands, {}, view_of, view_of))
       return earlier.result;
@@ -239,13 +236,31 @@ Prim ProgramBuilder::apply(Fn fn, const Prims& operands, DType dtype) {
   map.steps.push_back({Map::Action::apply, Map::Extent::cell, stored_dtype(dtype), fn, {0, 1, 2}});
   const Prim result = emit(std::move(map), operands, dtype, shape);
   memo_->application_by_hash[hash] = memo_->applications.size();
-  memo_->applications.push_back({fn, operands, result});
+  note_application({fn, operands, result});
   return result;
 }
 
-void ProgramBuilder::forget_applications() {
-  memo_->application_by_hash = {};
-  memo_->applications.clear();
+void ProgramBuilder::note_application(Application application) {
+  const int buffer = view(application.result).buffer;
+  memo_->application_by_buffer.resize(program_.buffers.size());
+  memo_->application_by_buffer[buffer] = &memo_->applications.emplace_back(std::move(application));
+}
+
+void ProgramBuilder::forget_applications() { memo_->application_by_hash = {}; }
+
+const ProgramBuilder::Application* ProgramBuilder::application_behind(Prim value) const {
+  const auto buffer = std::size_t(view(value).buffer);
+  if (buffer >= memo_->application_by_buffer.size() || value.count() == 0) return nullptr;
+  const Application* found = memo_->application_by_buffer[buffer];
+  return found && found->result.dtype() == value.dtype() ? found : nullptr;
+}
+
+bool ProgramBuilder::holds_sums_of_codes(Prim value) const {
+  return value.dtype() == i32 && memo_->sums_of_codes.contains(view(value).buffer);
+}
+
+void ProgramBuilder::mark_sums_of_codes(Prim value) {
+  memo_->sums_of_codes.insert(view(value).buffer);
 }
 
 const Instruction* ProgramBuilder::recent_writer(Prim value) const {
@@ -271,7 +286,9 @@ std::array<Prim, 2> ProgramBuilder::sources_of(Prim value) const {
 }
 
 Prim ProgramBuilder::copy(Prim value) {
-  return emit(Copy(), {value}, value.dtype(), value.shape());
+  const Prim result = emit(Copy(), {value}, value.dtype(), value.shape());
+  note_application({Fn::cast, {value}, result});
+  return result;
 }
 
 Prim ProgramBuilder::dense(Prim value) {

@@ -74,6 +74,20 @@ class ProgramBuilder {
   // Every reshape of it is dense too.
   Prim dense(Prim value);
 
+  // For derivations.h and codes.h.
+
+  // A function of single elements. A copy is a cast to the same dtype.
+  struct Application {
+    Fn fn;
+    Prims operands;
+    Prim result;
+  };
+  // The one whose result `value` is a view of, with the same dtype. Otherwise null.
+  const Application* application_behind(Prim value) const;
+  // Whether the value's buffer is the result of a product of bytes.
+  bool holds_sums_of_codes(Prim value) const;
+  void mark_sums_of_codes(Prim value);
+
   // For layouts.h.
 
   // Whether the value's buffer follows from a convolution or a pooling, with no product between.
@@ -93,6 +107,7 @@ class ProgramBuilder {
   struct Memo;
 
   int add_buffer(Buffer buffer);
+  void note_application(Application application);
   // Runs an instruction on constants, and makes its result one.
   void evaluate(Instruction instruction);
 

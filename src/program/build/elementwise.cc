@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
+#include "program/build/codes.h"
 #include "program/build/complex.h"
+#include "program/build/derivations.h"
 #include "program/build/layouts.h"
+#include "program/build/requantization.h"
 
 namespace weft {
 namespace {
@@ -26,16 +29,6 @@ DType common_dtype(const Term& x, const Term& y) {
   if (a == b) return a;
   if (arithmetic_dtype(a) == f32 && arithmetic_dtype(b) == f32) return f32;
   fail(Code::internal, "a lowering mixed ", a, " and ", b);
-}
-
-// The part of `x` that its broadcast repeats.
-Prim unrepeated(Prim x) {
-  if (std::ranges::count(x.builder().view(x).strides, 0) == 0) return x;
-  View view = x.builder().view(x);
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (view.strides[axis] == 0) view.dims[axis] = std::min<int64_t>(view.dims[axis], 1);
-  }
-  return view.dims == x.dims() ? x : x.builder().add_view(std::move(view), x.dtype());
 }
 
 // Computes once what every operand repeats.
@@ -100,6 +93,11 @@ Prim cast(Prim x, DType dtype) {
   if (x.dtype() == dtype) return x;
   require(is_bytes(x.dtype()) && is_bytes(dtype), "cannot cast ", x.dtype(), " to ", dtype);
   if (is_complex(x.dtype()) || is_complex(dtype)) return complex_cast(x, dtype);
+  if (const Prim codes = is_code(dtype) ? requantized(x, dtype) : Prim()) return codes;
+  // An f64 holds every i32, which is why graphs convolve integers as those.
+  if (const Prims source = x.dtype() == f64 && dtype == i32 ? operands_behind(x, Fn::cast) : Prims();
+      !source.empty() && source[0].dtype() == i32)
+    return source[0];
   return apply(Fn::cast, {x}, dtype);
 }
 

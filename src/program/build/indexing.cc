@@ -1,6 +1,7 @@
 // What depends on indices or conditions in the data, and so may fail a step.
 
 #include "core/text.h"
+#include "program/build/codes.h"
 #include "program/build/complex.h"
 #include "program/build/layouts.h"
 
@@ -24,6 +25,7 @@ Prim gather(Prim x, Prim indices, int axis, int batch_dims) {
     check(full(x.builder(), boolean, indices.shape(), 0), "the index {} is not in [0, 0)", indices);
     return full(x.builder(), x.dtype(), shape, 0);
   }
+  if (const Prim rows = batch_dims == 0 ? coded_gather(x, indices, axis) : Prim()) return rows;
   if (const AxisOrder order(x); !order.is_row_major() && batch_dims == 0) {
     const Prim list = reshape(indices, {indices.count()});
     return reshape(order.leave(gather(order.enter(x), list, order.enter(axis))), shape);

@@ -6,6 +6,7 @@
 
 #include "core/dtypes.h"
 #include "program/build/complex.h"
+#include "program/build/contractions.h"
 #include "program/build/layouts.h"
 
 namespace weft {
@@ -46,13 +47,14 @@ Prim sum_as_one_product(Prim x, const Dims& reduced, const Shape& shape) {
   const Instruction* writer = program.recent_writer(x);
   if (!writer || !std::holds_alternative<Matmul>(writer->primitive) ||
       writer->results[0].dtype != x.dtype() || writer->results[0].dims != x.dims() ||
-      reduced != first_axes(x.rank() - 2))
+      writer->operands[0].dtype != writer->operands[1].dtype || reduced != first_axes(x.rank() - 2))
     return {};
-  const Prim a = move_axis(program.add_view(writer->operands[0], x.dtype()), -2, 0);
-  const Prim b = program.add_view(writer->operands[1], x.dtype());
+  const DType dtype = writer->operands[0].dtype;
+  const Prim a = move_axis(program.add_view(writer->operands[0], dtype), -2, 0);
+  const Prim b = program.add_view(writer->operands[1], dtype);
   const Dims a_dims{a.shape()[0], a.count() / a.shape()[0]}, b_dims{a_dims[1], b.shape()[-1]};
   if (!reshaped(program.view(a), a_dims) || !reshaped(program.view(b), b_dims)) return {};
-  return reshape(matmul(reshape(a, a_dims), reshape(b, b_dims)), shape);
+  return reshape(emit_matmul(reshape(a, a_dims), reshape(b, b_dims), x.dtype()), shape);
 }
 
 Tensor extreme_of(DType dtype, bool is_highest) {

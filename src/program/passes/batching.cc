@@ -117,6 +117,7 @@ class Batcher {
 
   bool are_alike(int term, int other) const {
     return originals_[term].primitive.index() == originals_[other].primitive.index() &&
+           originals_[term].operands[0].dtype == originals_[other].operands[0].dtype &&
            originals_[term].results[0].dims == originals_[other].results[0].dims;
   }
 
@@ -231,7 +232,7 @@ class Batcher {
     std::vector<View> parts;
     for (const int product : products) parts.push_back(originals_[product].operands[0]);
     const View a = stacked(std::move(parts)), &b = originals_[products[0]].operands[1];
-    const View result = temporary(a.dtype, {a.dims[0], b.dims[1]});
+    const View result = temporary(originals_[products[0]].results[0].dtype, {a.dims[0], b.dims[1]});
     emit({Matmul(), {a, b}, {result}, origin_});
     int64_t offset = 0;
     for (const int product : products) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/tensors.h"
+#include "graph/ir/hints.h"
 #include "graph/op/registry.h"
 
 namespace weft {
@@ -30,6 +31,7 @@ Outline outline_of(const Block& block) {
         node->op->def.purity != Purity::pure && std::ranges::none_of(node->inputs, is_resource);
     outline.push_back(is_unique ? std::size_t(node) : std::size_t(node->op));
     outline.push_back(node->inputs.size());
+    outline.push_back(find_attr(node->attrs, exact_products_hint) != nullptr);
     for (const Output& input : node->inputs) outline.push_back(numbers.at(input));
     for (const AttrSchema& attr : node->op->schema.attrs)
       outline.push_back(hash_attr(node->attr(attr.name)));

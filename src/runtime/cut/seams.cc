@@ -9,6 +9,7 @@
 #include "graph/ir/recomputation.h"
 #include "graph/op/elementwise.h"
 #include "graph/op/function_signature.h"
+#include "program/build/codes.h"
 #include "runtime/lower/unrolling.h"
 #include "runtime/scans/scans.h"
 
@@ -29,6 +30,15 @@ bool has_open_size(const Node& node) {
          std::ranges::any_of(node.inputs, is_open, &Output::type);
 }
 
+DType stored_dtype(const Output& value) {
+  return (value.type().content ? *value.type().content : value.type()).dtype;
+}
+
+bool is_view(const Node& node) {
+  constexpr std::string_view ops[] = {"Transpose", "Reshape", "ExpandDims", "Squeeze", "EnsureShape"};
+  return std::ranges::count(ops, node.op_name) > 0;
+}
+
 struct Facts {
   int position = 0, block = none;
   // Whether it follows from variables and constants alone, and from a variable that is written.
@@ -44,6 +54,9 @@ struct Facts {
   bool ends_product = false;
   bool follows_depthwise = false;
   bool starts_block = false;
+  // Of a node that only widens narrow data: how many such nodes lead to it, itself included, and the
+  // last block that gives them an input. It is copied, so that products see the narrow data.
+  int widening_steps = 0, ready_in = none;
 };
 
 class SeamFinder {
@@ -154,9 +167,33 @@ class SeamFinder {
     own.is_copied &= own.is_weight && !own.is_last &&
                      (!own.is_written || node.is("ReadVariableOp") || is_identity(node));
     if (own.is_weight && !node.inputs.empty()) own.root = root_of(node.inputs[0]);
-    if (!own.is_size && !own.is_last && !is_elementwise(node) && !is_scanned(node))
-      find_factor(node, own);
+    if (own.is_size || own.is_last || is_scanned(node)) return;
+    own.widening_steps = spec_.has_loops || node.inputs.empty() ? 0 : widening_steps(node);
+    own.is_copied = own.widening_steps > 0;
+    if (!is_elementwise(node)) find_factor(node, own);
   }
+
+  int widening_steps(const Node& node) {
+    constexpr int max_steps = 8;
+    const auto steps_to = [&](const Output& value) {
+      const Facts* source = source_of(value);
+      return source ? source->widening_steps : 0;
+    };
+    const DType from = node.inputs[0].type().dtype;
+    if (node.is("Cast"))
+      return (is_code(from) || from == bf16) && size_of(node.outputs[0].dtype) > size_of(from);
+    const int before = steps_to(node.inputs[0]);
+    if (before == 0 || before == max_steps) return 0;
+    if (is_view(node)) return before + 1;
+    if (!node.is("Sub") && !node.is("Mul")) return 0;
+    const Output& term = node.inputs[1];
+    const bool is_setting = is_weight(term) || term.type().shape == Shape() ||
+                            (node.is("Sub") && steps_to(term) == 1);
+    return is_setting ? before + 1 : 0;
+  }
+
+  // The last block that must have run before a copy of the node, or a user of its outputs, can.
+  static int ready_in(const Facts& facts) { return facts.is_copied ? facts.ready_in : facts.block; }
 
   Output root_of(const Output& weight) {
     const Facts* source = source_of(weight);
@@ -167,7 +204,7 @@ class SeamFinder {
     for (const Output& input : node.inputs) {
       const TensorType& type = input.type().content ? *input.type().content : input.type();
       const Dims& dims = type.shape.dims();
-      if (!is_weight(input) || !is_float(type.dtype) ||
+      if (!is_weight(input) || !(is_float(type.dtype) || is_code(stored_dtype(root_of(input)))) ||
           std::ranges::count_if(dims, [](int64_t size) { return size > 1; }) < 2)
         continue;
       own.is_depthwise = dims.size() == 4 && (dims[2] == 1 || dims[3] == 1);
@@ -187,6 +224,10 @@ class SeamFinder {
     if (has_dtype(node, DType::string)) return false;
     if (is_scanned(node)) return place_in_scan(node, own);
     if (has_dtype(node, DType::variant)) return false;
+    for (const Output& input : node.inputs) {
+      if (const Facts* source = own.widening_steps > 0 ? source_of(input) : nullptr)
+        own.ready_in = std::max(own.ready_in, ready_in(*source));
+    }
     if (own.is_last) {
       own.block = last;
     } else if (!own.is_copied || is_wanted_for_itself(node)) {
@@ -211,8 +252,9 @@ class SeamFinder {
     for (const Output& input : node.inputs) {
       const Facts* source = source_of(input);
       data_inputs += !is_weight(input) && !(source && source->is_size);
-      if (!source || source->is_copied) continue;
-      earliest = std::max(earliest, source->block);
+      if (!source) continue;
+      earliest = std::max(earliest, ready_in(*source));
+      if (source->is_copied) continue;
       own.follows_depthwise |= source->follows_depthwise;
       if (source->ends_product && users_[input].size() == 1)
         product = std::max(product, source->block);
@@ -261,7 +303,7 @@ class SeamFinder {
     if (found == users_.end()) return;
     int first = last;
     for (const Node* user : found->second) {
-      if (is_scanned(*user)) return;
+      if (is_scanned(*user) || facts_[user].is_copied) return;
       first = std::min(first, facts_[user].block);
     }
     const auto begins_there = [&](const Node* user) {

@@ -62,7 +62,7 @@ std::vector<NamedDevice> find_devices(const SessionOptions& options, const Graph
           "precision must be f32 or bf16, got ", options.precision);
   require(!options.target || options.plugins.empty(),
           "a session on a cluster cannot have plug-ins");
-  const std::shared_ptr<Device> cpu = make_cpu_device(options.threads);
+  const std::shared_ptr<Device> cpu = make_cpu_device(options.threads, options.precision);
   std::vector<NamedDevice> devices;
   for (int i = 0; i < options.cpu_devices; ++i)
     devices.push_back({{.type = "CPU", .index = i}, cpu});

@@ -1,11 +1,12 @@
 #include "runtime/lower/node_lowerer.h"
 
 #include "core/dtypes.h"
+#include "graph/ir/hints.h"
 #include "graph/ir/recomputation.h"
 #include "graph/op/blame.h"
 #include "graph/op/registry.h"
 #include "graph/state/variable_state.h"
-#include "program/build/builder.h"
+#include "program/build/contractions.h"
 #include "runtime/lower/conditions.h"
 #include "runtime/lower/declined.h"
 #include "runtime/lower/unrolling.h"
@@ -135,6 +136,8 @@ void NodeLowerer::lower_op(const Node& node, std::vector<TensorType>& types) {
   }
   const bool counts_runs = node.op->def.purity >= Purity::reads_state && !takes_variable;
   Lowering lowering(node, types, values, inputs, program_, counts_runs ? counter_(node) : Prim());
+  std::optional<ExactProducts> exact;
+  if (find_attr(node.attrs, exact_products_hint)) exact.emplace(program_);
   record_outputs(lowering, node.op->def.lower(lowering));
   if (node.op->def.purity != Purity::changes_state) return;
   for (const Output& input : node.inputs) {

@@ -193,8 +193,11 @@ void MapPlan::plan_runs(const Map& map) {
   for (const int stored : map.stored) steps[stored].is_by_run = false;
   steps.back().is_by_run = false;
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    for (int k = 0; k < steps[i].argument_count; ++k)
-      steps[steps[i].arguments[k]].is_by_run &= heeds_uniform(map.steps[i], steps[i]);
+    const auto arguments = std::span(steps[i].arguments).first(steps[i].argument_count);
+    const bool goes_by_runs =
+        heeds_uniform(map.steps[i], steps[i]) &&
+        std::ranges::all_of(arguments, [&](int k) { return steps[k].element_bytes == 4; });
+    for (const int argument : arguments) steps[argument].is_by_run &= goes_by_runs;
   }
   for (TileStep& step : steps) {
     for (int k = 0; k < step.argument_count; ++k)

@@ -67,5 +67,13 @@ TileLoop vector_pair_loop(Fn inner, Fn outer, bool is_swapped);
 TileLoop vector_blend_loop();
 // Of elements of four bytes, in[2] where in[0] and in[1] compare so, and elsewhere in[3].
 TileLoop vector_choice_loop(Fn comparison, DType compared);
+// From f32 to bf16 and back: of in[0] for `cast`, and otherwise of fn(in[0], in[1]).
+TileLoop vector_bf16_rounding_loop(Fn fn);
+// (f32(in[0]) - in[1]) * in[2] of bytes or i32s, or without in[1].
+TileLoop vector_decoding_loop(DType codes, bool has_zero);
+// round(fn(in[0], in[1])) + in[2] on f32, or without in[2].
+TileLoop vector_steps_loop(Fn fn, bool has_zero);
+// The bytes of outer(inner(in[0], in[1]), in[2]) on f32, where one is min and the other max.
+TileLoop vector_clamped_bytes_loop(Fn inner, Fn outer);
 
 }  // namespace weft::cpu

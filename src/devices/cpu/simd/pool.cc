@@ -226,6 +226,8 @@ PoolLoop find_pool_loop(const Pool& pool, DType dtype) {
   using enum Pooling;
   if (pool.pooling == average)
     return dtype == f32 ? loop_of<float, average>(pool) : loop_of<double, average>(pool);
+  if (dtype == u8) return pool_rows<std::uint8_t, max, false>;
+  if (dtype == i8) return pool_rows<std::int8_t, max, false>;
   if (dtype == i64) return loop_of<int64_t, max>(pool);
   return dtype == f32 ? loop_of<float, max>(pool) : loop_of<double, max>(pool);
 }
@@ -256,7 +258,7 @@ Kernel compile(const Pool& pool, const Site& site) {
   const int64_t image_rows = geometry.axes[0].output * geometry.axes[1].output;
   const int64_t unit_rows = adds ? image_rows : 1, units = geometry.batch * image_rows / unit_rows;
   const int64_t image_bytes = input.count() / geometry.batch * int64_t(size_of(input.dtype));
-  const double nanoseconds = 0.1 * double(output.count()) * double(taps);
+  const double nanoseconds = 0.025 * double(size_of(input.dtype)) * double(output.count() * taps);
   const auto run = [=](const Frame& frame) {
     parallel_for(threads_for(nanoseconds, frame.threads), units,
                  [&](int64_t first, int64_t last, int thread) {

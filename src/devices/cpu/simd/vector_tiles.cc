@@ -64,18 +64,25 @@ HWY_INLINE void store(Floats value, void* out, int64_t i) {
   hn::StoreU(value, FloatTag(), static_cast<float*>(out) + i);
 }
 
-HWY_INLINE void store(hn::Mask<FloatTag> value, void* out, int64_t i) {
-  const auto ones = hn::IfThenElseZero(hn::RebindMask(IntTag(), value), hn::Set(IntTag(), 1));
+// Each lane is from 0 to 255.
+HWY_INLINE void store_bytes(hn::Vec<IntTag> value, void* out, int64_t i) {
 #if HWY_TARGET <= HWY_AVX3
-  const auto bytes = hn::Vec<ByteTag>{_mm512_cvtepi32_epi8(ones.raw)};
+  const auto bytes = hn::Vec<ByteTag>{_mm512_cvtepi32_epi8(value.raw)};
 #else
-  const auto bytes = hn::DemoteTo(ByteTag(), ones);
+  const auto bytes = hn::DemoteTo(ByteTag(), value);
 #endif
   hn::StoreU(bytes, ByteTag(), static_cast<std::uint8_t*>(out) + i);
 }
 
-HWY_INLINE auto load_bytes(const void* in, int64_t i) {
-  return hn::PromoteTo(IntTag(), hn::LoadU(ByteTag(), static_cast<const std::uint8_t*>(in) + i));
+HWY_INLINE void store(hn::Mask<FloatTag> value, void* out, int64_t i) {
+  store_bytes(hn::IfThenElseZero(hn::RebindMask(IntTag(), value), hn::Set(IntTag(), 1)), out, i);
+}
+
+template <class T>
+HWY_INLINE auto load_integers(const void* in, int64_t i) {
+  const auto stored = hn::LoadU(hn::Rebind<T, FloatTag>(), static_cast<const T*>(in) + i);
+  if constexpr (sizeof(T) == 1) return hn::PromoteTo(IntTag(), stored);
+  if constexpr (sizeof(T) == 4) return stored;
 }
 
 template <Fn fn>
@@ -119,7 +126,7 @@ void select(const Tile& tile) {
   const Reader x(tile, 1), y(tile, 2);
   const Tile local = tile;
   for (int64_t i = 0; i < local.count; i += lanes) {
-    const auto is_false = hn::Eq(load_bytes(local.in[0], i), hn::Zero(IntTag()));
+    const auto is_false = hn::Eq(load_integers<std::uint8_t>(local.in[0], i), hn::Zero(IntTag()));
     store(hn::IfThenElse(hn::RebindMask(FloatTag(), is_false), y[i], x[i]), local.out, i);
   }
 }
@@ -144,6 +151,62 @@ void choose(const Tile& tile) {
       holds = of_two<comparison>(a, b);
     }
     store(hn::IfThenElse(hn::RebindMask(FloatTag(), holds), chosen[i], other[i]), out, i);
+  }
+}
+
+// With the results of core's `converter`.
+HWY_INLINE Floats rounded_to_bf16(Floats x) {
+  const auto all = [](std::uint32_t bits) HWY_ATTR { return hn::Set(IntTag(), std::int32_t(bits)); };
+  const auto bits = hn::BitCast(IntTag(), x), is_odd = hn::And(hn::ShiftRight<16>(bits), all(1));
+  const auto nearest = hn::And(hn::Add(hn::Add(bits, all(0x7FFF)), is_odd), all(0xFFFF0000));
+  const auto nan = hn::Or(hn::And(bits, all(0x80000000)), all(0x7FC00000));
+  return hn::IfThenElse(hn::Eq(x, x), hn::BitCast(FloatTag(), nearest), hn::BitCast(FloatTag(), nan));
+}
+
+template <Fn fn>
+void round_to_bf16(const Tile& tile) {
+  const Reader x(tile, 0), y(tile, 1);
+  void* const out = tile.out;
+  for (int64_t i = 0, count = tile.count; i < count; i += lanes) {
+    if constexpr (fn == Fn::cast) store(rounded_to_bf16(x[i]), out, i);
+    if constexpr (fn != Fn::cast) store(rounded_to_bf16(of_two<fn>(x[i], y[i])), out, i);
+  }
+}
+
+template <class Code, bool has_zero>
+void decode(const Tile& tile) {
+  const Reader zero(tile, 1), scale(tile, 2);
+  const Tile local = tile;
+  for (int64_t i = 0; i < local.count; i += lanes) {
+    const Floats code = hn::ConvertTo(FloatTag(), load_integers<Code>(local.in[0], i));
+    store(hn::Mul(has_zero ? hn::Sub(code, zero[i]) : code, scale[i]), local.out, i);
+  }
+}
+
+template <Fn fn, bool has_zero>
+void count_steps(const Tile& tile) {
+  const Reader x(tile, 0), scale(tile, 1), zero(tile, 2);
+  void* const out = tile.out;
+  for (int64_t i = 0, count = tile.count; i < count; i += lanes) {
+    const Floats steps = hn::Round(of_two<fn>(x[i], scale[i]));
+    store(has_zero ? hn::Add(steps, zero[i]) : steps, out, i);
+  }
+}
+
+template <Fn inner, Fn outer>
+void clamp_to_bytes(const Tile& tile) {
+  const Reader x(tile, 0), first(tile, 1), second(tile, 2);
+  void* const out = tile.out;
+  for (int64_t i = 0, count = tile.count; i < count; i += lanes) {
+    const Floats clamped = of_two<outer>(of_two<inner>(x[i], first[i]), second[i]);
+    // The lowest byte of a larger float is 0, and NaN converts to that too.
+#if HWY_TARGET <= HWY_AVX3
+    const hn::Vec<IntTag> whole{_mm512_cvttps_epi32(clamped.raw)};
+#else
+    const auto fits = hn::Lt(hn::Abs(clamped), hn::Set(FloatTag(), 0x1p31f));
+    const auto whole = hn::ConvertTo(IntTag(), hn::IfThenElseZero(fits, clamped));
+#endif
+    store_bytes(hn::And(whole, hn::Set(IntTag(), 255)), out, i);
   }
 }
 
@@ -207,6 +270,38 @@ TileLoop find_choice_loop(Fn comparison, DType compared) {
   return compared == i32 ? choice_by<IntTag>(comparison) : nullptr;
 }
 
+TileLoop find_bf16_rounding_loop(Fn fn) {
+  switch (fn) {
+    case Fn::cast: return round_to_bf16<Fn::cast>;
+    case Fn::add: return round_to_bf16<Fn::add>;
+    case Fn::sub: return round_to_bf16<Fn::sub>;
+    case Fn::mul: return round_to_bf16<Fn::mul>;
+    case Fn::div: return round_to_bf16<Fn::div>;
+    default: return nullptr;
+  }
+}
+
+TileLoop find_decoding_loop(DType codes, bool has_zero) {
+  switch (codes) {
+    case u8: return has_zero ? decode<std::uint8_t, true> : decode<std::uint8_t, false>;
+    case i8: return has_zero ? decode<std::int8_t, true> : decode<std::int8_t, false>;
+    case i32: return has_zero ? decode<std::int32_t, true> : decode<std::int32_t, false>;
+    default: return nullptr;
+  }
+}
+
+TileLoop find_steps_loop(Fn fn, bool has_zero) {
+  if (lanes == 1) return nullptr;
+  if (fn == Fn::mul) return has_zero ? count_steps<Fn::mul, true> : count_steps<Fn::mul, false>;
+  if (fn == Fn::div) return has_zero ? count_steps<Fn::div, true> : count_steps<Fn::div, false>;
+  return nullptr;
+}
+
+TileLoop find_clamped_bytes_loop(Fn inner, Fn outer) {
+  if (inner == Fn::max && outer == Fn::min) return clamp_to_bytes<Fn::max, Fn::min>;
+  return inner == Fn::min && outer == Fn::max ? clamp_to_bytes<Fn::min, Fn::max> : nullptr;
+}
+
 }  // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -217,6 +312,10 @@ HWY_EXPORT(find_loop);
 HWY_EXPORT(find_pair_loop);
 HWY_EXPORT(find_blend_loop);
 HWY_EXPORT(find_choice_loop);
+HWY_EXPORT(find_bf16_rounding_loop);
+HWY_EXPORT(find_decoding_loop);
+HWY_EXPORT(find_steps_loop);
+HWY_EXPORT(find_clamped_bytes_loop);
 
 TileLoop vector_loop(Fn fn, DType dtype) {
   const TileLoop own = HWY_DYNAMIC_DISPATCH(find_loop)(fn, dtype);
@@ -231,6 +330,22 @@ TileLoop vector_blend_loop() { return HWY_DYNAMIC_DISPATCH(find_blend_loop)(); }
 
 TileLoop vector_choice_loop(Fn comparison, DType compared) {
   return HWY_DYNAMIC_DISPATCH(find_choice_loop)(comparison, compared);
+}
+
+TileLoop vector_bf16_rounding_loop(Fn fn) {
+  return HWY_DYNAMIC_DISPATCH(find_bf16_rounding_loop)(fn);
+}
+
+TileLoop vector_decoding_loop(DType codes, bool has_zero) {
+  return HWY_DYNAMIC_DISPATCH(find_decoding_loop)(codes, has_zero);
+}
+
+TileLoop vector_steps_loop(Fn fn, bool has_zero) {
+  return HWY_DYNAMIC_DISPATCH(find_steps_loop)(fn, has_zero);
+}
+
+TileLoop vector_clamped_bytes_loop(Fn inner, Fn outer) {
+  return HWY_DYNAMIC_DISPATCH(find_clamped_bytes_loop)(inner, outer);
 }
 
 }  // namespace weft::cpu

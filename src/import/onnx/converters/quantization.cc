@@ -2,6 +2,9 @@
 
 #include "import/onnx/converters/quantization.h"
 
+#include <algorithm>
+
+#include "graph/build/builder.h"
 #include "import/onnx/converters/casts.h"
 
 namespace weft::onnx {
@@ -10,7 +13,7 @@ namespace {
 // A scale or a zero for the whole tensor, for each place along an axis, or for each block along it.
 Value fitted(const Call& op, int input) {
   if (!op.has(input)) return {};
-  const Value &x = op.in(0), &given = op.in(input);
+  const Value &x = op.in(0), given = compact_zero(op.in(input));
   const int64_t axis = op.integer("axis", 1), block = op.integer("block_size", 0);
   if (given.shape().count() == 1) return scalar_of(given);
   if (block > 0) return spread_over_blocks(given, axis, block, dim(x, axis));
@@ -83,9 +86,21 @@ constexpr Converter table[] = {
 
 }  // namespace
 
+Value compact_zero(const Value& zero) {
+  const Tensor* given = zero ? constant_value(GraphAccess::output(zero)) : nullptr;
+  if (!given || given->count() < 2 || !is_integer(given->dtype())) return zero;
+  const Tensor wide = given->cast(i64);
+  const std::span<const int64_t> all = wide.data<int64_t>();
+  return std::ranges::count(all, all[0]) == wide.count() ? like(zero, double(all[0])) : zero;
+}
+
+Value centered(const Value& x, const Value& zero, DType dtype) {
+  return zero ? as(x, dtype) - as(zero, dtype) : as(x, dtype);
+}
+
 Value dequantized(const Value& x, const Value& scale, const Value& zero) {
-  const Value factor = widened(scale), steps = as(x, factor.dtype());
-  return (zero ? steps - as(zero, factor.dtype()) : steps) * factor;
+  const Value factor = widened(scale);
+  return centered(x, zero, factor.dtype()) * factor;
 }
 
 Value quantized(const Value& x, const Value& scale, const Value& zero, const ElementType& type,
@@ -107,7 +122,10 @@ Value spread_over_blocks(const Value& x, int64_t axis, const Size& block, const 
 }
 
 Values quantized_to_fit(const Value& x) {
-  const Value least = minimum(min(x), 0), width = maximum(max(x), 0) - least;
+  // Those of each row are found in the pass that computes it.
+  const bool has_long_rows = x.shape().rank() > 1 && x.shape()[-1] >= 64;
+  const Value least = minimum(min(has_long_rows ? reduced("Min", x, {-1}) : x), 0);
+  const Value width = maximum(max(has_long_rows ? reduced("Max", x, {-1}) : x), 0) - least;
   const Value scale = where(width > 0, width / 255, 1);
   const Value zero = cast(call("Rint", {clamped(0 - least / scale, 0, 255)}), u8);
   return {quantized(x, scale, zero, element_type(u8)), scale, zero};

@@ -4,7 +4,11 @@
 
 namespace weft::onnx {
 
+// Constant zeros that are all alike, as a scalar, which a product can tell is 0. Otherwise `zero`.
+Value compact_zero(const Value& zero);
+
 // `zero` may be empty in these. It and `scale` broadcast to `x`.
+Value centered(const Value& x, const Value& zero, DType dtype);
 Value dequantized(const Value& x, const Value& scale, const Value& zero);
 Value quantized(const Value& x, const Value& scale, const Value& zero, const ElementType& type,
                 bool saturates = true);

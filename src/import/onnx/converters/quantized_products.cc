@@ -6,10 +6,6 @@
 namespace weft::onnx {
 namespace {
 
-Value centered(const Value& x, const Value& zero, DType dtype) {
-  return zero ? as(x, dtype) - as(zero, dtype) : as(x, dtype);
-}
-
 // A vector of scales or zeros is for the rows of the first matrix.
 Value per_row(const Value& x) { return x && x.shape().rank() == 1 ? expand_dims(x, 1) : x; }
 
@@ -18,12 +14,12 @@ Value integer_product(const Call& op, const Value& a, const Value& a_zero, const
   const DType dtype = is_integer(a.dtype()) ? i32 : f32;
   return convert_as("MatMul", op,
                     {centered(a, rank_of(a) > 1 ? per_row(a_zero) : a_zero, dtype),
-                     centered(b, b_zero, dtype)})[0];
+                     centered(b, compact_zero(b_zero), dtype)})[0];
 }
 
 Value integer_convolution(const Call& op, const Value& x, const Value& x_zero, const Value& weights,
                           const Value& zero) {
-  const Value per_filter = zero ? with_trailing(zero, rank_of(weights) - 1) : zero;
+  const Value per_filter = zero ? with_trailing(compact_zero(zero), rank_of(weights) - 1) : zero;
   return cast(
       convert_as("Conv", op, {centered(x, x_zero, f64), centered(weights, per_filter, f64)})[0],
       i32);
