@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "devices/cpu/conv/convolutions.h"
-#include "devices/cpu/product/pairs.h"
 #include "devices/cpu/simd/dots.h"
 #include "program/passes/hoisting.h"
 
@@ -33,7 +32,6 @@ void lay_out_operands(Rewriter& rewriter, View& a, View& b) {
 
 void choose_algorithms(Program& program, bool optimizes) {
   std::vector<bool> is_steady = find_steady_buffers(program);
-  PairedProducts pairs(program);
   std::vector<Instruction> originals = std::exchange(program.instructions, {});
   absl::flat_hash_map<View, int> uses;
   for (const Instruction& instruction : originals) {
@@ -51,27 +49,16 @@ void choose_algorithms(Program& program, bool optimizes) {
       return is_steady[b.buffer] || uses[b] > 2 ||
              (a.dims[0] > 2 * max_band_rows && b.count() <= 1 << 24);
     };
+    lay_out_operands(rewriter, a, b);
+    is_steady.resize(program.buffers.size());
+    if (a.dtype == f64 || a.dtype == i64 || stays_as_dots(instruction)) return false;
     Product product{.batch_axes = static_cast<int>(a.dims.size()) - 2};
     product.is_packed = product.batch_axes == 0 && is_reused();
-    product.is_paired = pairs.pair(rewriter, a, b);
-    if (!product.is_paired) {
-      lay_out_operands(rewriter, a, b);
-      is_steady.resize(program.buffers.size());
-      if (a.dtype != f32 || stays_as_dots(instruction)) return false;
-      product.is_packed = product.batch_axes == 0 && is_reused();
-    }
     rewriter.multiply("matmul", product, a, b, instruction.results[0]);
     return true;
   };
   for (Instruction& instruction : originals) {
     rewriter.set_origin(instruction.origin);
-    if (std::holds_alternative<Matmul>(instruction.primitive) ||
-        std::holds_alternative<Conv>(instruction.primitive)) {
-      for (View& operand : instruction.operands) {
-        if (operand.dtype == bf16) operand = rewriter.cast(operand, f32);
-      }
-      is_steady.resize(program.buffers.size());
-    }
     const bool is_rewritten = std::holds_alternative<Matmul>(instruction.primitive)
                                   ? optimizes && add_product(instruction)
                                   : std::holds_alternative<Conv>(instruction.primitive) &&

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 
 #include "devices/cpu/kernel.h"
 
@@ -21,16 +22,55 @@ struct EpilogueOf {
   float lowest = -infinity, highest = infinity;
 };
 
-// With the numbers of an instruction's operands, and with their memory.
-using EpiloguePlan = EpilogueOf<int, -1>;
-using Epilogue = EpilogueOf<const float*, nullptr>;
+// Quantising to a byte: round(x * factor) + zero, where the first term is kept within two whole
+// numbers. A NaN gives 0.
+struct Quantizing {
+  float factor = 1, lowest = 0, highest = 0, zero = 0;
+};
+
+// And back: (byte - zero) * step.
+struct Dequantizing {
+  float zero = 0, step = 1;
+};
+
+// The changes of dtype that the GEMM can make among those steps. Its i32 sums become f32 once their
+// centre, an i32 too, is taken off, unless they are the result.
+struct Casts {
+  // Before the residual is added, as the sums of a quantised network are.
+  struct RoundTrip {
+    Quantizing there;
+    Dequantizing back;
+  };
+  std::optional<RoundTrip> round_trip;
+  DType residual = f32;
+  Dequantizing residual_levels;
+  DType result = f32;
+  // For a result of bytes, in place of the clamp.
+  Quantizing result_levels;
+};
+
+// With the numbers of an instruction's operands.
+struct EpiloguePlan : EpilogueOf<int, -1> {
+  std::optional<Casts> casts;
+};
+
+// With their memory, whose elements are not floats where the casts say so.
+struct Epilogue : EpilogueOf<const float*, nullptr> {
+  bool is_empty() const { return EpilogueOf::is_empty() && !casts; }
+
+  const Casts* casts = nullptr;
+};
 
 // The epilogue of the part of a result that starts at this element, which is in this column.
 inline Epilogue advanced(Epilogue epilogue, int64_t element, int64_t column) {
   if (epilogue.center) epilogue.center += column;
   if (epilogue.scale) epilogue.scale += column;
   if (epilogue.bias) epilogue.bias += column;
-  if (epilogue.residual) epilogue.residual += element;
+  if (epilogue.residual) {
+    const auto bytes = int64_t(epilogue.casts ? size_of(epilogue.casts->residual) : sizeof(float));
+    epilogue.residual = reinterpret_cast<const float*>(
+        reinterpret_cast<const std::byte*>(epilogue.residual) + element * bytes);
+  }
   return epilogue;
 }
 
@@ -44,12 +84,9 @@ class EpilogueSite {
         residual_(find(plan.residual, site)) {}
 
   Epilogue in(const Frame& frame) const {
-    return {frame.at<float>(center_),
-            frame.at<float>(scale_),
-            frame.at<float>(bias_),
-            frame.at<float>(residual_),
-            plan_.lowest,
-            plan_.highest};
+    return {{frame.at<float>(center_), frame.at<float>(scale_), frame.at<float>(bias_),
+             frame.at<float>(residual_), plan_.lowest, plan_.highest},
+            plan_.casts ? &*plan_.casts : nullptr};
   }
 
  private:

@@ -13,11 +13,12 @@ struct GatheringMap {
 // An instruction of the CPU's own, which `specialize` puts in place of a primitive.
 struct Operation : NativeOperation {
   std::function<Kernel(const Site& site, const EpiloguePlan& epilogue)> compile;
-  // Then its result is dense f32, with the columns last.
+  // Then its sums are dense f32, or i32 if it takes casts too, with the columns last.
   bool takes_epilogue = false;
   EpiloguePlan epilogue;
   // What it is, for the passes that join it to others. A window is a depthwise convolution's.
   std::variant<std::monostate, Product, Window, GatheringMap> form;
+  bool takes_casts = false;
 };
 
 // Null for a primitive.

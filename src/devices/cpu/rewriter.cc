@@ -35,11 +35,15 @@ View Rewriter::dense(const View& view) {
 }
 
 View Rewriter::cast(const View& view, DType dtype) {
-  const View result = temporary(dtype, view.dims);
-  const Map map{1,
-                view.count(),
-                {{.dtype = view.dtype}, {Map::Action::apply, Map::Extent::cell, dtype, Fn::cast}},
-                {1}};
+  return view.dtype == dtype ? view : cast(view, temporary(dtype, view.dims));
+}
+
+View Rewriter::cast(const View& view, const View& result) {
+  const Map map{
+      1,
+      view.count(),
+      {{.dtype = view.dtype}, {Map::Action::apply, Map::Extent::cell, result.dtype, Fn::cast}},
+      {1}};
   program_.instructions.push_back({map, {view}, {result}, origin_});
   return result;
 }
@@ -66,10 +70,10 @@ View Rewriter::multiply(const char* name, const Product& product, const View& a,
                         const View& result) {
   if (product.is_packed && !packed_.contains(b))
     packed_[b] = rearrange("pack", b, {packed_count(b)}, compile_packing, unpack);
-  Operation operation{
-      {name, (product.is_paired ? 4 : 2) * double(a.count()) * double(b.dims.back())},
-      std::bind_front(compile_product, product),
-      result.dtype == f32};
+  Operation operation{{name, 2 * double(a.count()) * double(b.dims.back())},
+                      std::bind_front(compile_product, product),
+                      result.dtype != f64};
+  operation.takes_casts = operation.takes_epilogue;
   if (!product.interleaves) operation.form = product;
   return add(std::move(operation), {a, product.is_packed ? packed_[b] : b}, result);
 }

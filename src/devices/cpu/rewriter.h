@@ -19,8 +19,9 @@ class Rewriter {
   void copy(std::vector<View> from, std::vector<View> to);
   void sum_rows(const View& matrix, const View& result);
   View dense(const View& view);
-  // A dense copy in another dtype.
+  // A dense copy, unless it has that dtype already.
   View cast(const View& view, DType dtype);
+  View cast(const View& view, const View& result);
   // An operation that only moves its operand's elements. Equal names mean equal moves.
   View rearrange(std::string name, const View& operand, const Dims& dims,
                  std::function<Kernel(const Site&)> compile,

@@ -4,6 +4,7 @@
 #include "devices/cpu/conv/convolutions.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/text.h"
 #include "devices/cpu/conv/folding.h"
@@ -18,7 +19,8 @@ namespace weft::cpu {
 namespace {
 
 // Whether Winograd's fewer products repay its transforms and its kernel of four times the size.
-bool suits_winograd(const Window& window, const Dims& output, int64_t channels) {
+// Its operands are f32, so bf16 ones are widened first.
+bool suits_winograd(const Window& window, const Dims& output, int64_t channels, DType dtype) {
   const int64_t lanes = gemm_kernel(f32).lanes, filters = round_up(output[3], lanes);
   if (window.size != Dims{3, 3} || window.strides != Dims{1, 1} || window.dilations != Dims{1, 1} ||
       std::min(channels, output[3]) < lanes)
@@ -26,8 +28,11 @@ bool suits_winograd(const Window& window, const Dims& output, int64_t channels) 
   // In multiplications. Fetching a weight costs about as much as using it twenty times.
   const auto tiles = double(output[0] * ceil_div(output[1], 4) * ceil_div(output[2], 4));
   const auto pairs = double(channels * filters), positions = double(product(output, 0, 3));
-  return 41 * (tiles + 20) * pairs + 400 * tiles * double(round_up(channels, lanes) + filters) <
-         9 * (positions + 20) * pairs;
+  const double direct = gemm_kernel(dtype).first == f32 ? 9 : 4.5,
+               transforms = dtype == f32 ? 400 : 500;
+  return 41 * (tiles + 20) * pairs +
+             transforms * tiles * double(round_up(channels, lanes) + filters) <
+         direct * (positions + 20) * pairs;
 }
 
 // `axes[i]` is the old number of axis i.
@@ -83,13 +88,18 @@ class Convolver {
       return add(gives, window, with_axis(images, 1), with_axis(kernel, 0), with_axis(output, 1));
     }
     groups_ = images.dims.back() / kernel.dims.end()[-2];
+    dtype_ = gives == Conv::Gives::kernel_gradient ? images.dtype : kernel.dtype;
+    // The loops for small groups are in f32, where the sums of so few bytes are exact.
+    sums_floats_ = dtype_ == f32 || dtype_ == bf16 ||
+                   (dtype_ == i8 && kernel.count() / kernel.dims.back() <= (1 << 24) / (255 * 128));
     is_depthwise_ = (groups_ > 1 || (output.dims.back() == 1 && gives == Conv::Gives::output &&
                                      window.strides.back() == 1)) &&
-                    groups_ == images.dims.back() && window.rank() == 2 && images.dtype == f32;
+                    groups_ == images.dims.back() && window.rank() == 2 && sums_floats_;
+    if (is_depthwise_ && dtype_ != f32) return add_widened(gives, window, images, kernel, output);
     if (is_depthwise_ && output.dims.back() > groups_)
       return add_multiplied(gives, window, images, kernel, output);
     if (!is_depthwise_ && is_mostly_gaps(window, images, output)) return false;
-    allows_winograd_ &= groups_ == 1 && images.dtype == f32;
+    allows_winograd_ &= groups_ == 1 && (dtype_ == f32 || dtype_ == bf16);
     switch (gives) {
       case Conv::Gives::output: add_forward(window, images, kernel, output); break;
       case Conv::Gives::kernel_gradient: add_kernel_gradient(window, images, output, kernel); break;
@@ -99,6 +109,21 @@ class Convolver {
   }
 
  private:
+  bool add_widened(Conv::Gives gives, const Window& window, const View& images, const View& kernel,
+                   const View& output) {
+    std::array views{images, kernel, output};
+    for (View& view : views) {
+      if (view.dtype == i32) {
+        view = rewriter_.temporary(f32, view.dims);
+      } else {
+        view = rewriter_.cast(view, f32);
+      }
+    }
+    Convolver(rewriter_, allows_winograd_).add(gives, window, views[0], views[1], views[2]);
+    if (output.dtype == i32) rewriter_.cast(views[2], output);
+    return true;
+  }
+
   // A depthwise convolution with several filters for each channel is one of repeated channels.
   bool add_multiplied(Conv::Gives gives, const Window& window, const View& images,
                       const View& kernel, const View& output) {
@@ -143,20 +168,23 @@ class Convolver {
     Dims corner, beyond = corner;
   };
 
-  View padded(const View& images, const Canvas& canvas) {
+  // With `fills_steps`, each group's channels fill whole steps of the GEMM's depth.
+  View padded(const View& images, const Canvas& canvas, bool fills_steps = false) {
     Dims dims = images.dims;
     for (std::size_t axis = 0; axis < canvas.corner.size(); ++axis)
       dims[axis + 1] += canvas.corner[axis] + canvas.beyond[axis];
+    if (fills_steps) dims.back() = round_up(dims.back(), groups_ * gemm_kernel(dtype_).group);
     if (dims == images.dims) return images;
-    return rewriter_.rearrange(cat("pad ", canvas.corner), images, dims,
-                               std::bind_front(compile_padding, canvas.corner));
+    return rewriter_.rearrange(cat("pad ", canvas.corner, " in ", groups_), images, dims,
+                               std::bind_front(compile_padding, canvas.corner, groups_));
   }
 
   // [batch, positions..., window..., channels]
-  View windows(const View& images, const Window& window, const Dims& output) {
+  View windows(const View& images, const Window& window, const Dims& output,
+               bool fills_steps = false) {
     Canvas canvas{Dims(window.rank())};
     canvas.fit(images, window, output);
-    View view = padded(images, canvas);
+    View view = padded(images, canvas, fills_steps);
     const Dims dims = view.dims;
     const Dims strides = dense_strides(dims);
     view.dims = joined({subrange(output, 0, window.rank() + 1), window.size, {dims.back()}});
@@ -168,6 +196,20 @@ class Convolver {
       view.strides[window.rank() + axis + 1] = strides[axis + 1] * window.dilations[axis];
     }
     return view;
+  }
+
+  // As the GEMM reads them.
+  View windows_to_multiply(const View& images, const Window& window, const Dims& output) {
+    return windows(rewriter_.cast(images, gemm_kernel(dtype_).first), window, output, true);
+  }
+
+  // With zeros for the channels that the images gained.
+  View with_whole_steps(const View& kernel) {
+    const int64_t channels = kernel.dims.end()[-2], filters = kernel.dims.back();
+    const int64_t extra = round_up(channels, gemm_kernel(dtype_).group) - channels;
+    if (extra == 0) return kernel;
+    return padded(*reshaped(kernel, {kernel.count() / channels / filters, channels, filters}),
+                  {{0}, {extra}});
   }
 
   void add_forward(const Window& window, const View& images, const View& kernel,
@@ -184,26 +226,31 @@ class Convolver {
                      {},
                      window},
                     {images, kernel}, result);
-    } else if (groups_ > 1 && has_narrow_groups(kernel, groups_)) {
+    } else if (groups_ > 1 && sums_floats_ && has_narrow_groups(kernel, groups_)) {
+      const View sums = result.dtype == f32 ? result : rewriter_.temporary(f32, result.dims);
       rewriter_.add({{"grouped conv", flops}, compile_narrow_groups, true},
-                    {windows(images, window, result.dims), rewriter_.dense(kernel)}, result);
+                    {windows(rewriter_.cast(images, f32), window, result.dims),
+                     rewriter_.cast(rewriter_.dense(kernel), f32)},
+                    sums);
+      if (result.dtype != f32) rewriter_.cast(sums, result);
     } else if (groups_ > 1) {
-      const View parts = in_groups(windows(images, window, result.dims), groups_);
+      const View parts = in_groups(windows_to_multiply(images, window, result.dims), groups_);
       rewriter_.multiply(
           "grouped conv", {.batch_axes = 1, .row_axes = rank + 1, .interleaves = true},
           permuted(parts, joined({{2 * rank + 1}, from_to(0, 2 * rank + 1), {2 * rank + 2}})),
-          matrices_by_group(kernel, groups_), result);
-    } else if (allows_winograd_ && suits_winograd(window, result.dims, channels) &&
+          matrices_by_group(with_whole_steps(kernel), groups_), result);
+    } else if (allows_winograd_ && suits_winograd(window, result.dims, channels, dtype_) &&
                std::ranges::min(window.pad_before) >= 0) {
-      const View packed = rewriter_.rearrange("winograd pack", rewriter_.dense(kernel),
-                                              {winograd_packed_count(channels, result.dims)},
-                                              compile_winograd_packing, unpack_winograd);
+      const View packed =
+          rewriter_.rearrange("winograd pack", rewriter_.dense(rewriter_.cast(kernel, f32)),
+                              {winograd_packed_count(channels, result.dims)},
+                              compile_winograd_packing, unpack_winograd);
       rewriter_.add(
           {{"winograd conv", flops}, std::bind_front(compile_winograd, window.pad_before), true},
-          {images, packed}, result);
+          {rewriter_.cast(images, f32), packed}, result);
     } else if (rank != 3 || !add_as_planes(window, images, kernel, result)) {
       rewriter_.multiply("conv", {.row_axes = rank + 1, .is_packed = true},
-                         windows(images, window, result.dims), kernel, result);
+                         windows_to_multiply(images, window, result.dims), kernel, result);
     }
   }
 
@@ -216,7 +263,7 @@ class Convolver {
                   channels = window.size[0] * kernel.dims[3];
     const View outputs = *reshaped(result, joined({{count}, subrange(result.dims, 2)}));
     if (!allows_winograd_ || window.size[0] > 3 || std::ranges::min(flat.pad_before) < 0 ||
-        !suits_winograd(flat, outputs.dims, channels))
+        !suits_winograd(flat, outputs.dims, channels, dtype_))
       return false;
     const Window deep{{window.size[0], 1, 1},
                       {window.strides[0], 1, 1},
@@ -238,28 +285,47 @@ class Convolver {
       rewriter_.add(
           {{name, 2 * double(gradient.count()) * double(result.count()) / double(filters)},
            without_epilogue(compile, window)},
-          {images, gradient}, result);
+          {rewriter_.cast(images, f32), rewriter_.cast(gradient, f32)}, result);
     };
     if (is_depthwise_)
       return add_loops("depthwise kernel gradient", compile_depthwise_kernel_gradient);
     // Each thread holds sums of four times the kernel's size.
-    if (allows_winograd_ && suits_winograd(window, gradient.dims, channels) &&
+    if (allows_winograd_ && suits_winograd(window, gradient.dims, channels, dtype_) &&
         channels * filters <= 256 * 256)
       return add_loops("winograd kernel gradient", compile_winograd_kernel_gradient);
+    // Two positions along the last axis make a step of depth.
+    if (dtype_ == bf16 && (gemm_kernel(bf16).first != bf16 || gradient.dims[rank] % 2 != 0)) {
+      add_widened(Conv::Gives::kernel_gradient, window, images, result, gradient);
+      return;
+    }
     const View all = windows(images, window, gradient.dims);
     const Dims positions = from_to(0, rank + 1), taps = from_to(rank + 1, 2 * rank + 1);
     if (groups_ > 1) {
-      rewriter_.multiply("grouped kernel gradient",
-                         {.batch_axes = 1, .row_axes = rank + 1, .interleaves = true},
-                         permuted(in_groups(all, groups_),
-                                  joined({{2 * rank + 1}, taps, {2 * rank + 2}, positions})),
-                         matrices_by_group(gradient, groups_), result);
+      rewriter_.multiply(
+          "grouped kernel gradient", {.batch_axes = 1, .row_axes = rank + 1, .interleaves = true},
+          in_steps(permuted(in_groups(all, groups_),
+                            joined({{2 * rank + 1}, taps, {2 * rank + 2}, positions}))),
+          matrices_by_group(gradient, groups_), result);
       return;
     }
     const bool packs = result.count() / filters > 2 * max_band_rows && filters > 64;
     rewriter_.multiply("kernel gradient", {.row_axes = rank + 1, .is_packed = packs},
-                       permuted(all, joined({taps, {2 * rank + 1}, positions})),
+                       in_steps(permuted(all, joined({taps, {2 * rank + 1}, positions}))),
                        *reshaped(gradient, {gradient.count() / filters, filters}), result);
+  }
+
+  // For bf16: the same elements, in a copy where each is followed by the next along the last axis.
+  View in_steps(const View& view) {
+    if (view.dtype != bf16) return view;
+    const int64_t step = view.strides.back();
+    const int64_t count = offset_of(view, view.dims.size(), view.count() - 1) + 1 - step;
+    View pairs = rewriter_.dense({view.buffer, bf16, view.offset, {count, 2}, {1, step}});
+    pairs.dims = joined({view.dims, {2}});
+    pairs.strides = joined({view.strides, {1}});
+    for (std::size_t axis = 0; axis < view.dims.size(); ++axis) pairs.strides[axis] *= 2;
+    pairs.dims.end()[-2] /= 2;
+    pairs.strides.end()[-2] *= 2;
+    return pairs;
   }
 
   // With each group's channels and filters exchanged.
@@ -287,10 +353,11 @@ class Convolver {
         filters >= 8 && columns <= 16 * filters) {
       Dims dims = gradient.dims;
       dims.back() = columns;
-      const View taps =
-          rewriter_.multiply("conv", {.row_axes = window.rank() + 1, .is_packed = true}, gradient,
-                             permuted(*reshaped(kernel, {columns, filters}), {1, 0}),
-                             rewriter_.temporary(result.dtype, dims));
+      const View taps = rewriter_.temporary(result.dtype, dims);
+      const int64_t rows = gradient.count() / filters;
+      rewriter_.multiply("conv", {.is_packed = true}, *reshaped(gradient, {rows, filters}),
+                         permuted(*reshaped(kernel, {columns, filters}), {1, 0}),
+                         *reshaped(taps, {rows, columns}));
       rewriter_.add({{"fold", double(taps.count())}, without_epilogue(compile_folding, window)},
                     {taps}, result);
       return;
@@ -321,7 +388,9 @@ class Convolver {
   Rewriter& rewriter_;
   bool allows_winograd_;
   int64_t groups_ = 1;
-  bool is_depthwise_ = false;
+  // The second operand's.
+  DType dtype_ = f32;
+  bool is_depthwise_ = false, sums_floats_ = false;
 };
 
 }  // namespace
@@ -330,7 +399,7 @@ bool add_convolution(Rewriter& rewriter, const Instruction& instruction, bool al
   const auto& [gives, window] = std::get<Conv>(instruction.primitive);
   std::vector<View> views = instruction.operands;
   views.insert(views.begin() + static_cast<int>(gives), instruction.results[0]);
-  return is_float(views[0].dtype) &&
+  return views[0].dtype != i64 &&
          Convolver(rewriter, allows_winograd).add(gives, window, views[0], views[1], views[2]);
 }
 

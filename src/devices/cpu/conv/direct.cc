@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "devices/cpu/conv/geometry.h"
-#include "devices/cpu/product/plain_types.h"
+#include "devices/cpu/conv/plain_types.h"
 
 namespace weft::cpu {
 namespace {

@@ -3,13 +3,15 @@
 #include <cstring>
 
 #include "devices/cpu/conv/geometry.h"
+#include "devices/cpu/strided.h"
 
 namespace weft::cpu {
 
-Kernel compile_padding(const Dims& corner, const Site& site) {
+Kernel compile_padding(const Dims& corner, int64_t groups, const Site& site) {
   const Dims ones(corner.size(), 1);
   const Geometry geometry({ones, ones, ones, corner}, site.operand(0).dims, site.result().dims);
-  const int64_t pixel = geometry.channels * int64_t(size_of(site.result().dtype));
+  const auto bytes = int64_t(size_of(site.result().dtype));
+  const int64_t given = geometry.channels * bytes, pixel = geometry.filters * bytes;
   const Address source = site.operand_address(0), target = site.result_address();
   return {[=](const Frame& frame) {
     const Slide &depth = geometry.axes[0], &height = geometry.axes[1], &width = geometry.axes[2];
@@ -26,8 +28,14 @@ Kernel compile_padding(const Dims& corner, const Site& site) {
           continue;
         }
         const int64_t from = (sheet / depth.output * depth.input + plane) * height.input + row;
-        std::memset(to, 0, before);
-        std::memcpy(to + before, frame.at(source) + from * length, length);
+        const std::byte* const pixels = frame.at(source) + from * width.input * given;
+        std::memset(to, 0, given == pixel ? before : before + length);
+        if (given == pixel) {
+          std::memcpy(to + before, pixels, length);
+        } else {
+          copy_matrix(pixels, {given / groups, 1}, to + before, {pixel / groups, 1},
+                      width.input * groups, given / groups, 1);
+        }
         std::memset(to + before + length, 0, padded - before - length);
       }
     };

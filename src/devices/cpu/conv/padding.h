@@ -4,7 +4,8 @@
 
 namespace weft::cpu {
 
-// Puts dense images [batch, positions..., channels] at `corner` of larger ones of zeros.
-Kernel compile_padding(const Dims& corner, const Site& site);
+// Puts dense images [batch, positions..., channels] at `corner` of larger ones of zeros. Each of
+// the `groups` of their channels may grow too.
+Kernel compile_padding(const Dims& corner, int64_t groups, const Site& site);
 
 }  // namespace weft::cpu

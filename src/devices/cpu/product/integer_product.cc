@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <bit>
 
-#include "devices/cpu/product/plain_types.h"
 #include "devices/cpu/strided.h"
 
 namespace weft::cpu {
 namespace {
 
-template <class First, class Second, class Sum>
-Kernel compile_loops(const Site& site) {
+Kernel compile_plain_loops(const Site& site) {
   const View a = site.operand(0), b = site.operand(1);
   const Address a_at = site.address(a), b_at = site.address(b), c_at = site.result_address();
   const std::size_t batch_axes = a.dims.size() - 2;
@@ -20,16 +18,14 @@ Kernel compile_loops(const Site& site) {
         threads_for(double(a.count()) * double(columns), frame.threads), a.count() / depth,
         [&](int64_t first, int64_t last, int) {
           for (int64_t row = first; row < last; ++row) {
-            const First* factors = frame.at<First>(a_at) + offset_of(a, batch_axes + 1, row);
-            const Second* matrix = frame.at<Second>(b_at) + offset_of(b, batch_axes, row / rows);
-            Sum* out = frame.at<Sum>(c_at) + row * columns;
+            const int64_t* factors = frame.at<int64_t>(a_at) + offset_of(a, batch_axes + 1, row);
+            const int64_t* matrix = frame.at<int64_t>(b_at) + offset_of(b, batch_axes, row / rows);
+            int64_t* out = frame.at<int64_t>(c_at) + row * columns;
             std::fill_n(out, columns, 0);
             for (int64_t k = 0; k < depth;
                  ++k, factors += a.strides.back(), matrix += b.strides[batch_axes]) {
-              const Sum factor = as_sum<Sum>(*factors);
-              const int64_t stride = b.strides.back();
-              for (int64_t i = 0; i < columns; ++i)
-                out[i] += factor * as_sum<Sum>(matrix[i * stride]);
+              const int64_t factor = *factors, stride = b.strides.back();
+              for (int64_t i = 0; i < columns; ++i) out[i] += factor * matrix[i * stride];
             }
           }
         });
@@ -65,14 +61,8 @@ struct Extent {
 
 }  // namespace
 
-Kernel compile_plain_product(const Site& site) {
-  return visit_product_types(site.operand(0).dtype, [&]<class... Types>(Types...) {
-    return compile_loops<Types...>(site);
-  });
-}
-
 Kernel compile_integer_product(const Site& site) {
-  Kernel plain = compile_plain_product(site);
+  Kernel plain = compile_plain_loops(site);
   const View &a = site.operand(0), &b = site.operand(1);
   const Extent first(site, a), second(site, b);
   if (std::min({a.dims.end()[-2], a.dims.back(), b.dims.back()}) < 8 ||

@@ -4,9 +4,6 @@
 
 namespace weft::cpu {
 
-// A Matmul of any dtypes, an element at a time.
-Kernel compile_plain_product(const Site& site);
-
 // A Matmul of i64s. Where no sum can be too large for a double, the GEMM computes it.
 Kernel compile_integer_product(const Site& site);
 

@@ -8,7 +8,6 @@ namespace weft::cpu {
 
 Kernel compile(const Matmul&, const Site& site) {
   if (site.result().dtype == i64) return compile_integer_product(site);
-  if (site.operand(0).dtype != site.result().dtype) return compile_plain_product(site);
   if (suits_dots(site.operand(0), site.operand(1))) return compile_dots(site);
   return compile_product({.batch_axes = static_cast<int>(site.result().dims.size()) - 2}, site, {});
 }

@@ -31,8 +31,10 @@ struct Range {
   int64_t first, last;
 };
 
-// The offset of each position along the axes [first, last) of a view.
-Dims offsets_along(const View& view, std::size_t first, std::size_t last) {
+// The offset of each position along the axes [first, last) of a view, or of each group of them.
+Dims offsets_along(View view, std::size_t first, std::size_t last, int64_t group = 1) {
+  view.dims[last - 1] = ceil_div(view.dims[last - 1], group);
+  view.strides[last - 1] *= group;
   const int64_t count = product(view.dims, first, last);
   require_room(count * sizeof(int64_t));
   Dims offsets(count);
@@ -54,16 +56,22 @@ class ProductKernel {
         b_at_(site.address(b_)),
         c_at_(site.result_address()),
         epilogue_(epilogue, site),
-        gemm_(gemm_kernel(product.is_paired ? bf16 : a_.dtype)),
-        bytes_(int64_t(size_of(a_.dtype))),
+        gemm_(gemm_kernel(b_.dtype)),
+        a_bytes_(int64_t(size_of(a_.dtype))),
+        b_bytes_(int64_t(size_of(b_.dtype))),
+        c_bytes_(int64_t(size_of(site.result().dtype))),
+        bytes_(b_bytes_ * gemm_.group),
         row_offsets_(offsets_along(a_, product.batch_axes, product.batch_axes + product.row_axes)),
-        depth_offsets_(offsets_along(a_, product.batch_axes + product.row_axes, a_.dims.size())),
+        depth_offsets_(
+            offsets_along(a_, product.batch_axes + product.row_axes, a_.dims.size(), gemm_.group)),
         batch_(weft::product(a_.dims, 0, product.batch_axes)),
         rows_(std::ssize(row_offsets_)),
         depth_(std::ssize(depth_offsets_)),
         columns_(site.result().dims.back() / (product.interleaves ? batch_ : 1)),
-        c_stride_(site.result().dims.back()) {
-    const double flops = 2.0 * double(a_.count()) * double(round_up(columns_, gemm_.lanes));
+        c_stride_(site.result().dims.back()),
+        has_casts_(epilogue.casts.has_value()) {
+    const double flops =
+        2.0 * double(batch_ * rows_ * depth_) * double(round_up(columns_, gemm_.lanes));
     const double nanoseconds = flops / 80 + 0.05 * double(batch_ * depth_ * columns_);
     threads_ = threads_for(nanoseconds, site.threads);
     share_out();
@@ -73,9 +81,8 @@ class ProductKernel {
   }
 
   Kernel kernel() && {
-    const std::size_t shared = (depth_parts_ - 1) * rows_ * columns_ * bytes_;
-    const std::size_t each =
-        packed_b_bytes() + (transposes_a_ ? max_band_rows * max_block_depth * bytes_ : 0);
+    const std::size_t shared = (depth_parts_ - parts_in_c()) * rows_ * columns_ * bytes_;
+    const std::size_t each = packed_b_bytes() + copied_a_bytes() + held_sums_bytes();
     return {std::move(*this), shared, each};
   }
 
@@ -84,7 +91,7 @@ class ProductKernel {
     parallel_for(
         std::min(threads_, frame.threads), batch_ * parts() * blocks,
         [&](int64_t first, int64_t last, int thread) {
-          if (parts() * blocks == 1 && depth_ <= most_depth_ && !transposes_a_)
+          if (parts() * blocks == 1 && depth_ <= most_depth_)
             return run_matrices(frame, first, last, frame.scratch_of(thread));
           for (int64_t task = first; task < last && !Interruption::is_pending(); ++task)
             run_block(frame, task / blocks, task % blocks, frame.scratch_of(thread));
@@ -96,22 +103,25 @@ class ProductKernel {
   }
 
  private:
+  // A product of no depth only applies the epilogue.
   void add_parts(const Frame& frame, int64_t first_row, int64_t last_row) const {
     const int64_t start = first_row * columns_, count = (last_row - first_row) * columns_;
-    std::byte* const c = frame.at(c_at_) + start * bytes_;
+    std::byte* const sums = sums_of(frame, 0) + start * bytes_;
+    const TileLoop add = exact_loops(Fn::add, b_.dtype == i8 ? i32 : bytes_ == 4 ? f32 : f64).apply;
     for (int64_t part = 1; part < depth_parts_; ++part)
-      exact_loops(Fn::add, a_.dtype).apply({{c, sums_of(frame, part) + start * bytes_}, c, count});
-    // A product of no depth only applies the epilogue.
+      add({{sums, sums_of(frame, part) + start * bytes_}, sums, count});
     const Epilogue epilogue = advanced(epilogue_.in(frame), start, 0);
     gemm_.multiply({.rows = last_row - first_row,
                     .columns = columns_,
                     .depth = 0,
                     .a = frame.at(a_at_),
                     .row_offsets = row_offsets_.data(),
-                    .c = c,
+                    .c = frame.at(c_at_) + start * c_bytes_,
                     .c_row_stride = columns_,
                     .accumulates = true,
-                    .epilogue = &epilogue});
+                    .epilogue = &epilogue,
+                    .earlier = sums,
+                    .earlier_row_stride = columns_});
   }
 
   void share_out() {
@@ -141,20 +151,33 @@ class ProductKernel {
 
   void choose_copies() {
     const int64_t rows = ceil_div(rows_, row_parts_), columns = ceil_div(columns_, column_parts_);
+    const int64_t read_columns = has_casts_ ? gemm_.lanes : gemm_.read_columns;
     // Packing does not pay if each element is read once, or if the rows are close together already.
-    packs_b_ =
-        !product_.is_packed && (b_.strides.back() != 1 || columns_ % gemm_.read_columns != 0 ||
-                                (rows > 3 * gemm_tile_rows && b_.strides.end()[-2] > 64));
+    packs_b_ = !product_.is_packed &&
+               (gemm_.group > 1 || b_.strides.back() != 1 || columns_ % read_columns != 0 ||
+                (rows > 3 * gemm_tile_rows && b_.strides.end()[-2] > 64));
     // A few rows of B at a time are then read along memory.
     if (!product_.is_packed && !packs_b_ && b_.strides.end()[-2] > 256)
       most_depth_ = rows == 1 ? 8 : 64;
+    // Narrow weights for a few rows are streamed from end to end.
+    if (product_.is_packed && gemm_.group > 1 && rows <= 3 * gemm_tile_rows && is_readable())
+      most_depth_ = std::max(depth_, most_depth_);
     // Rows of A that are far apart would each take a cache line for a few elements.
-    transposes_a_ = std::ssize(a_.dims) == product_.batch_axes + 2 && a_.strides.end()[-2] == 1 &&
-                    a_.strides.back() >= 128 && columns >= 64 && rows >= 8;
-    if (!transposes_a_) return;
-    for (int64_t k = 0; k < max_block_depth; ++k) copied_depth_offsets_.push_back(k);
+    copies_a_ =
+        !is_readable() ||
+        (gemm_.group == 1 && std::ssize(a_.dims) == product_.batch_axes + 2 &&
+         a_.strides.end()[-2] == 1 && a_.strides.back() >= 128 && columns >= 64 && rows >= 8);
+    if (!copies_a_) return;
+    for (int64_t k = 0; k < copied_row_length(); k += gemm_.group)
+      copied_depth_offsets_.push_back(k);
     for (int64_t row = 0; row < max_band_rows; ++row)
-      copied_row_offsets_.push_back(row * max_block_depth);
+      copied_row_offsets_.push_back(row * copied_row_length());
+  }
+
+  // Whether the GEMM can read A where it is.
+  bool is_readable() const {
+    return a_.dtype == gemm_.first &&
+           (gemm_.group == 1 || (a_.strides.back() == 1 && a_.dims.back() % gemm_.group == 0));
   }
 
   int64_t parts() const { return row_parts_ * column_parts_ * depth_parts_; }
@@ -166,10 +189,10 @@ class ProductKernel {
     bands_ = ceil_div(rows, depth_ <= 64 && !packs_b_ ? 48 : max_band_rows);
     const int64_t wanted = ceil_div(pieces_ * threads_, batch_ * parts());
     // A single row takes several panels at a time.
-    const int64_t groups =
-        ceil_div(columns_, column_parts_ * packed_columns_at_once *
-                               (rows == 1 || most_depth_ < max_block_depth ? 8 : 1));
-    if (!transposes_a_) column_groups_ = std::min(ceil_div(wanted, bands_), groups);
+    const int64_t groups = ceil_div(
+        columns_, column_parts_ * packed_columns_at_once *
+                      ((rows == 1 && gemm_.group == 1) || most_depth_ < max_block_depth ? 8 : 1));
+    if (!copies_a_) column_groups_ = std::min(ceil_div(wanted, bands_), groups);
     // No block takes more than a few milliseconds, so that a deadline is met.
     column_groups_ =
         std::max(column_groups_, rows > 24 ? ceil_div(columns_, column_parts_ * 2048) : 1);
@@ -179,17 +202,34 @@ class ProductKernel {
   int64_t packed_b_bytes() const {
     return packs_b_ ? packed_columns_at_once * max_block_depth * bytes_ : 0;
   }
+  int64_t copied_row_length() const {
+    return std::min(round_up(depth_, 16), max_block_depth) * gemm_.group;
+  }
+  // A copy that is to be widened takes the last third.
+  int64_t copied_a_bytes() const {
+    const int64_t bytes = a_bytes_ * (a_.dtype == gemm_.first ? 1 : 3);
+    return copies_a_ ? max_band_rows * copied_row_length() * bytes : 0;
+  }
+  // Sums wait in C for the rest of their depth, unless it is too narrow for them.
+  bool holds_sums() const { return c_bytes_ < bytes_ && depth_parts_ == 1 && depth_ > most_depth_; }
+  int64_t held_sums_bytes() const {
+    const int64_t panels = ceil_div(ceil_div(columns_, gemm_.panel_columns), column_parts_);
+    const int64_t columns = ceil_div(panels, column_groups_) * gemm_.panel_columns;
+    return holds_sums() ? std::min(rows_, max_band_rows) * columns * bytes_ : 0;
+  }
+  int64_t parts_in_c() const { return depth_parts_ == 1 || c_bytes_ == bytes_ ? 1 : 0; }
   std::byte* sums_of(const Frame& frame, int64_t depth_part) const {
-    return depth_part == 0 ? frame.at(c_at_)
-                           : frame.shared_scratch + (depth_part - 1) * rows_ * columns_ * bytes_;
+    return depth_part < parts_in_c()
+               ? frame.at(c_at_)
+               : frame.shared_scratch + (depth_part - parts_in_c()) * rows_ * columns_ * bytes_;
   }
 
   const std::byte* a_of(const Frame& frame, int64_t matrix) const {
-    return frame.at(a_at_) + offset_of(a_, product_.batch_axes, matrix) * bytes_;
+    return frame.at(a_at_) + offset_of(a_, product_.batch_axes, matrix) * a_bytes_;
   }
   const std::byte* b_of(const Frame& frame, int64_t matrix) const {
     return frame.at(b_at_) +
-           (product_.is_packed ? 0 : offset_of(b_, product_.batch_axes, matrix) * bytes_);
+           (product_.is_packed ? 0 : offset_of(b_, product_.batch_axes, matrix) * b_bytes_);
   }
   bool prefetches() const { return product_.is_packed && depth_ * columns_ > 32768; }
 
@@ -200,8 +240,6 @@ class ProductKernel {
     GemmBlock block{.rows = rows_,
                     .columns = columns_,
                     .depth = depth_,
-                    .row_offsets = row_offsets_.data(),
-                    .depth_offsets = depth_offsets_.data(),
                     .c_row_stride = c_stride_,
                     .epilogue = whole.is_empty() ? nullptr : &epilogue,
                     .prefetches = prefetches()};
@@ -210,7 +248,10 @@ class ProductKernel {
       const int64_t start = product_.interleaves ? column : matrix * rows_ * c_stride_;
       epilogue = advanced(whole, start, column);
       block.a = a_of(frame, matrix);
-      block.c = frame.at(c_at_) + start * bytes_;
+      block.row_offsets = row_offsets_.data();
+      block.depth_offsets = depth_offsets_.data();
+      block.c = frame.at(c_at_) + start * c_bytes_;
+      if (copies_a_) copy_a(block, 0, scratch + packed_b_bytes());
       multiply_by(block, b_of(frame, matrix), 0, 0, scratch);
     }
   }
@@ -232,8 +273,12 @@ class ProductKernel {
     const int64_t start =
         ((product_.interleaves ? 0 : matrix * rows_) + rows.first) * c_stride_ + column;
     const Epilogue epilogue = advanced(epilogue_.in(frame), start, column);
+    std::byte* const sums = holds_sums() ? scratch + packed_b_bytes() + copied_a_bytes()
+                                         : sums_of(frame, depth_part) + start * bytes_;
+    const int64_t sums_stride = holds_sums() ? columns.size() : c_stride_;
     for (int64_t k = depths.first; k < depths.last; k += block_depth) {
       if (k > depths.first && Interruption::is_pending()) return;
+      const bool is_last = depth_parts_ == 1 && k + block_depth >= depths.last;
       GemmBlock block{
           .rows = rows.size(),
           .columns = columns.size(),
@@ -241,22 +286,35 @@ class ProductKernel {
           .a = a,
           .row_offsets = &row_offsets_[rows.first],
           .depth_offsets = &depth_offsets_[k],
-          .c = sums_of(frame, depth_part) + start * bytes_,
-          .c_row_stride = c_stride_,
+          .c = is_last ? frame.at(c_at_) + start * c_bytes_ : sums,
+          .c_row_stride = is_last ? c_stride_ : sums_stride,
           .accumulates = k > depths.first,
-          .epilogue = depth_parts_ == 1 && k + block_depth >= depths.last ? &epilogue : nullptr,
+          .epilogue = is_last ? &epilogue : nullptr,
           .prefetches = prefetches(),
+          .earlier = sums,
+          .earlier_row_stride = sums_stride,
       };
-      if (transposes_a_) transpose_a(block, scratch + packed_b_bytes());
+      if (copies_a_) copy_a(block, k, scratch + packed_b_bytes());
       multiply_by(block, b, k, columns.first, scratch);
     }
   }
 
-  void transpose_a(GemmBlock& block, std::byte* copy) const {
+  // The elements of depth in a block that starts at step `k`.
+  int64_t elements_of(const GemmBlock& block, int64_t k, int64_t all) const {
+    return std::min(block.depth * gemm_.group, all - k * gemm_.group);
+  }
+
+  void copy_a(GemmBlock& block, int64_t k, std::byte* copy) const {
+    const int64_t length = copied_row_length(), count = elements_of(block, k, a_.dims.back());
+    const bool widens = a_.dtype != gemm_.first;
+    std::byte* const to = copy + (widens ? 2 * max_band_rows * length * a_bytes_ : 0);
+    for (int64_t row = 0; count % gemm_.group != 0 && row < block.rows; ++row)
+      std::memset(to + (row * length * a_bytes_ + (block.depth - 1) * bytes_), 0, bytes_);
     copy_matrix(static_cast<const std::byte*>(block.a) +
-                    (*block.row_offsets + *block.depth_offsets) * bytes_,
-                {1, a_.strides.back()}, copy, {max_block_depth, 1}, block.rows, block.depth,
-                bytes_);
+                    (*block.row_offsets + *block.depth_offsets) * a_bytes_,
+                {a_.strides.end()[-2], a_.strides.back()}, to, {length, 1}, block.rows, count,
+                a_bytes_);
+    if (widens) vector_converter(a_.dtype, gemm_.first)(to, copy, block.rows * length);
     block.a = copy;
     block.row_offsets = copied_row_offsets_.data();
     block.depth_offsets = copied_depth_offsets_.data();
@@ -278,7 +336,7 @@ class ProductKernel {
       return gemm_.multiply(block);
     }
     const Strides strides{b_.strides.end()[-2], b_.strides.back()};
-    b += (k * strides.row + column * strides.column) * bytes_;
+    b += (k * gemm_.group * strides.row + column * strides.column) * b_bytes_;
     if (!packs_b_) {
       block.b = b;
       block.b_row_stride = strides.row;
@@ -292,10 +350,13 @@ class ProductKernel {
     for (int64_t done = 0; done < block.columns; done += packed_columns_at_once) {
       const Epilogue epilogue = block.epilogue ? advanced(*block.epilogue, done, done) : Epilogue();
       part.columns = std::min(packed_columns_at_once, block.columns - done);
-      part.c = static_cast<std::byte*>(block.c) + done * bytes_;
+      part.c = static_cast<std::byte*>(block.c) + done * (block.epilogue ? c_bytes_ : bytes_);
+      if (block.earlier)
+        part.earlier = static_cast<const std::byte*>(block.earlier) + done * bytes_;
       part.epilogue = &epilogue;
-      gemm_.pack(b + done * strides.column * bytes_, strides, block.depth, part.columns, scratch,
-                 width, part.b_panel_stride);
+      gemm_.pack(b + done * strides.column * b_bytes_, strides,
+                 elements_of(block, k, b_.dims.end()[-2]), part.columns, scratch, width,
+                 part.b_panel_stride);
       gemm_.multiply(part);
     }
   }
@@ -305,16 +366,18 @@ class ProductKernel {
   Address a_at_, b_at_, c_at_;
   EpilogueSite epilogue_;
   GemmKernel gemm_;
-  int64_t bytes_;
+  // Of an element of each; and of a sum, or of a word of B. Depths count steps.
+  int64_t a_bytes_, b_bytes_, c_bytes_, bytes_;
   Dims row_offsets_, depth_offsets_;
   int64_t batch_, rows_, depth_, columns_, c_stride_;
+  bool has_casts_;
   int64_t packed_width_ = gemm_.packed_width(columns_);
   int threads_ = 1;
   int64_t pieces_ = 1;
   // Each matrix is cut into shares, and each share into blocks.
   int64_t row_parts_ = 1, column_parts_ = 1, depth_parts_ = 1;
   int64_t bands_ = 1, column_groups_ = 1, most_depth_ = max_block_depth;
-  bool packs_b_ = false, transposes_a_ = false;
+  bool packs_b_ = false, copies_a_ = false;
   Dims copied_row_offsets_, copied_depth_offsets_;
 };
 

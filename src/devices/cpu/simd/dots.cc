@@ -95,7 +95,7 @@ bool suits_dots(const View& a, const View& b) {
   const int64_t rows = a.dims.end()[-2], depth = a.dims.back(), columns = b.dims.back();
   // The GEMM shares one long sum among threads.
   const bool has_enough = depth <= 1 << 16 || a.count() / depth * columns >= 16;
-  return is_float(a.dtype) && a.strides.back() == 1 && b.strides.end()[-2] == 1 &&
+  return (a.dtype == f32 || a.dtype == f64) && a.strides.back() == 1 && b.strides.end()[-2] == 1 &&
          depth >= min_dot_depth && std::min(rows, columns) <= (depth < 32 ? 2 : 4) && has_enough;
 }
 

@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "devices/cpu/simd/finishing.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/simd/gemm.cc"
 #include <hwy/foreach_target.h>
 
 #include "devices/cpu/simd/epilogue-inl.h"
+#include "devices/cpu/simd/gemm_formats-inl.h"
 #include "devices/cpu/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -20,23 +23,8 @@ constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 // A single row needs this many sums under way to hide the latency of each.
 constexpr int row_vectors = 8;
 // So does a single column of vectors, and each row takes one of the few registers for addresses.
-template <int vectors>
-constexpr int most_rows = vectors == 1 ? 9 : gemm_tile_rows;
-
-// The elements of A and B: floats, or pairs of bf16 in the place of each f32.
-struct Pair;
-template <class Element>
-using Sum = std::conditional_t<std::is_same_v<Element, Pair>, float, Element>;
-
-template <class Element, class Vector>
-HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) {
-  if constexpr (std::is_same_v<Element, Pair>) {
-    asm("vdpbf16ps %1, %2, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-    return sum;
-  } else {
-    return hn::MulAdd(a, b, sum);
-  }
-}
+template <class Format, int vectors>
+constexpr int most_rows = vectors == 1 ? 9 : Format::tile_rows;
 
 template <class T>
 constexpr int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
@@ -59,16 +47,71 @@ struct Lookahead {
   int64_t step = 0;
 };
 
-#define WEFT_EACH_SUM(statement)                                         \
-  _Pragma("GCC unroll 10") for (int r = 0; r < rows; ++r) {              \
-    _Pragma("GCC unroll 8") for (int v = 0; v < vectors; ++v) statement; \
+#define WEFT_EACH_VECTOR _Pragma("GCC unroll 8") for (int v = 0; v < vectors; ++v)
+#define WEFT_EACH_SUM(statement) \
+  _Pragma("GCC unroll 10") for (int r = 0; r < rows; ++r) WEFT_EACH_VECTOR statement
+
+// Adds up a tile's products. With `fetches` lines a step, the lookahead can keep up with B itself.
+template <class Format, int fetches, int rows, int vectors, class Load>
+HWY_INLINE void add_products(const GemmBlock& block, int64_t row, int64_t column,
+                             Lookahead lookahead, Load load,
+                             typename Format::Vector (&sums)[rows][vectors]) {
+  using T = typename Format::Sum;
+  const typename Format::First* a[rows];
+#pragma GCC unroll 10
+  for (int r = 0; r < rows; ++r)
+    a[r] = static_cast<const typename Format::First*>(block.a) + block.row_offsets[row + r];
+  // The products of a row of zeros show what a format's bias does to every row.
+  static constexpr typename Format::First zeros[Format::group] = {};
+  typename Format::Vector biases[vectors];
+  WEFT_EACH_VECTOR biases[v] = hn::Zero(typename Format::Tag());
+  WEFT_EACH_SUM(sums[r][v] = biases[v]);
+
+  const int64_t b_stride = block.b_row_stride, panel_stride = block.b_panel_stride;
+  const T* b = static_cast<const T*>(block.b) + column / panel_columns<T> * panel_stride;
+  const int64_t* const end = block.depth_offsets + block.depth;
+#pragma GCC unroll 2
+  for (const int64_t* offset = block.depth_offsets; offset != end; ++offset, b += b_stride) {
+#pragma GCC unroll 4
+    for (int i = 0; i < fetches; ++i) __builtin_prefetch(lookahead.next + 64 * i, 0, 2);
+    lookahead.next += lookahead.step;
+#pragma GCC unroll 2
+    for (int part = 0; part < Format::parts; ++part) {
+      decltype(Format::second(biases[0], 0)) line[vectors];
+      WEFT_EACH_VECTOR line[v] =
+          Format::second(load(b + v / panel_vectors * (panel_stride - panel_columns<T>), v), part);
+      WEFT_EACH_SUM(sums[r][v] =
+                        Format::add(sums[r][v], Format::first(a[r] + *offset, part), line[v]));
+      if constexpr (Format::bias != 0)
+        WEFT_EACH_VECTOR biases[v] = Format::add(biases[v], Format::first(zeros, part), line[v]);
+    }
   }
+  if constexpr (Format::bias != 0) WEFT_EACH_SUM(sums[r][v] = hn::Sub(sums[r][v], biases[v]));
+}
+
+// A tile of a narrow format, whose C is only a place for whole vectors to wait.
+template <class Format, int rows, int vectors>
+HWY_NOINLINE void sum_tile(const GemmBlock& block, int64_t row, int64_t column,
+                           Lookahead lookahead) {
+  using T = typename Format::Sum;
+  const typename Format::Tag tag;
+  const auto load = [&](const T* line, int v)
+                        HWY_ATTR { return hn::LoadU(tag, line + v * lanes<T>); };
+  constexpr int lines = HWY_MAX(vectors * lanes<T> * sizeof(T) / 64, 1);
+  typename Format::Vector sums[rows][vectors];
+  if (lines == panel_vectors && lookahead.step > 64) {
+    add_products<Format, lines>(block, row, column, lookahead, load, sums);
+  } else {
+    add_products<Format, 1>(block, row, column, lookahead, load, sums);
+  }
+  T* const c = static_cast<T*>(block.c);
+  WEFT_EACH_SUM(hn::StoreU(sums[r][v], tag, c + (r * vectors + v) * lanes<T>));
+}
 
 // The tile of C that starts at (row, column). If it is ragged, the columns end in its last vector.
-template <class Element, int rows, int vectors, bool is_ragged = false>
+template <class T, int rows, int vectors, bool is_ragged = false>
 HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t column,
                                 Lookahead lookahead) {
-  using T = Sum<Element>;
   const hn::ScalableTag<T> tag;
   using Vector = hn::Vec<decltype(tag)>;
   constexpr int64_t n = lanes<T>;
@@ -83,36 +126,18 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
     is_ragged&& v == vectors - 1 ? hn::BlendedStore(sum, inside, tag, line + v * n)
                                  : hn::StoreU(sum, tag, line + v * n);
   };
-  Vector sums[rows][vectors];
-  const T* a[rows];
-  WEFT_EACH_SUM(sums[r][v] = hn::Zero(tag));
   // A shallow tile is over before its own part of C could arrive from another core.
   const int64_t ahead =
       block.depth <= 96 && block.rows > 2 * gemm_tile_rows ? 2 * gemm_tile_rows : 0;
 #pragma GCC unroll 10
   for (int r = 0; r < rows; ++r) {
-    a[r] = static_cast<const T*>(block.a) + block.row_offsets[row + r];
 #pragma GCC unroll 8
     for (int64_t i = 0; i < vectors * n; i += 64 / sizeof(T))
       claim_line(c + (r + ahead) * c_stride + i);
   }
-
-  const int64_t b_stride = block.b_row_stride, panel_stride = block.b_panel_stride;
-  const T* b = static_cast<const T*>(block.b) + column / panel_columns<T> * panel_stride;
-  const int64_t* const end = block.depth_offsets + block.depth;
-#pragma GCC unroll 2
-  for (const int64_t* offset = block.depth_offsets; offset != end; ++offset, b += b_stride) {
-    if constexpr (rows > 1 && rows <= gemm_tile_rows) {
-      __builtin_prefetch(lookahead.next, 0, 2);
-      lookahead.next += lookahead.step;
-    }
-    Vector line[vectors];
-#pragma GCC unroll 8
-    for (int v = 0; v < vectors; ++v)
-      line[v] = load(b + v / panel_vectors * (panel_stride - panel_columns<T>), v);
-    WEFT_EACH_SUM(sums[r][v] =
-                      add_product<Element>(hn::Set(tag, a[r][*offset]), line[v], sums[r][v]));
-  }
+  Vector sums[rows][vectors];
+  constexpr int fetches = rows > 1 && rows <= gemm_tile_rows;
+  add_products<Floats<T>, fetches>(block, row, column, lookahead, load, sums);
 
   if (block.accumulates) {
     const Vector sign = hn::Set(tag, block.subtracts ? -1 : 1);
@@ -123,8 +148,7 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
       if (e->center) WEFT_EACH_SUM(sums[r][v] = hn::Sub(sums[r][v], load(e->center + column, v)));
       if (e->scale || e->bias) {
         Vector scale[vectors], bias[vectors];
-#pragma GCC unroll 8
-        for (int v = 0; v < vectors; ++v) {
+        WEFT_EACH_VECTOR {
           scale[v] = e->scale ? load(e->scale + column, v) : hn::Set(tag, 1);
           bias[v] = e->bias ? load(e->bias + column, v) : hn::Zero(tag);
         }
@@ -142,15 +166,21 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
 }
 
 #undef WEFT_EACH_SUM
+#undef WEFT_EACH_VECTOR
 
-template <class T, int vectors, bool is_ragged = false, int most = most_rows<vectors>>
+template <class Format, int vectors, bool is_ragged = false, int most = most_rows<Format, vectors>>
 HWY_INLINE void multiply_rows(const GemmBlock& block, int64_t row, int64_t column, int rows,
                               Lookahead lookahead) {
   if constexpr (most > 1) {
     if (rows < most)
-      return multiply_rows<T, vectors, is_ragged, most - 1>(block, row, column, rows, lookahead);
+      return multiply_rows<Format, vectors, is_ragged, most - 1>(block, row, column, rows,
+                                                                 lookahead);
   }
-  multiply_tile<T, most, vectors, is_ragged>(block, row, column, lookahead);
+  if constexpr (Format::group > 1) {
+    sum_tile<Format, most, vectors>(block, row, column, lookahead);
+  } else {
+    multiply_tile<typename Format::Sum, most, vectors, is_ragged>(block, row, column, lookahead);
+  }
 }
 
 // Moves the columns of a tile from `done` on to C, with vectors of this many lanes and then fewer.
@@ -179,15 +209,14 @@ HWY_INLINE void finish_edge(const GemmBlock& block, const Epilogue& epilogue, co
   }
 }
 
-// Without masks, where the columns end inside a vector, the sums go through a tile on the stack.
-template <class T, int vectors>
-void multiply_edge(const GemmBlock& block, int64_t row, int64_t column, int rows,
-                   Lookahead lookahead) {
-  constexpr int64_t width = vectors * lanes<T>;
-  HWY_ALIGN T edge[most_rows<vectors> * width];
+// The sums of one tile, to whole vectors on the stack.
+template <class Format, int vectors>
+HWY_INLINE void hold_sums(const GemmBlock& block, int64_t row, int64_t column, int rows,
+                          Lookahead lookahead, typename Format::Sum* sums) {
+  using T = typename Format::Sum;
   const GemmBlock inner{
       rows,
-      width,
+      vectors * lanes<T>,
       block.depth,
       block.a,
       block.row_offsets + row,
@@ -195,57 +224,129 @@ void multiply_edge(const GemmBlock& block, int64_t row, int64_t column, int rows
       static_cast<const T*>(block.b) + column / panel_columns<T> * block.b_panel_stride,
       block.b_row_stride,
       0,
-      edge,
-      width};
-  multiply_rows<T, vectors>(inner, 0, 0, rows, lookahead);
+      sums,
+      vectors * lanes<T>};
+  multiply_rows<Format, vectors>(inner, 0, 0, rows, lookahead);
+}
+
+// Without masks, where the columns end inside a vector.
+template <class T, int vectors>
+void multiply_edge(const GemmBlock& block, int64_t row, int64_t column, int rows,
+                   Lookahead lookahead) {
+  constexpr int64_t width = vectors * lanes<T>;
+  HWY_ALIGN T edge[most_rows<Floats<T>, vectors> * width];
+  hold_sums<Floats<T>, vectors>(block, row, column, rows, lookahead, edge);
   const Epilogue epilogue = block.epilogue ? *block.epilogue : Epilogue();
   finish_edge<lanes<T>>(block, epilogue, edge, width, row, column, rows, 0);
 }
 
-template <class Element, int vectors = panel_vectors>
-void multiply_panel(const GemmBlock& block, int64_t column, const char* next) {
-  using T = Sum<Element>;
-  const int64_t count = block.columns - column;
-  if constexpr (vectors > 1) {
-    if (count <= (vectors - 1) * lanes<T>)
-      return multiply_panel<Element, vectors - 1>(block, column, next);
-  }
-  // The rows are shared out evenly, since a short tile cannot keep the multipliers busy.
-  const int64_t tiles = ceil_div(block.rows, most_rows<vectors>);
+// Calls `multiply(row, rows, lookahead)` for each tile of a panel. The rows are shared out evenly,
+// since a short tile cannot keep the multipliers busy.
+template <class Format, int vectors, class Multiply>
+HWY_INLINE void for_each_tile(const GemmBlock& block, int64_t column, Multiply multiply) {
+  using T = typename Format::Sum;
+  constexpr int64_t step_bytes = panel_columns<T> * sizeof(T);
+  const int64_t tiles = ceil_div(block.rows, most_rows<Format, vectors>);
+  const T* const panel =
+      static_cast<const T*>(block.b) + column / panel_columns<T> * block.b_panel_stride;
+  const void* const next =
+      column + panel_columns<T> < block.columns ? panel + block.b_panel_stride : block.next_b;
   Lookahead lookahead{static_cast<const char*>(block.b)};
-  if (next)
-    lookahead = {next, std::min<int64_t>(ceil_div(panel_columns<T> * sizeof(T), tiles), 64)};
+  if (block.prefetches && Format::group > 1 && tiles < 4 &&
+      block.b_panel_stride == block.depth * panel_columns<T>) {
+    // A few rows wait for memory, which is then read in order and at an even pace, no further ahead
+    // than the first tile needs.
+    const int64_t step = step_bytes / tiles;
+    lookahead = {reinterpret_cast<const char*>(panel) + block.depth * (step_bytes - step) + 4096,
+                 step};
+  } else if (block.prefetches && next) {
+    lookahead = {static_cast<const char*>(next),
+                 std::min<int64_t>(ceil_div(step_bytes, tiles), 64)};
+  }
   const int64_t fetched = block.depth * lookahead.step;
   const int64_t least = block.rows / tiles, longer = block.rows % tiles;
   for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
     const int rows = static_cast<int>(least + (tile < longer));
-    if (count >= vectors * lanes<T>) {
-      multiply_rows<Element, vectors>(block, row, column, rows, lookahead);
-    } else if constexpr (has_masks) {
-      multiply_rows<Element, vectors, true>(block, row, column, rows, lookahead);
-    } else {
-      multiply_edge<T, vectors>(block, row, column, rows, lookahead);
-    }
+    multiply(row, rows, lookahead);
     row += rows;
     lookahead.next += fetched;
   }
 }
 
-template <class Element>
-void multiply(const GemmBlock& block) {
-  using T = Sum<Element>;
-  int64_t column = 0;
-  for (; block.rows == 1 && column + row_vectors * lanes<T> <= block.columns;
-       column += row_vectors * lanes<T>)
-    multiply_tile<Element, 1, row_vectors>(block, 0, column, {});
-  for (; column < block.columns; column += panel_columns<T>) {
-    const void* next = column + panel_columns<T> < block.columns
-                           ? static_cast<const T*>(block.b) +
-                                 (column / panel_columns<T> + 1) * block.b_panel_stride
-                           : block.next_b;
-    multiply_panel<Element>(block, column,
-                            block.prefetches ? static_cast<const char*>(next) : nullptr);
+// Narrow formats, and epilogues with casts, share one copy of the code that finishes sums.
+template <class Format, int vectors>
+void multiply_and_cast(const GemmBlock& block, int64_t column) {
+  using T = typename Format::Sum;
+  constexpr int64_t width = vectors * lanes<T>, rows_at_once = 12;
+  HWY_ALIGN T sums[(rows_at_once + most_rows<Format, vectors>)*width];
+  const Epilogue epilogue = block.epilogue ? *block.epilogue : Epilogue();
+  const auto bytes = int64_t(epilogue.casts ? size_of(epilogue.casts->result) : sizeof(T));
+  const auto residual_bytes = int64_t(epilogue.casts ? size_of(epilogue.casts->residual) : 4);
+  const int64_t stride = block.c_row_stride;
+  const T* const earlier = static_cast<const T*>(block.earlier ? block.earlier : block.c);
+  const int64_t earlier_stride = block.earlier ? block.earlier_row_stride : stride;
+  std::byte* const c = static_cast<std::byte*>(block.c);
+  int64_t first = 0;
+  for_each_tile<Format, vectors>(
+      block, column, [&](int64_t row, int rows, Lookahead lookahead) HWY_ATTR {
+        for (int64_t r = row; r < row + rows; ++r) {
+          const int64_t element = r * stride + column;
+          for (int64_t i = 0; i < width * bytes; i += 64) claim_line(c + element * bytes + i);
+          for (int64_t i = 0; epilogue.residual && i < width * residual_bytes; i += 64) {
+            __builtin_prefetch(reinterpret_cast<const char*>(epilogue.residual) +
+                               element * residual_bytes + i);
+          }
+        }
+        hold_sums<Format, vectors>(block, row, column, rows, lookahead,
+                                   sums + (row - first) * width);
+        const int64_t last = row + rows, element = first * stride + column;
+        if (last - first < rows_at_once && last < block.rows) return;
+        finish_sums({dtype_of<T>, last - first, std::min(width, block.columns - column), sums,
+                     width, block.accumulates ? earlier + first * earlier_stride + column : nullptr,
+                     earlier_stride, c + element * bytes, stride,
+                     advanced(epilogue, element, column)});
+        first = last;
+      });
+}
+
+bool has_casts(const GemmBlock& block) { return block.epilogue && block.epilogue->casts; }
+
+template <class Format, int vectors = panel_vectors>
+void multiply_panel(const GemmBlock& block, int64_t column) {
+  using T = typename Format::Sum;
+  const int64_t count = block.columns - column;
+  if constexpr (vectors > 1) {
+    if (count <= (vectors - 1) * lanes<T>)
+      return multiply_panel<Format, vectors - 1>(block, column);
   }
+  if constexpr (sizeof(T) == 4) {
+    if (Format::group > 1 || has_casts(block))
+      return multiply_and_cast<Format, vectors>(block, column);
+  }
+  if constexpr (Format::group == 1) {
+    for_each_tile<Format, vectors>(
+        block, column, [&](int64_t row, int rows, Lookahead lookahead) HWY_ATTR {
+          if (count >= vectors * lanes<T>) {
+            multiply_rows<Format, vectors>(block, row, column, rows, lookahead);
+          } else if constexpr (has_masks) {
+            multiply_rows<Format, vectors, true>(block, row, column, rows, lookahead);
+          } else {
+            multiply_edge<T, vectors>(block, row, column, rows, lookahead);
+          }
+        });
+  }
+}
+
+template <class Format>
+void multiply(const GemmBlock& block) {
+  using T = typename Format::Sum;
+  int64_t column = 0;
+  if constexpr (Format::group == 1) {
+    for (; block.rows == 1 && !has_casts(block) && column + row_vectors * lanes<T> <= block.columns;
+         column += row_vectors * lanes<T>)
+      multiply_tile<T, 1, row_vectors>(block, 0, column, {});
+  }
+  for (; column < block.columns; column += panel_columns<T>) multiply_panel<Format>(block, column);
 }
 
 template <class T>
@@ -273,26 +374,107 @@ void pack(const void* matrix, Strides strides, int64_t depth, int64_t columns, v
   }
 }
 
-template <class Element>
+// Of `T`, an unsigned type: whole steps of whole vectors, from rows that run along memory.
+template <class T>
+void interleave(const T* b, int64_t stride, int64_t steps, int64_t columns, uint32_t* panel,
+                int64_t width) {
+  constexpr int group = 4 / sizeof(T);
+  const hn::ScalableTag<uint32_t> tag;
+  const hn::Rebind<T, decltype(tag)> narrow;
+  for (int64_t step = 0; step < steps; ++step, b += group * stride, panel += width) {
+    for (int64_t column = 0; column < columns; column += lanes<uint32_t>) {
+      auto words = hn::Zero(tag);
+#pragma GCC unroll 4
+      for (int i = 0; i < group; ++i) {
+        const T* const from = b + i * stride + column;
+        __builtin_prefetch(from + 16 * stride);
+        words = hn::Or(
+            words, hn::ShiftLeftSame(hn::PromoteTo(tag, hn::LoadU(narrow, from)), i * 32 / group));
+      }
+      hn::StoreU(words, tag, panel + column);
+    }
+  }
+}
+
+template <class T>
+void pack_groups(const void* matrix, Strides strides, int64_t depth, int64_t columns, void* panels,
+                 int64_t width, int64_t panel_stride) {
+  constexpr int64_t group = 4 / sizeof(T);
+  const bool has_words = strides.row == 1 && strides.column % group == 0 &&
+                         reinterpret_cast<std::uintptr_t>(matrix) % 4 == 0;
+  for (int64_t first = 0; first < columns; first += width) {
+    const int64_t count = std::min(width, columns - first), steps = depth / group;
+    const T* const b = static_cast<const T*>(matrix) + first * strides.column;
+    uint32_t* const panel = static_cast<uint32_t*>(panels) + first / width * panel_stride;
+    const int64_t blank = count < width ? 0 : steps;
+    std::fill(panel + blank * width, panel + ceil_div(depth, group) * width, 0);
+    int64_t done = 0;
+    if (has_words) {
+      copy_matrix(b, {1, strides.column / group}, panel, {width, 1}, steps, done = count, 4);
+    } else if (strides.column == 1) {
+      interleave(b, strides.row, steps, done = count - count % lanes<uint32_t>, panel, width);
+    }
+    for (int64_t i = 0; i < group; ++i) {
+      T* const to = reinterpret_cast<T*>(panel) + i;
+      const auto copy = [&](int64_t step, int64_t rows, int64_t column, int64_t length) {
+        copy_matrix(b + (step * group + i) * strides.row + column * strides.column,
+                    {group * strides.row, strides.column}, to + (step * width + column) * group,
+                    {group * width, group}, rows, length, sizeof(T));
+      };
+      copy(0, steps, done, count - done);
+      if (i < depth % group) copy(steps, 1, 0, count);
+    }
+  }
+}
+
+template <class Format>
 GemmKernel kernel_of() {
-  using T = Sum<Element>;
-  return {multiply<Element>, pack<T>, lanes<T>, panel_columns<T>, has_masks ? 1 : lanes<T>};
+  using T = typename Format::Sum;
+  GemmKernel kernel{multiply<Format>,
+                    nullptr,
+                    lanes<T>,
+                    panel_columns<T>,
+                    lanes<T>,
+                    Format::group,
+                    dtype_of<typename Format::First>};
+  if constexpr (Format::group > 1) {
+    kernel.pack = pack_groups<hwy::UnsignedFromSize<sizeof(typename Format::Second)>>;
+  } else {
+    kernel.pack = pack<T>;
+    if (has_masks) kernel.read_columns = 1;
+  }
+  return kernel;
 }
 
-GemmKernel find_gemm(DType dtype) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  if (dtype == bf16) return kernel_of<Pair>();
-#endif
-  return dtype == f32 ? kernel_of<float>() : kernel_of<double>();
-}
-
-bool has_fast_pairs() {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  // Only AMD's cores issue the instruction as often as a multiply-add.
-  return __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+GemmKernel kernel_of_bytes() {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  return has(HWY_TARGET == HWY_AVX2 ? Extension::avx_vnni : Extension::avx512_vnni)
+             ? kernel_of<Bytes<VnniDots>>()
+             : kernel_of<Bytes<WidenedDots>>();
 #else
-  return false;
+#if HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON
+  if (has(Extension::i8mm)) return kernel_of<Bytes<I8mmDots>>();
+  if (has(Extension::dot)) return kernel_of<Bytes<NeonDots>>();
 #endif
+  return kernel_of<Bytes<PortableDots>>();
+#endif
+}
+
+template <class Dots>
+GemmKernel kernel_of_pairs() {
+  if constexpr (Dots::exist) {
+    if (Dots::are_fast()) return kernel_of<Pairs<Dots>>();
+  }
+  return kernel_of<WidenedPairs>();
+}
+
+GemmKernel find_gemm(DType second) {
+  switch (second) {
+    case f32: return kernel_of<Floats<float>>();
+    case bf16: return kernel_of_pairs<PairDots>();
+    case i8: return kernel_of_bytes();
+    default: return kernel_of<Floats<double>>();
+  }
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE
@@ -302,11 +484,8 @@ HWY_AFTER_NAMESPACE();
 namespace weft::cpu {
 
 HWY_EXPORT(find_gemm);
-HWY_EXPORT(has_fast_pairs);
 
-bool multiplies_pairs() { return HWY_DYNAMIC_DISPATCH(has_fast_pairs)(); }
-
-GemmKernel gemm_kernel(DType dtype) { return HWY_DYNAMIC_DISPATCH(find_gemm)(dtype); }
+GemmKernel gemm_kernel(DType second) { return HWY_DYNAMIC_DISPATCH(find_gemm)(second); }
 
 }  // namespace weft::cpu
 #endif

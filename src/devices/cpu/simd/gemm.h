@@ -7,7 +7,8 @@
 
 namespace weft::cpu {
 
-// C = A B, or C += A B, for a block that suits the caches.
+// C = A B, or C += A B, for a block that suits the caches. A step of depth takes one float, two
+// bf16 or four bytes: a `group` of elements that lie side by side, and in B make up one word.
 struct GemmBlock {
   int64_t rows, columns, depth;
   // Element (i, k) is at row_offsets[i] + depth_offsets[k]. So A may be transposed, or the windows
@@ -15,7 +16,7 @@ struct GemmBlock {
   const void* a;
   const int64_t* row_offsets;
   const int64_t* depth_offsets;
-  // Panels of `GemmKernel::panel_columns` adjacent columns.
+  // Panels of `GemmKernel::panel_columns` adjacent columns. The strides count words.
   const void* b;
   int64_t b_row_stride, b_panel_stride;
   void* c;
@@ -29,11 +30,15 @@ struct GemmBlock {
   const void* next_b = nullptr;
   // If it accumulates, whether it is C -= A B.
   bool subtracts = false;
+  // Where the sums are that it adds to, which must be in C unless the epilogue has casts.
+  const void* earlier = nullptr;
+  int64_t earlier_row_stride = 0;
 };
 
 struct GemmKernel {
   void (*multiply)(const GemmBlock& block);
-  // Copies a matrix to panels whose rows are `width` apart, and pads the last with zeros.
+  // Copies a matrix of `depth` rows to panels whose steps are `width` words apart. It pads the last
+  // panel, and the last step, with zeros.
   void (*pack)(const void* b, Strides strides, int64_t depth, int64_t columns, void* packed,
                int64_t width, int64_t panel_stride);
   // For a matrix of this many columns. Gaps would leave part of the cache unused.
@@ -44,14 +49,16 @@ struct GemmKernel {
   int64_t lanes, panel_columns;
   // It reads the columns of B in whole groups of this many.
   int64_t read_columns;
+  int64_t group;
+  // Of A, which may be wider than B.
+  DType first;
 };
 
 // The rows of C that stay in registers.
 inline constexpr int gemm_tile_rows = 6;
 
-// For f32 or f64, on this CPU's widest vectors. Where it `multiplies_pairs`, also for bf16: each
-// element of A and B is then two of those, from successive steps of depth, and C is f32.
-GemmKernel gemm_kernel(DType dtype);
-bool multiplies_pairs();
+// For a B of f32, f64, bf16 or i8, with this CPU's best instructions. The sums of the last two are
+// f32 and i32.
+GemmKernel gemm_kernel(DType second);
 
 }  // namespace weft::cpu

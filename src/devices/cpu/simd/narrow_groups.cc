@@ -77,7 +77,7 @@ HWY_EXPORT(convolve_line);
 
 bool has_narrow_groups(const View& kernel, int64_t groups) {
   const int64_t lanes = gemm_kernel(f32).lanes, group = kernel.dims.end()[-2];
-  return kernel.dtype == f32 && kernel.dims.back() == groups * group && group < lanes &&
+  return kernel.dtype != f64 && kernel.dims.back() == groups * group && group < lanes &&
          lanes % group == 0 && kernel.dims.back() % lanes == 0;
 }
 
