@@ -150,14 +150,17 @@ const std::map<std::string, Workload (*)(Graph)> workloads = {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 4 || !workloads.contains(argv[1])) {
-    std::cerr << "usage: native_step WORKLOAD THREADS SECONDS, with one of these workloads:\n";
+  const bool rounds = argc == 5 && argv[4] == std::string_view("bf16");
+  if (argc != 4 + rounds || !workloads.contains(argv[1])) {
+    std::cerr
+        << "usage: native_step WORKLOAD THREADS SECONDS [bf16], with one of these workloads:\n";
     for (const auto& [name, make] : workloads) std::cerr << "  " << name << '\n';
     return 2;
   }
   const Graph g;
   const Workload workload = workloads.at(argv[1])(g);
-  const Step step = Session(g, {.threads = std::stoi(argv[2])}).prepare(workload.step);
+  const SessionOptions options{.threads = std::stoi(argv[2]), .precision = rounds ? bf16 : f32};
+  const Step step = Session(g, options).prepare(workload.step);
   std::size_t count = 0;
   const auto round = [&] {
     return median_ms(std::stod(argv[3]),

@@ -10,7 +10,18 @@ using namespace weft;
 
 constexpr int batch = 8;
 
-void example(const Arguments& arguments) {
+// Takes "--precision TYPE" off the end of the arguments.
+DType take_precision(std::vector<std::string>& words) {
+  if (words.size() < 2 || words.end()[-2] != "--precision") return f32;
+  const std::string name = words.back();
+  words.resize(words.size() - 2);
+  if (name == "f32" || name == "bf16") return name == "f32" ? f32 : bf16;
+  throw Error(Code::invalid_argument, "the precision must be f32 or bf16, got " + name);
+}
+
+void example(const Arguments& given) {
+  Arguments arguments = given;
+  const DType precision = take_precision(arguments.words);
   const int steps = arguments.count(0, 1000);
   const std::string text = read_text(arguments.text(1, "/usr/share/games/fortunes/cookie"));
   Graph g;
@@ -28,7 +39,7 @@ void example(const Arguments& arguments) {
   const Value token = g.input("token", i32, {1, 1}), position = g.input("position", i32, {});
   const Value next = random_categorical(model(token, position) / 0.7);
 
-  Session session(g);
+  Session session(g, {.precision = precision});
   const Step train = session.prepare({.fetches = {bits}, .effects = {update}});
   for (int step = 1; step <= steps; ++step) {
     const float now = train()[0].item<float>();
@@ -44,4 +55,6 @@ void example(const Arguments& arguments) {
   std::printf("\nheld-out bits per byte %.6f\n", evaluate(session, held_out_bits).item<float>());
 }
 
-int main(int argc, char** argv) { return run_example(argc, argv, "[STEPS [TEXT]]", example); }
+int main(int argc, char** argv) {
+  return run_example(argc, argv, "[STEPS [TEXT] [--precision bf16]]", example);
+}

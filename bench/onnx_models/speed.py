@@ -2,6 +2,7 @@
 """Times weft beside ONNX Runtime and OpenVINO on the same .onnx files, after checking its answers.
 
 They take turns. A speed-up is the faster peer's time over weft's: the median over the rounds.
+With --precision bf16, weft and OpenVINO may round the operands of products to bfloat16.
 """
 
 import argparse
@@ -54,13 +55,14 @@ def timers_for(
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = options.threads
     session = onnxruntime.InferenceSession(path, settings)
-    hints = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": options.threads}
+    hints = {"INFERENCE_PRECISION_HINT": options.precision, "INFERENCE_NUM_THREADS": options.threads}
     request = openvino.Core().compile_model(path, "CPU", hints).create_infer_request()
     flags = [*weft_flags(path, feeds, folder), "--threads", str(options.threads)]
+    flags += ["--precision", options.precision]
     subprocess.run([options.weft, "run", *flags, "--out-dir", folder / "out"], check=True)
     got, want = np.load(folder / "out/0.npy"), session.run(None, feeds)[0]
     # One activation that rounds the other way changes all that follows it in a quantised model.
-    allowed = 0.1 if "int8" in folder.name else 1e-3
+    allowed = 0.1 if "int8" in folder.name else 0.03 if options.precision == "bf16" else 1e-3
     if got.shape != want.shape or not np.linalg.norm(got - want) <= allowed * np.linalg.norm(want):
         raise ValueError(f"weft's answer for {folder.name} differs from ONNX Runtime's")
     return {
@@ -85,17 +87,20 @@ def compare_opening(path: Path, feeds: Feeds, folder: Path, weft: str) -> None:
         print(f"{'':16}  {who} first answer {first:.0f} ms, peak {peak:.0f} MiB", flush=True)
 
 
-def parse_options(description: str | None) -> argparse.Namespace:
+def option_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--weft", required=True, help="the weft program")
     parser.add_argument("--match", default="", help="only models whose name matches")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/weft-peers/onnx")
-    return parser.parse_args()
+    return parser
 
 
 def main() -> None:
-    options, speedups = parse_options(__doc__), []
+    parser = option_parser(__doc__)
+    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
+    options = parser.parse_args()
+    speedups: dict[str, list[float]] = {}
     for name, make in MODELS.items():
         if not re.search(options.match, name):
             continue
@@ -103,11 +108,10 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         path, feeds = make(folder)
         speedup = in_turns(name, timers_for(path, feeds, folder, options))
-        if "int8" not in name:
-            speedups.append(speedup)
+        speedups.setdefault("int8" if "int8" in name else options.precision, []).append(speedup)
         compare_opening(path, feeds, folder, options.weft)
-    if speedups:
-        print(f"float32: geometric mean {geometric_mean(speedups):.2f}, lowest {min(speedups):.2f}")
+    for kind, each in speedups.items():
+        print(f"{kind}: geometric mean {geometric_mean(each):.2f}, lowest {min(each):.2f}")
 
 
 if __name__ == "__main__":

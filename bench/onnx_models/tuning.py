@@ -11,7 +11,7 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download
 from published import MINILM, tokens
-from speed import parse_options, timer_of, weft_flags
+from speed import option_parser, timer_of, weft_flags
 
 # isort: split
 from measures import in_turns
@@ -62,7 +62,7 @@ def compare_gradients(weft: str, path: Path, encoder: torch.nn.Module, folder: P
 
 
 def main() -> None:
-    options = parse_options(__doc__)
+    options = option_parser(__doc__).parse_args()
     folder = options.cache / "tuning"
     path = Path(hf_hub_download(MINILM, "onnx/model.onnx", local_dir=folder))
     hf_hub_download(MINILM, "vocab.txt", local_dir=folder)

@@ -2,6 +2,7 @@
 """Times training steps beside PyTorch, eager and compiled, each in a process of its own.
 
 They take turns. A speed-up is the faster peer's time over weft's: the median over the rounds.
+With --precision bf16, weft rounds its products' operands, and PyTorch trains under autocast.
 """
 
 import argparse
@@ -39,9 +40,11 @@ class Runner(subprocess.Popen[str]):
 
 def compare(name: str, options: argparse.Namespace) -> float:
     arguments = (name, options.threads, options.seconds)
-    commands = {"weft": (Path(options.weft).with_name("native_step"), *arguments)} | {
-        mode: (sys.executable, Path(__file__).with_name("torch_steps.py"), *arguments, mode)
-        for mode in options.modes
+    rounding = ["bf16"] if options.precision == "bf16" else []
+    native = Path(options.weft).with_name("native_step")
+    steps = Path(__file__).with_name("torch_steps.py")
+    commands = {"weft": (native, *arguments, *rounding)} | {
+        mode: (sys.executable, steps, *arguments, mode, *rounding) for mode in options.modes
     }
     with ExitStack() as stack:
         started = {who: stack.enter_context(Runner(*words)) for who, words in commands.items()}
@@ -61,6 +64,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.7)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
     parser.add_argument("--modes", nargs="+", default=["eager", "compiled"])
     parser.add_argument("workloads", nargs="*", default=WORKLOADS.split())
     options = parser.parse_args()

@@ -1,6 +1,6 @@
 """The workloads of native_step.cc in PyTorch, driven as that is.
 
-Usage: torch_steps.py WORKLOAD THREADS SECONDS eager|compiled
+Usage: torch_steps.py WORKLOAD THREADS SECONDS eager|compiled [bf16]
 "ready" is followed by the MiB that the imports took.
 """
 
@@ -19,7 +19,7 @@ from torch.nn import functional
 from torch_networks import GaussianProcess, GraphNetwork, Llama, Recommender, UNet
 
 Step = Callable[[], object]
-IS_COMPILED = sys.argv[-1] == "compiled"
+IS_COMPILED, AUTOCASTS = "compiled" in sys.argv, "bf16" in sys.argv
 BATCH = 64
 
 
@@ -39,7 +39,9 @@ def training(
     stream = itertools.cycle(batches)
 
     def step() -> None:
-        loss_of(*next(stream)).backward()
+        with torch.autocast("cpu", torch.bfloat16, enabled=AUTOCASTS):
+            loss = loss_of(*next(stream))
+        loss.backward()
         for optimizer in optimizers:
             optimizer.step()
             optimizer.zero_grad()
@@ -87,7 +89,9 @@ def per_example(model: nn.Module, shape: tuple[int, ...]) -> Step:
     each = torch.vmap(torch.func.grad(loss_of), in_dims=(None, 0, 0))
     chosen = torch.compile(each) if IS_COMPILED else each
     x, labels = torch.randn(BATCH, *shape), torch.arange(BATCH) % 10
-    return lambda: chosen(weights, x, labels)
+    return torch.autocast("cpu", torch.bfloat16, enabled=AUTOCASTS)(
+        lambda: chosen(weights, x, labels)
+    )
 
 
 def mlp() -> nn.Module:
@@ -118,7 +122,7 @@ WORKLOADS: dict[str, Callable[[], Step]] = {
 
 
 def main() -> None:
-    name, threads, seconds, _ = sys.argv[1:]
+    name, threads, seconds = sys.argv[1:4]
     torch.set_num_threads(int(threads))
     imports = peak_mib()
     step = WORKLOADS[name]()

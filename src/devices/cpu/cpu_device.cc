@@ -37,7 +37,9 @@ class CpuDevice final : public Device {
   }
 
   bool attends() const override { return true; }
-  ProductRules product_rules() const override { return {.takes_narrow = true, .precision = precision_}; }
+  ProductRules product_rules() const override {
+    return {.takes_narrow = true, .precision = precision_};
+  }
 
   DeviceInfo info() const override { return {cat(threads_, threads_ == 1 ? " core" : " cores")}; }
 

@@ -229,7 +229,8 @@ Values differentiate(const Values& ys, const Values& seeds, const Values& xs,
   for (Node* node : reverse_order(ends, paths)) {
     const std::size_t first = function.nodes.size();
     pass.propagate(*node);
-    if (node->op && node->op->def.host && !node->op->def.lower) keep_products_exact(function, first);
+    if (node->op && node->op->def.host && !node->op->def.lower)
+      keep_products_exact(function, first);
   }
   Values gradients;
   for (const Output& start : starts) gradients.push_back(pass.total(start));

@@ -1,7 +1,6 @@
 #include "program/build/builder.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <absl/hash/hash.h>
 
 #include <algorithm>
@@ -55,7 +54,6 @@ struct ProgramBuilder::Memo {
   std::deque<Application> applications;
   absl::flat_hash_map<std::size_t, std::size_t> application_by_hash;
   std::vector<const Application*> application_by_buffer;
-  absl::flat_hash_set<int> sums_of_codes;
   absl::flat_hash_map<int, std::array<Prim, 2>> sources_by_buffer;
 };
 
@@ -253,14 +251,6 @@ const ProgramBuilder::Application* ProgramBuilder::application_behind(Prim value
   if (buffer >= memo_->application_by_buffer.size() || value.count() == 0) return nullptr;
   const Application* found = memo_->application_by_buffer[buffer];
   return found && found->result.dtype() == value.dtype() ? found : nullptr;
-}
-
-bool ProgramBuilder::holds_sums_of_codes(Prim value) const {
-  return value.dtype() == i32 && memo_->sums_of_codes.contains(view(value).buffer);
-}
-
-void ProgramBuilder::mark_sums_of_codes(Prim value) {
-  memo_->sums_of_codes.insert(view(value).buffer);
 }
 
 const Instruction* ProgramBuilder::recent_writer(Prim value) const {

@@ -74,7 +74,7 @@ class ProgramBuilder {
   // Every reshape of it is dense too.
   Prim dense(Prim value);
 
-  // For derivations.h and codes.h.
+  // For derivations.h.
 
   // A function of single elements. A copy is a cast to the same dtype.
   struct Application {
@@ -84,9 +84,6 @@ class ProgramBuilder {
   };
   // The one whose result `value` is a view of, with the same dtype. Otherwise null.
   const Application* application_behind(Prim value) const;
-  // Whether the value's buffer is the result of a product of bytes.
-  bool holds_sums_of_codes(Prim value) const;
-  void mark_sums_of_codes(Prim value);
 
   // For layouts.h.
 

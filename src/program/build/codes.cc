@@ -73,7 +73,8 @@ std::optional<Coded> find_codes(Prim x, int reach) {
 Prim recoded(Prim codes, DType dtype) {
   if (codes.dtype() == dtype) return codes;
   return in_memory_order(codes, [&](Prim x) {
-    if (x.count() % 4 != 0 || !is_dense(x.builder().view(x))) return cast(cast(x, i32) ^ 128, dtype);
+    if (x.count() % 4 != 0 || !is_dense(x.builder().view(x)))
+      return cast(cast(x, i32) ^ 128, dtype);
     return bitcast(bitcast(x, i32, {x.count() / 4}) ^ int32_t(0x80808080), dtype, x.shape());
   });
 }
@@ -104,7 +105,6 @@ bool sums_fit(DType dtype, int64_t depth) {
 // side's codes alone, and are asked for only if the other side's zero is not 0.
 Prim finished(Prim sums, const Factor& a, const Factor& b, int64_t depth, DType declared,
               absl::FunctionRef<Prim()> totals_of_a, absl::FunctionRef<Prim()> totals_of_b) {
-  sums.builder().mark_sums_of_codes(sums);
   if (!is_zero(a.zero)) sums = sums - a.zero * totals_of_b();
   if (!is_zero(b.zero)) sums = sums - b.zero * (totals_of_a() - a.zero * depth);
   if (!is_float(declared)) return cast(sums, declared);

@@ -56,11 +56,13 @@ Prim emit_dense(Primitive primitive, Prims operands, DType dtype, const Shape& s
 }
 
 // `a` and `b` are two of the three tensors, and `shape` is that of the third.
-Prim convolve(Conv conv, Prim a, Prim b, const Shape& shape, const Shape& kernel, int64_t channels) {
+Prim convolve(Conv conv, Prim a, Prim b, const Shape& shape, const Shape& kernel,
+              int64_t channels) {
   const DType declared = a.dtype();
   const int64_t groups = kernel[-2] > 0 ? std::max<int64_t>(channels / kernel[-2], 1) : 1;
   cast_factors(a, b, std::min(product(kernel.dims(), 0, kernel.rank() - 1), kernel[-1] / groups));
-  return narrowed(emit_dense(std::move(conv), {a, b}, contraction_dtype(declared), shape), declared);
+  return narrowed(emit_dense(std::move(conv), {a, b}, contraction_dtype(declared), shape),
+                  declared);
 }
 
 Prim as_image(Prim x) {

@@ -3,11 +3,9 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
-#include "program/build/codes.h"
 #include "program/build/complex.h"
 #include "program/build/derivations.h"
 #include "program/build/layouts.h"
-#include "program/build/requantization.h"
 
 namespace weft {
 namespace {
@@ -49,6 +47,15 @@ Prim apply(Fn fn, Prims operands, DType dtype) {
   const AxisOrder order(operands);
   for (Prim& operand : operands) operand = order.enter(operand);
   return broadcast_to(order.leave(operands[0].builder().apply(fn, operands, dtype)), whole);
+}
+
+// x - a - b as x - (a + b), if those are smaller than x: a product's epilogue takes one such term.
+Prim joined_difference(Prim difference, Prim b) {
+  const auto is_small = [&](Prim term) { return unrepeated(term).count() < difference.count(); };
+  const Prims terms = is_small(b) ? operands_behind(difference, Fn::sub) : Prims();
+  if (terms.empty() || !is_small(terms[1])) return {};
+  const Prim both = terms[1] + b;
+  return is_small(both) ? terms[0] - both : Prim();
 }
 
 }  // namespace
@@ -93,11 +100,9 @@ Prim cast(Prim x, DType dtype) {
   if (x.dtype() == dtype) return x;
   require(is_bytes(x.dtype()) && is_bytes(dtype), "cannot cast ", x.dtype(), " to ", dtype);
   if (is_complex(x.dtype()) || is_complex(dtype)) return complex_cast(x, dtype);
-  if (const Prim codes = is_code(dtype) ? requantized(x, dtype) : Prim()) return codes;
   // An f64 holds every i32, which is why graphs convolve integers as those.
-  if (const Prims source = x.dtype() == f64 && dtype == i32 ? operands_behind(x, Fn::cast) : Prims();
-      !source.empty() && source[0].dtype() == i32)
-    return source[0];
+  const Prims source = x.dtype() == f64 && dtype == i32 ? operands_behind(x, Fn::cast) : Prims();
+  if (!source.empty() && source[0].dtype() == i32) return source[0];
   return apply(Fn::cast, {x}, dtype);
 }
 
@@ -119,6 +124,8 @@ Prim map(Fn fn, Term x, Term y) {
   const Prim a = as_prim(program, dtype, x);
   Prim b = as_prim(program, dtype, y);
   if (fn == Fn::second) return broadcast_to(b, broadcast_shapes(a.shape(), b.shape()));
+  if (const Prim shorter = fn == Fn::sub && declared == i32 ? joined_difference(a, b) : Prim())
+    return shorter;
   if (is_comparison(fn)) return apply(fn, {a, b}, boolean);
   if ((fn == Fn::shift_left || fn == Fn::shift_right) && dtype != declared)
     b = b & (8 * size_of(declared) - 1);

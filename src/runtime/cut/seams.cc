@@ -35,7 +35,8 @@ DType stored_dtype(const Output& value) {
 }
 
 bool is_view(const Node& node) {
-  constexpr std::string_view ops[] = {"Transpose", "Reshape", "ExpandDims", "Squeeze", "EnsureShape"};
+  constexpr std::string_view ops[] = {"Transpose", "Reshape", "ExpandDims", "Squeeze",
+                                      "EnsureShape"};
   return std::ranges::count(ops, node.op_name) > 0;
 }
 
@@ -54,8 +55,8 @@ struct Facts {
   bool ends_product = false;
   bool follows_depthwise = false;
   bool starts_block = false;
-  // Of a node that only widens narrow data: how many such nodes lead to it, itself included, and the
-  // last block that gives them an input. It is copied, so that products see the narrow data.
+  // Of a node that only widens narrow data: how many such nodes lead to it, itself included, and
+  // the last block that gives them an input. It is copied, so that products see the narrow data.
   int widening_steps = 0, ready_in = none;
 };
 
@@ -187,8 +188,8 @@ class SeamFinder {
     if (is_view(node)) return before + 1;
     if (!node.is("Sub") && !node.is("Mul")) return 0;
     const Output& term = node.inputs[1];
-    const bool is_setting = is_weight(term) || term.type().shape == Shape() ||
-                            (node.is("Sub") && steps_to(term) == 1);
+    const bool is_setting =
+        is_weight(term) || term.type().shape == Shape() || (node.is("Sub") && steps_to(term) == 1);
     return is_setting ? before + 1 : 0;
   }
 

@@ -304,6 +304,71 @@ class Agreement(unittest.TestCase):
                     block_size=16,
                 )
 
+    def test_sums_of_integers_are_exact(self):
+        for first, second in ((np.uint8, np.uint8), (np.uint8, np.int8), (np.int8, np.int8)):
+            x, zero = codes(2, 4, 6, 9, dtype=first, top=256), first(60)
+            weights = codes(9, 5, dtype=second, top=64)
+            for zeros in (None, np.zeros(5, second), codes(5, dtype=second)):
+                self.check("MatMulInteger", [x, weights, zero, zeros], slack=0)
+            kernel = codes(6, 2, 3, 3, dtype=second, top=64)
+            settings = {"group": 2, "pads": [1, 2, 0, 1], "slack": 0}
+            self.check("ConvInteger", [x, kernel, zero, second(9)], **settings)
+
+    def test_chains_of_quantising_and_dequantising(self):
+        for kind, batch in itertools.product((np.uint8, np.int8), ("2", "N")):
+            model = onnx.parser.parse_model(
+                f"""<ir_version: 10, opset_import: ["": 21]>
+                chain (float[{batch}, 8, 6, 6] x) => (float[{batch}, 5] y, float[{batch}, 5] z) {{
+                    x_codes = QuantizeLinear(x, step, zero)
+                    images = DequantizeLinear(x_codes, step, zero)
+                    kernel = DequantizeLinear<axis = 0>(kernel_codes, kernel_steps, kernel_zeros)
+                    sums = Conv<pads = [1, 1, 1, 1]>(images, kernel, bias)
+                    active = Relu(sums)
+                    sum_codes = QuantizeLinear(active, wide_step, zero)
+                    features = DequantizeLinear(sum_codes, wide_step, zero)
+                    both = Add(features, images)
+                    both_codes = QuantizeLinear(both, wide_step, zero)
+                    joined = DequantizeLinear(both_codes, wide_step, zero)
+                    pooled = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(joined)
+                    flat = Flatten(pooled)
+                    weights = DequantizeLinear<axis = 0>(weight_codes, weight_steps, weight_zeros)
+                    y = Gemm<transB = 1>(flat, weights)
+                    z = Mul(y, offset)
+                }}"""
+            )
+            constants = {
+                "step": np.float32(0.03),
+                "wide_step": np.float32(0.07),
+                "zero": kind(101 if kind == np.uint8 else -27),
+                "kernel_codes": codes(8, 8, 3, 3, dtype=np.int8) - 64,
+                "kernel_steps": scales(8) / 10,
+                "kernel_zeros": np.zeros(8, np.int8),
+                "bias": normal(8),
+                "weight_codes": codes(5, 72),
+                "weight_steps": scales(5) / 10,
+                "weight_zeros": codes(5),
+                "offset": normal(2, 5),
+            }
+            model.graph.initializer.extend(
+                numpy_helper.from_array(np.asarray(value), name)
+                for name, value in constants.items()
+            )
+            feeds = {"x": normal(2, 8, 6, 6)}
+            # Where one activation rounds the other way.
+            slack = 0.07 * 0.005 * 128
+            want = by_runtime(model, feeds)[0]
+            np.testing.assert_allclose(run(model, feeds)[0], want, atol=slack)
+            with tempfile.TemporaryDirectory() as name:
+                folder = Path(name)
+                onnx.save(model, folder / "m.onnx")
+                np.save(folder / "x.npy", feeds["x"])
+                flags = ["--input", f"x={folder}/x.npy", "--of", "z", "--wrt", "flat"]
+                weft("grad", folder / "m.onnx", *flags, "--out-dir", folder)
+                slope = np.load(folder / "0.npy")
+            steps = constants["weight_codes"] * 1.0 - constants["weight_zeros"][:, None]
+            weights = steps * constants["weight_steps"][:, None]
+            np.testing.assert_allclose(slope, constants["offset"] @ weights, atol=1e-5)
+
     def test_slices_by_lists_of_unknown_length(self):
         lists = {"starts": [2, 1], "ends": [-9, 3], "axes": [-1, 0], "steps": [-1, 2]}
         for count, known in itertools.product((2, 3, 4), (None, "ends")):

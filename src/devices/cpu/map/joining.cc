@@ -25,8 +25,9 @@ class Joiner {
         if (steps_[number].kind == Kind::convert) (this->*join)(number);
       }
     }
-    for (const auto join : {&Joiner::join_choice, &Joiner::join_blend, &Joiner::join_decoding,
-                            &Joiner::join_steps_from_zero, &Joiner::join_steps, &Joiner::join_pair}) {
+    for (const auto join :
+         {&Joiner::join_choice, &Joiner::join_blend, &Joiner::join_decoding,
+          &Joiner::join_steps_from_zero, &Joiner::join_steps, &Joiner::join_pair}) {
       for (int number = 0; number < std::ssize(steps_); ++number) {
         if (is_plain(number)) (this->*join)(number);
       }
@@ -57,12 +58,14 @@ class Joiner {
 
   void join_clamped_bytes(int cast) {
     const int outer = argument(cast, 0);
-    if ((dtype(cast) != u8 && dtype(cast) != i8) || dtype(outer) != f32 || !is_private(outer)) return;
+    if ((dtype(cast) != u8 && dtype(cast) != i8) || dtype(outer) != f32 || !is_private(outer))
+      return;
     const int inner = argument(outer, 0);
     const TileLoop loop =
         is_private(inner) ? vector_clamped_bytes_loop(fn(inner), fn(outer)) : nullptr;
     if (!loop) return;
-    replace(cast, loop, {outer, inner}, {argument(inner, 0), argument(inner, 1), argument(outer, 1)});
+    replace(cast, loop, {outer, inner},
+            {argument(inner, 0), argument(inner, 1), argument(outer, 1)});
   }
 
   void join_decoding(int product) {

@@ -25,6 +25,9 @@ Value integer_convolution(const Call& op, const Value& x, const Value& x_zero, c
       i32);
 }
 
+// As a difference, which joins the one that takes out the zeros.
+Value with_bias(const Value& sums, const Value& bias) { return sums - (0 - bias); }
+
 Values requantized(const Call& op, const Value& sums, const Value& scale, int first) {
   const Value y = as(sums, f32) * (scale / as(op.in(first), f32));
   return {quantized(y, like(y, 1), op.in(first + 1), op.type_of(first + 1))};
@@ -41,7 +44,7 @@ Values linear_product(Call& op) {
 Values linear_convolution(Call& op) {
   const int spatial = rank_of(op.in(3)) - 2;
   const Value sums = integer_convolution(op, op.in(0), op.in(2), op.in(3), op.in(5));
-  return requantized(op, op.has(8) ? sums + with_trailing(op.in(8), spatial) : sums,
+  return requantized(op, op.has(8) ? with_bias(sums, with_trailing(op.in(8), spatial)) : sums,
                      with_trailing(op.in(1) * op.in(4), spatial), 6);
 }
 
@@ -50,7 +53,7 @@ Values linear_gemm(Call& op) {
     return op.flag(flag) ? permuted(op.in(input), {1, 0}) : op.in(input);
   };
   Value sums = integer_product(op, matrix(0, "transA"), op.in(2), matrix(3, "transB"), op.in(5));
-  if (op.has(6)) sums = sums + op.in(6);
+  if (op.has(6)) sums = with_bias(sums, op.in(6));
   const Value scale = op.in(1) * op.in(4) * op.real("alpha", 1);
   return op.has(7) ? requantized(op, sums, scale, 7) : Values{cast(sums, f32) * scale};
 }
