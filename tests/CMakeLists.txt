@@ -135,7 +135,7 @@ if(WEFT_SANITIZE)
   return()
 endif()
 # The kernels for lesser CPUs than this one.
-foreach(level avx2 portable)
+foreach(level avx512 avx_vnni avx2 portable)
   foreach(name devices_cpu ops_linalg)
     add_test(NAME ${name}_${level} COMMAND test_${name})
     set_tests_properties(${name}_${level} PROPERTIES ENVIRONMENT WEFT_CPU=${level})

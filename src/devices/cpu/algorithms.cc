@@ -4,6 +4,7 @@
 #include "devices/cpu/conv/convolutions.h"
 #include "devices/cpu/simd/dots.h"
 #include "program/passes/hoisting.h"
+#include "program/passes/passes.h"
 
 namespace weft::cpu {
 namespace {
@@ -65,6 +66,7 @@ void choose_algorithms(Program& program, bool optimizes) {
                                         add_convolution(rewriter, instruction, optimizes);
     if (!is_rewritten) program.instructions.push_back(std::move(instruction));
   }
+  if (optimizes && rewriter.has_cast()) fuse_maps(program);
 }
 
 }  // namespace weft::cpu

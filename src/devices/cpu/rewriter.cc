@@ -39,6 +39,7 @@ View Rewriter::cast(const View& view, DType dtype) {
 }
 
 View Rewriter::cast(const View& view, const View& result) {
+  has_cast_ = true;
   const Map map{
       1,
       view.count(),

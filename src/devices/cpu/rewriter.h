@@ -22,6 +22,7 @@ class Rewriter {
   // A dense copy, unless it has that dtype already.
   View cast(const View& view, DType dtype);
   View cast(const View& view, const View& result);
+  bool has_cast() const { return has_cast_; }
   // An operation that only moves its operand's elements. Equal names mean equal moves.
   View rearrange(std::string name, const View& operand, const Dims& dims,
                  std::function<Kernel(const Site&)> compile,
@@ -34,6 +35,7 @@ class Rewriter {
   Program& program_;
   absl::flat_hash_map<View, View> packed_;
   int origin_ = 0;
+  bool has_cast_ = false;
 };
 
 }  // namespace weft::cpu

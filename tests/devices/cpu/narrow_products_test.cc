@@ -6,6 +6,7 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
+#include "devices/cpu/product/product.h"
 #include "program/ir/text.h"
 #include "support/elements.h"
 #include "support/programs.h"
@@ -156,6 +157,88 @@ TEST_CASE("narrow convolutions and their gradients equal wide ones") {
     check_every_path(inputs, with_sums(format.sum),
                      Sketch({inputs[0].cast(f64), inputs[1].cast(f64)}, with_sums(f64)).run());
   }
+}
+
+// Rounds a value to bytes, as ONNX does.
+Prim quantized(Prim x, double step, int zero, DType dtype) {
+  const int lowest = dtype == u8 ? 0 : -128;
+  return cast(minimum(maximum(map(Fn::round, x / step) + zero, lowest), lowest + 255), dtype);
+}
+
+Prim dequantized(Prim bytes, double step, int zero) { return (cast(bytes, f32) - zero) * step; }
+
+// All the scales are powers of two, so that no order of multiplying rounds differently.
+TEST_CASE("narrow results come straight from the epilogue, and equal the maps'") {
+  Dice dice(GENERATE(Catch::Generators::range(0, 400)));
+  const Format format = std::array{bytes, bytes, brain_floats, Format{f32, f32, f32}}[dice(0, 3)];
+  const bool is_deep = dice(0, 3) == 0, is_steady = dice(0, 1);
+  const int64_t rows = dice(5, is_deep ? 30 : 220),
+                columns = dice(5, is_deep && dice(0, 1) ? 9 : 150);
+  const int64_t depth = is_deep ? dice(1600, 9000) : dice(1, 70);
+  const DType residual = std::array{u8, i8, bf16, f32, DType::unknown}[dice(0, 4)];
+  const DType result = std::array{u8, u8, i8, bf16, f32}[dice(0, 4)];
+  const bool has_center = dice(0, 1), has_round_trip = residual != DType::unknown && dice(0, 1);
+  const bool has_relu = dice(0, 1);
+  const int zeros[] = {int(dice(0, 1) * dice(0, 255)), int(dice(0, 127)),
+                       int(dice(0, 1) * dice(0, 127))};
+  Tensors inputs{dice.numbers(format.first, {rows, depth}),
+                 dice.numbers(format.second, {depth, columns}),
+                 dice.numbers(format.sum, {columns}),
+                 Tensor(f32, {columns}),
+                 dice.numbers(f32, {columns}),
+                 dice.numbers(residual == DType::unknown ? f32 : residual, {rows, columns})};
+  for (float& scale : inputs[3].data<float>())
+    scale = std::ldexp(float(dice(0, 3) ? 1 : -1), -int(dice(0, 4)) - (format.sum == i32 ? 10 : 0));
+  if (dice(0, 3) == 0) inputs[3].data<float>()[dice(0, columns - 1)] = dice(0, 1) ? NAN : INFINITY;
+  const auto build = [&](const Prims& in) -> Prims {
+    if (is_steady) in[1].builder().mark_steady(in[1]);
+    Prim x = narrow_matmul(in[0], in[1], format.sum);
+    x = cast(has_center ? x - in[2] : x, f32) * in[3] + in[4];
+    if (has_round_trip) x = dequantized(quantized(x, 0.5, zeros[0], u8), 0.25, zeros[0]);
+    if (residual != DType::unknown)
+      x = x + (is_float(residual) ? cast(in[5], f32) : dequantized(in[5], 0.125, zeros[1]));
+    if (has_relu) x = maximum(x, 0);
+    return {is_float(result) ? cast(x, result) : quantized(x, 2, zeros[2], result)};
+  };
+  Sketch fused(inputs, build);
+  fuse_maps(fused.program);
+  fused.device->specialize(fused.program);
+  INFO(text_of(fused.program));
+  CHECK_THAT(text_of(fused.program), !Catch::Contains("= map"));
+  const auto comparable = [](const Tensor& tensor) {
+    Numbers numbers = numbers_in(tensor);
+    std::ranges::replace_if(
+        numbers, [](double x) { return std::isnan(x); }, 0.1);
+    return numbers;
+  };
+  CHECK(bool(comparable(fused.run()) == comparable(Sketch(inputs, build).run())));
+}
+
+TEST_CASE("bytes that wrap, or that lie between levels, are left to a map") {
+  const auto [zero, highest] = GENERATE(table<double, double>({{0, 300}, {0.5, 255}, {3, 99.5}}));
+  Dice dice(1);
+  const Tensors inputs{dice.numbers(u8, {9, 20}), dice.numbers(i8, {20, 33})};
+  const Build build = [zero = zero, highest = highest](const Prims& in) -> Prims {
+    const Prim steps = map(Fn::round, cast(narrow_matmul(in[0], in[1], i32), f32) / 256);
+    return {cast(minimum(maximum(steps + zero, 0), highest), u8)};
+  };
+  check_every_path(inputs, build, Sketch(inputs, build).run());
+}
+
+TEST_CASE("packed narrow weights can be given back") {
+  Dice dice(GENERATE(Catch::Generators::range(0, 40)));
+  const Shape shape{dice(1, 3), dice(1, 40), dice(1, 150)};
+  const Tensor weights = dice.numbers(dice(0, 1) ? i8 : bf16, shape);
+  View view = dense_view(0, weights.dtype(), shape.dims());
+  if (dice(0, 1)) view.strides = {shape[1] * shape[2], 1, shape[1]};
+  const Tensor packed(weights.dtype(), {cpu::packed_count(view)}), back(weights.dtype(), shape);
+  const Program program{
+      .buffers = {{.kind = Buffer::Kind::input}, {.kind = Buffer::Kind::input, .place = 1}}};
+  const Instruction packing{Copy(), {view}, {dense_view(1, packed.dtype(), {packed.count()})}};
+  const std::array arguments{weights.bytes().data(), packed.bytes().data()};
+  cpu::compile_packing({program, packing, 1}).run({.arguments = arguments.data(), .threads = 1});
+  cpu::unpack(view, packed.bytes().data(), back.bytes().data());
+  CHECK(identical(back, weights));
 }
 
 }  // namespace
