@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "program/passes/passes.h"
+#include "program/passes/widenings.h"
 
 namespace weft {
 
 void optimize(Program& program, Device& device) {
+  if (device.product_rules().takes_narrow) repeat_widenings(program);
   fuse_maps(program);
   device.specialize(program);
 }
