@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "program/passes/narrow_values.h"
 #include "program/passes/passes.h"
-#include "program/passes/widenings.h"
 
 namespace weft {
 
 void optimize(Program& program, Device& device) {
-  if (device.product_rules().takes_narrow) repeat_widenings(program);
+  if (device.product_rules().takes_narrow) keep_values_narrow(program);
   fuse_maps(program);
   device.specialize(program);
 }

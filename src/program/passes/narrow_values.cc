@@ -1,4 +1,4 @@
-#include "program/passes/widenings.h"
+#include "program/passes/narrow_values.h"
 
 #include <absl/container/flat_hash_map.h>
 
@@ -25,6 +25,47 @@ bool widens(const Instruction& instruction) {
   const DType from = instruction.operands[0].dtype;
   return from != boolean && size_of(from) <= 2 && is_dense(instruction.operands[0]) &&
          size_of(instruction.results[0].dtype) > size_of(from);
+}
+
+bool narrows(const Instruction& instruction) {
+  return function_of(instruction) == Fn::cast && instruction.operands[0].dtype == f32 &&
+         instruction.results[0].dtype == bf16 && is_dense(instruction.operands[0]);
+}
+
+void narrow_early(Program& program) {
+  std::vector<Instruction> originals = std::exchange(program.instructions, {});
+  // Those that follow each instruction, and the position of each buffer's writer.
+  std::vector<std::vector<int>> moved(originals.size());
+  std::vector<int> writer(program.buffers.size(), -1), staying;
+  absl::flat_hash_map<View, int> narrow_buffer;
+  absl::flat_hash_map<int, int> replacement;
+  for (int i = 0; i < std::ssize(originals); ++i) {
+    Instruction& instruction = originals[i];
+    for (View& operand : instruction.operands) {
+      const auto found = replacement.find(operand.buffer);
+      if (found != replacement.end()) operand.buffer = found->second;
+    }
+    int place = i;
+    if (narrows(instruction)) {
+      const View source = collapsed(instruction.operands[0]);
+      const int result = instruction.results[0].buffer;
+      const auto [found, is_new] = narrow_buffer.try_emplace(source, result);
+      if (!is_new) {
+        replacement[result] = found->second;
+        continue;
+      }
+      if (writer[source.buffer] >= 0 && program.is_whole(source)) place = writer[source.buffer];
+    }
+    (place == i ? staying : moved[place]).push_back(i);
+    for (const View& result : instruction.results) {
+      if (program.buffers[result.buffer].kind == Buffer::Kind::temporary)
+        writer[result.buffer] = place;
+    }
+  }
+  for (const int i : staying) {
+    program.instructions.push_back(std::move(originals[i]));
+    for (const int cast : moved[i]) program.instructions.push_back(std::move(originals[cast]));
+  }
 }
 
 class Repeater {
@@ -95,7 +136,8 @@ class Repeater {
 
 }  // namespace
 
-void repeat_widenings(Program& program) {
+void keep_values_narrow(Program& program) {
+  if (std::ranges::any_of(program.instructions, narrows)) narrow_early(program);
   if (std::ranges::none_of(program.instructions, widens)) return;
   Repeater(program).run();
   remove_dead_code(program);
