@@ -9,6 +9,7 @@
 #include "ops/driver/compare.h"
 #include "ops/op_case.h"
 #include "runtime/session/session_access.h"
+#include "support/elements.h"
 #include "transforms/passes.h"
 #include "weft/weft.h"
 
@@ -55,6 +56,28 @@ TEST_CASE("a deeper model has no more kinds of block to compile") {
   CHECK(shallow > 2);
   CHECK(count_forms(x, encoder(x, 12)) == shallow);
   CHECK(count_forms(fixed, Dense(24)(relu(Dense(24)(fixed)))) == 0);
+}
+
+TEST_CASE("layers with caches share their blocks, and see what they have just stored") {
+  Graph g;
+  const Value x = g.input("x", f32, {1, dynamic, 32}), position = g.input("position", i32, {});
+  Value cached = x, whole = x;
+  for (int layer = 0; layer < 3; ++layer) {
+    Attention attention(2, {.causal = true, .cache_capacity = 1 << 14});
+    cached += attention(cached, {.position = position});
+    whole += attention(whole);
+  }
+  // The six caches take 12 MiB, and the kernel 3.
+  Session session(g, {.threads = 1, .device = "cpu", .memory_limit = 17 << 20});
+  const Step step = session.prepare({{x, position}, {cached}});
+  const Tensor all = noise({9, 32});
+  const Tensor expected =
+      session.run({{{x, all.reshaped({1, 9, 32})}}, {whole}})[0].reshaped({9, 32});
+  for (const auto& [first, count] : {std::pair{0, 6}, {6, 1}, {7, 2}, {2, 3}}) {
+    const Tensor part = all.rows(first, count).reshaped({1, count, 32});
+    CHECK_THAT(numbers_in(step({part, Tensor::scalar(first)})[0]),
+               Catch::Approx(numbers_in(expected.rows(first, count))).margin(1e-5));
+  }
 }
 
 TEST_CASE("training gives the plain results, bit for bit the same whichever sizes came before") {

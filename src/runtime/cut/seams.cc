@@ -34,6 +34,8 @@ DType stored_dtype(const Output& value) {
   return (value.type().content ? *value.type().content : value.type()).dtype;
 }
 
+bool changes_state(const Node& node) { return node.op->def.purity == Purity::changes_state; }
+
 bool is_view(const Node& node) {
   constexpr std::string_view ops[] = {"Transpose", "Reshape", "ExpandDims", "Squeeze",
                                       "EnsureShape"};
@@ -55,6 +57,8 @@ struct Facts {
   bool ends_product = false;
   bool follows_depthwise = false;
   bool starts_block = false;
+  // The write to the cache that it uses, which may be itself.
+  const Node* cache_write = nullptr;
   // Of a node that only widens narrow data: how many such nodes lead to it, itself included, and
   // the last block that gives them an input. It is copied, so that products see the narrow data.
   int widening_steps = 0, ready_in = none;
@@ -81,8 +85,9 @@ class SeamFinder {
       if (!scans) return std::nullopt;
       scans_ = std::move(*scans);
     }
+    find_caches();
     for (const Node* node : nodes_) {
-      if (node->op->def.purity == Purity::changes_state && node->op->def.role != Role::loop)
+      if (changes_state(*node) && node->op->def.role != Role::loop && !facts_[node].cache_write)
         for_each_variable(*node, [&](const Object* variable) { note_write(variable, *node); });
     }
     for (const Node* node : nodes_) study(*node);
@@ -129,6 +134,23 @@ class SeamFinder {
     }
   }
 
+  // A cache is a variable that is first scattered into, which is always in place, and then only
+  // read. Its write need not wait for the last block, so layers that have caches are alike too.
+  void find_caches() {
+    absl::flat_hash_map<const Object*, std::vector<const Node*>> uses;
+    for (const Node* node : nodes_)
+      for_each_variable(*node, [&](const Object* variable) { uses[variable].push_back(node); });
+    if (uses.contains(nullptr)) return;
+    const auto reads = [](const Node* node) { return node->is("ReadVariableOp"); };
+    for (const auto& [variable, nodes] : uses) {
+      const Node* const write = nodes[0];
+      if (nodes.size() < 2 || !write->op_name.starts_with("ResourceScatter") ||
+          !write->control_inputs.empty() || !std::all_of(nodes.begin() + 1, nodes.end(), reads))
+        continue;
+      for (const Node* node : nodes) facts_[node].cache_write = write;
+    }
+  }
+
   void note_write(const Object* variable, const Node& node) {
     first_writes_.try_emplace(variable, facts_[&node].position);
     first_write_ = std::min(first_write_, facts_[&node].position);
@@ -152,7 +174,8 @@ class SeamFinder {
     });
     for (const Node* source : node.control_inputs)
       own.is_last |= facts_.contains(source) && facts_[source].is_last;
-    own.is_weight = own.is_size = own.is_copied = !draws && !is_scanned(node);
+    own.is_last |= own.cache_write && facts_[own.cache_write].is_last;
+    own.is_weight = own.is_size = own.is_copied = !draws && !is_scanned(node) && !own.cache_write;
     own.varies = has_open_size(node);
     for (const Output& input : node.inputs) {
       const Facts* source = source_of(input);
@@ -168,7 +191,7 @@ class SeamFinder {
     own.is_copied &= own.is_weight && !own.is_last &&
                      (!own.is_written || node.is("ReadVariableOp") || is_identity(node));
     if (own.is_weight && !node.inputs.empty()) own.root = root_of(node.inputs[0]);
-    if (own.is_size || own.is_last || is_scanned(node)) return;
+    if (own.is_size || own.is_last || own.cache_write || is_scanned(node)) return;
     own.widening_steps = spec_.has_loops || node.inputs.empty() ? 0 : widening_steps(node);
     own.is_copied = own.widening_steps > 0;
     if (!is_elementwise(node)) find_factor(node, own);
@@ -231,6 +254,10 @@ class SeamFinder {
     }
     if (own.is_last) {
       own.block = last;
+    } else if (own.cache_write && own.cache_write != &node) {
+      // From the write's own block, it would leave as a copy.
+      const int current = int(blocks_.size()) - 1;
+      own.block = facts_[own.cache_write].block == current ? new_block() : current;
     } else if (!own.is_copied || is_wanted_for_itself(node)) {
       own.block = choose_block(node, own);
       blocks_[own.block].varies |= own.varies;

@@ -10,8 +10,9 @@
 namespace weft {
 
 // Which block each node of a segment belongs to. Blocks begin at products by weights, whose
-// operands are in memory anyway, so that a cut costs no fusion. All writes to variables are in the
-// last. It follows from the graph alone, so results never depend on which sizes came before.
+// operands are in memory anyway, so that a cut costs no fusion. Writes to variables are in the
+// last, but for those to caches. It follows from the graph alone, so results never depend on which
+// sizes came before.
 struct Seams {
   static constexpr int none = -1;
 
