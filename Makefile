@@ -73,6 +73,10 @@ bench: all $(VENV)/tensorflow $(VENV)/peers
 	$(MAKE) VENV=$(VENV)/onnx $(VENV)/onnx/onnx $(VENV)/onnx/onnx_peers
 	$(VENV)/onnx/bin/python bench/onnx_models/speed.py --weft $(BUILD)/bin/weft
 	$(VENV)/onnx/bin/python bench/onnx_models/tuning.py --weft $(BUILD)/bin/weft
+	@tools/install-packages bench
+	$(MAKE) VENV=$(VENV)/onnx $(VENV)/onnx/llama_cpp
+	$(VENV)/onnx/bin/python bench/language/speeds.py --weft $(BUILD)/bin/weft
+	$(BUILD)/bin/bandwidth
 	$(VENV)/bin/python bench/jobs.py --weft $(BUILD)/bin/weft
 	$(VENV)/bin/python bench/overheads.py --weft $(BUILD)/bin/weft
 	$(VENV)/bin/python bench/cold.py --weft $(BUILD)/bin/weft
