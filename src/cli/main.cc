@@ -109,7 +109,7 @@ class Command {
         ->check(between(1, 1e9));
     flag("--tf32", arguments_.allow_tf32, "Let a GPU multiply float32 with fewer bits");
     option("--precision TYPE", arguments_.precision,
-           "With bf16, a GPU may multiply float32 as that")
+           "With bf16, products of float32 round their operands to that")
         ->transform(CLI::IsMember({"f32", "bf16"}, CLI::ignore_case));
   }
 

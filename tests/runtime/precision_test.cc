@@ -33,6 +33,23 @@ TEST_CASE("a precision of bf16 is that of rounding each product's operands") {
   CHECK_THROWS(require_close(result, result_of(plain, x, fed, exact), 1e-5, "the result"));
 }
 
+TEST_CASE("a shortcut around a convolution is rounded with its input, unless that is the image") {
+  Graph g;
+  const Value x = g.input("x", f32, {GENERATE(std::int64_t{2}, dynamic), 5, 5, 16});
+  const auto rounded = [](const Value& value) { return cast(cast(value, bf16), f32); };
+  const Value kernel = g.constant(noise({3, 3, 16, 16}));
+  const auto convolved = [&](const Value& images) {
+    return conv2d(images, rounded(kernel), {.padding = Padding::same});
+  };
+  const Value first = relu(x + conv2d(x, kernel, {.padding = Padding::same}));
+  const Value plain = first + conv2d(first, kernel, {.padding = Padding::same});
+  const Value hidden = rounded(relu(x + convolved(rounded(x))));
+  const Tensor fed = noise({2, 5, 5, 16});
+  CHECK_NOTHROW(require_close(result_of(plain, x, fed, rounding),
+                              result_of(hidden + convolved(hidden), x, fed, exact), 1e-5,
+                              "the result"));
+}
+
 TEST_CASE("training at a precision of bf16 reaches the loss of f32") {
   Graph g({.seed = 1});
   const Value x = g.constant(noise({4, 6, 6, 16}));

@@ -28,8 +28,6 @@ Prim bf16_behind(Prim x) {
 // Casts both to the dtype in which they are multiplied. `side` is the least of the sizes that every
 // product with the same matrix or kernel has.
 void cast_factors(Prim& a, Prim& b, int64_t side) {
-  // Rounding a thinner one would take longer than it saves.
-  constexpr int64_t min_rounded_side = 16;
   const ProductRules rules = a.builder().product_rules();
   const DType dtype = contraction_dtype(a.dtype());
   if (rules.takes_narrow && dtype == f32) {

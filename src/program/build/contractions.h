@@ -6,6 +6,9 @@
 
 namespace weft {
 
+// Rounding the operands of a product with less depth, or fewer columns, takes longer than it saves.
+inline constexpr std::int64_t min_rounded_side = 16;
+
 // The result has the dtype `sums`.
 Prim emit_matmul(Prim a, Prim b, DType sums);
 Prim emit_conv(Prim x, Prim kernel, const Window& window, DType sums);

@@ -9,6 +9,7 @@
 #include "graph/ir/recomputation.h"
 #include "graph/op/elementwise.h"
 #include "graph/op/function_signature.h"
+#include "graph/op/views.h"
 #include "program/build/codes.h"
 #include "runtime/lower/unrolling.h"
 #include "runtime/scans/scans.h"
@@ -32,12 +33,6 @@ bool has_open_size(const Node& node) {
 
 DType stored_dtype(const Output& value) {
   return (value.type().content ? *value.type().content : value.type()).dtype;
-}
-
-bool is_view(const Node& node) {
-  constexpr std::string_view ops[] = {"Transpose", "Reshape", "ExpandDims", "Squeeze",
-                                      "EnsureShape"};
-  return std::ranges::count(ops, node.op_name) > 0;
 }
 
 struct Facts {

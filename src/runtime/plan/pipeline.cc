@@ -15,6 +15,7 @@
 #include "runtime/placement/by_cost.h"
 #include "runtime/placement/placement.h"
 #include "runtime/plan/memory_fit.h"
+#include "transforms/rounded_inputs.h"
 
 namespace weft {
 namespace {
@@ -36,6 +37,8 @@ std::vector<Shape> argument_shapes(const Node& caller) {
     shapes.push_back(input.type().shape);
   return shapes;
 }
+
+bool rounds_products(const NamedDevice& x) { return x.device->product_rules().precision == bf16; }
 
 class Pipeline {
  public:
@@ -82,6 +85,8 @@ class Pipeline {
       function = rewrite(std::move(*function), registry_, evaluator);
       drop_unused_outputs(*function, registry_, node_count_);
       function = move_growing_axes_first(prune(std::move(*function)), registry_);
+      if (feeds_ && std::ranges::all_of(environment_.devices, rounds_products))
+        function = round_inputs_of_products(std::move(*function), registry_);
     }
     if (!first_defect_ && std::ranges::any_of(function->nodes, may_wait))
       function = use_variables_late(std::move(*function));

@@ -9,13 +9,13 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/simd/casts.cc"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "devices/cpu/simd/float_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using std::int32_t, std::int64_t, std::uint16_t, std::uint32_t, std::uint8_t;
 
 template <class From, class To, class Convert>
@@ -67,10 +67,19 @@ void widen_bf16(const void* from, void* to, int64_t count) {
 }
 
 void narrow_to_bf16(const void* from, void* to, int64_t count) {
-  convert_each<uint32_t, uint16_t>(from, to, count, [](uint32_t x) HWY_ATTR {
-    const uint32_t nearest = x + 0x7FFF + (x >> 16 & 1), nan = (x & 0x80000000) | 0x7FC00000;
-    return uint16_t((int32_t(x & 0x7FFFFFFF) > 0x7F800000 ? nan : nearest) >> 16);
-  });
+  const auto* in = static_cast<const float*>(from);
+  auto* out = static_cast<uint16_t*>(to);
+#if HWY_TARGET != HWY_SCALAR
+  const FloatTag wide;
+  const hn::Repartition<uint16_t, FloatTag> halves;
+  const auto lanes = int64_t(hn::Lanes(wide));
+  for (; count >= 2 * lanes; count -= 2 * lanes, in += 2 * lanes, out += 2 * lanes) {
+    const auto first = hn::BitCast(halves, near_bf16(hn::LoadU(wide, in)));
+    const auto second = hn::BitCast(halves, near_bf16(hn::LoadU(wide, in + lanes)));
+    hn::StoreU(hn::ConcatOdd(halves, second, first), halves, out);
+  }
+#endif
+  if (count > 0) converter(f32, bf16)(in, out, count);
 }
 
 // Elsewhere, Highway's own emulation does not round to the nearest.

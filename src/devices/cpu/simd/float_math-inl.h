@@ -23,6 +23,15 @@ using Floats = hn::Vec<FloatTag>;
 
 HWY_INLINE Floats all(float value) { return hn::Set(FloatTag(), value); }
 
+// Words whose upper halves are the nearest bf16s, as core's `converter` gives them.
+HWY_INLINE hn::Vec<IntTag> near_bf16(Floats x) {
+  const auto word = [](std::uint32_t bits) HWY_ATTR { return hn::Set(IntTag(), int(bits)); };
+  const auto bits = hn::BitCast(IntTag(), x), is_odd = hn::And(hn::ShiftRight<16>(bits), word(1));
+  return hn::IfThenElse(hn::RebindMask(IntTag(), hn::Eq(x, x)),
+                        hn::Add(hn::Add(bits, word(0x7FFF)), is_odd),
+                        hn::OrAnd(word(0x7FC00000), bits, word(0x80000000)));
+}
+
 // The coefficients start with the constant one.
 template <class... Rest>
 HWY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {

@@ -154,15 +154,8 @@ void choose(const Tile& tile) {
   }
 }
 
-// With the results of core's `converter`.
 HWY_INLINE Floats rounded_to_bf16(Floats x) {
-  const auto all = [](std::uint32_t bits)
-                       HWY_ATTR { return hn::Set(IntTag(), std::int32_t(bits)); };
-  const auto bits = hn::BitCast(IntTag(), x), is_odd = hn::And(hn::ShiftRight<16>(bits), all(1));
-  const auto nearest = hn::And(hn::Add(hn::Add(bits, all(0x7FFF)), is_odd), all(0xFFFF0000));
-  const auto nan = hn::Or(hn::And(bits, all(0x80000000)), all(0x7FC00000));
-  return hn::IfThenElse(hn::Eq(x, x), hn::BitCast(FloatTag(), nearest),
-                        hn::BitCast(FloatTag(), nan));
+  return hn::BitCast(FloatTag(), hn::And(near_bf16(x), hn::Set(IntTag(), ~0xFFFF)));
 }
 
 template <Fn fn>
