@@ -53,7 +53,7 @@ TEST_CASE("a shortcut around a convolution is rounded with its input, unless tha
 TEST_CASE("training at a precision of bf16 reaches the loss of f32") {
   Graph g({.seed = 1});
   const Value x = g.constant(noise({4, 6, 6, 16}));
-  const Value y = Dense(16)(relu(Conv2D(32, 3, {.padding = Padding::same})(x)));
+  const Value y = Dense(16)(relu(Conv2D(32, {3, 3}, {.padding = Padding::same})(x)));
   const Value loss = mean(square(y - tanh(x)));
   const Effect update = Adam({.learning_rate = 1e-3}).minimize(loss);
   const auto last_loss = [&](const SessionOptions& options) {

@@ -317,7 +317,7 @@ class Agreement(unittest.TestCase):
     def test_chains_of_quantising_and_dequantising(self):
         for kind, batch in itertools.product((np.uint8, np.int8), ("2", "N")):
             model = onnx.parser.parse_model(
-                f"""<ir_version: 10, opset_import: ["": 21]>
+                f"""<ir_version: 10, opset_import: ["": 19]>
                 chain (float[{batch}, 8, 6, 6] x) => (float[{batch}, 5] y, float[{batch}, 5] z) {{
                     x_codes = QuantizeLinear(x, step, zero)
                     images = DequantizeLinear(x_codes, step, zero)
