@@ -7,6 +7,8 @@
 
 #include "core/tensors.h"
 #include "program/build/contractions.h"
+#include "program/ir/text.h"
+#include "program/passes/narrow_values.h"
 #include "support/programs.h"
 
 namespace weft::test {
@@ -50,6 +52,7 @@ Outcome outcome_of(const Tensors& inputs, const Build& build, ProductRules rules
       dtypes.push_back(operands[0].dtype);
   }
   if (rules.takes_narrow) {
+    keep_values_narrow(sketch.program);
     fuse_maps(sketch.program);
     sketch.device->specialize(sketch.program);
   }
@@ -194,6 +197,38 @@ TEST_CASE("a precision of bf16 rounds the operands of all but thin and exact pro
   };
   for (const Build& build : {thin, exact})
     CHECK(outcome_of(in, build, rules).dtypes == DTypes{f32});
+}
+
+TEST_CASE("only the narrow form of a value is kept across a product") {
+  const Tensor square(f32, {16, 16});
+  Sketch sketch({square, square}, [](const Prims& in) -> Prims {
+    const Prim wide = (cast(cast(exp(in[0]), u8), f32) - 3) * 0.5;
+    return {matmul(-wide, in[1]) + wide};
+  });
+  keep_values_narrow(sketch.program);
+  fuse_maps(sketch.program);
+  CHECK('\n' + text_of(sketch.program) == R"(
+t0[16,16], t1[16,16] = map exp cast cast sub mul neg (in0[256], c0[256]{0}, c1[256]{0})
+t2[16,16] = matmul (t1[16,16], in1[16,16])
+t3[16,16] = map cast sub mul add (t0[256], c0[256]{0}, c1[256]{0}, t2[256])
+out0[16,16] = copy (t3[16,16])
+)");
+}
+
+TEST_CASE("a value is rounded once, where it is computed") {
+  Sketch sketch({Tensor(f32, {4, 4})}, [](const Prims& in) -> Prims {
+    const Prim x = exp(in[0]), y = matmul(x, x);
+    return {y, cast(x, bf16), cast(reshape(x, {16}), bf16)};
+  });
+  keep_values_narrow(sketch.program);
+  CHECK('\n' + text_of(sketch.program) == R"(
+t0[4,4] = map exp (in0[4,4])
+t1[4,4] = map cast (t0[4,4])
+t2[4,4] = matmul (t0[4,4], t0[4,4])
+out0[4,4] = copy (t2[4,4])
+out1[4,4] = copy (t1[4,4])
+out2[16] = copy (t1[16])
+)");
 }
 
 TEST_CASE("fused conversions give what their steps do one by one") {
