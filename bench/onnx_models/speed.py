@@ -55,7 +55,10 @@ def timers_for(
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = options.threads
     session = onnxruntime.InferenceSession(path, settings)
-    hints = {"INFERENCE_PRECISION_HINT": options.precision, "INFERENCE_NUM_THREADS": options.threads}
+    hints = {
+        "INFERENCE_PRECISION_HINT": options.precision,
+        "INFERENCE_NUM_THREADS": options.threads,
+    }
     request = openvino.Core().compile_model(path, "CPU", hints).create_infer_request()
     flags = [*weft_flags(path, feeds, folder), "--threads", str(options.threads)]
     flags += ["--precision", options.precision]
