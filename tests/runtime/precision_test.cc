@@ -65,6 +65,21 @@ TEST_CASE("training at a precision of bf16 reaches the loss of f32") {
   CHECK(last_loss(rounding) == Approx(last_loss(exact)).epsilon(0.02));
 }
 
+TEST_CASE("training in bf16 gives the plain steps' losses when it is cut into blocks") {
+  Graph g({.seed = 1});
+  const Value x = g.input("x", f32, {dynamic, dynamic, 32});
+  Value h = cast(x, bf16);
+  for (int layer = 0; layer < 2; ++layer) h = h + Dense(32)(gelu(Dense(48)(LayerNorm()(h))));
+  const Value loss = mean(square(cast(h, f32)));
+  const StepSpec spec{{x}, {loss}, {SGD({.learning_rate = 0.1}).minimize(loss)}};
+  const Step cut = Session(g, exact).prepare(spec);
+  const Step plain = Session(g, {.optimize = false, .device = "cpu"}).prepare(spec);
+  for (std::int64_t length = 3; length < 8; ++length) {
+    const Tensor fed = noise({2, length, 32});
+    CHECK(cut({fed})[0].item<float>() == Approx(plain({fed})[0].item<float>()).epsilon(0.005));
+  }
+}
+
 TEST_CASE("the gradient of a factorisation is never rounded") {
   Graph g;
   const Value x = g.input("x", f32, {20, 20});
