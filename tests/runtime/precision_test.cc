@@ -33,10 +33,27 @@ TEST_CASE("a precision of bf16 is that of rounding each product's operands") {
   CHECK_THROWS(require_close(result, result_of(plain, x, fed, exact), 1e-5, "the result"));
 }
 
+TEST_CASE("a shortcut around a convolution is rounded with its input, unless that is the image") {
+  Graph g;
+  const Value x = g.input("x", f32, {GENERATE(std::int64_t{2}, dynamic), 5, 5, 16});
+  const auto rounded = [](const Value& value) { return cast(cast(value, bf16), f32); };
+  const Value kernel = g.constant(noise({3, 3, 16, 16}));
+  const auto convolved = [&](const Value& images) {
+    return conv2d(images, rounded(kernel), {.padding = Padding::same});
+  };
+  const Value first = relu(x + conv2d(x, kernel, {.padding = Padding::same}));
+  const Value plain = first + conv2d(first, kernel, {.padding = Padding::same});
+  const Value hidden = rounded(relu(x + convolved(rounded(x))));
+  const Tensor fed = noise({2, 5, 5, 16});
+  CHECK_NOTHROW(require_close(result_of(plain, x, fed, rounding),
+                              result_of(hidden + convolved(hidden), x, fed, exact), 1e-5,
+                              "the result"));
+}
+
 TEST_CASE("training at a precision of bf16 reaches the loss of f32") {
   Graph g({.seed = 1});
   const Value x = g.constant(noise({4, 6, 6, 16}));
-  const Value y = Dense(16)(relu(Conv2D(32, 3, {.padding = Padding::same})(x)));
+  const Value y = Dense(16)(relu(Conv2D(32, {3, 3}, {.padding = Padding::same})(x)));
   const Value loss = mean(square(y - tanh(x)));
   const Effect update = Adam({.learning_rate = 1e-3}).minimize(loss);
   const auto last_loss = [&](const SessionOptions& options) {
@@ -46,6 +63,21 @@ TEST_CASE("training at a precision of bf16 reaches the loss of f32") {
   };
   CHECK(last_loss(rounding) != last_loss(exact));
   CHECK(last_loss(rounding) == Approx(last_loss(exact)).epsilon(0.02));
+}
+
+TEST_CASE("training in bf16 gives the plain steps' losses when it is cut into blocks") {
+  Graph g({.seed = 1});
+  const Value x = g.input("x", f32, {dynamic, dynamic, 32});
+  Value h = cast(x, bf16);
+  for (int layer = 0; layer < 2; ++layer) h = h + Dense(32)(gelu(Dense(48)(LayerNorm()(h))));
+  const Value loss = mean(square(cast(h, f32)));
+  const StepSpec spec{{x}, {loss}, {SGD({.learning_rate = 0.1}).minimize(loss)}};
+  const Step cut = Session(g, exact).prepare(spec);
+  const Step plain = Session(g, {.optimize = false, .device = "cpu"}).prepare(spec);
+  for (std::int64_t length = 3; length < 8; ++length) {
+    const Tensor fed = noise({2, length, 32});
+    CHECK(cut({fed})[0].item<float>() == Approx(plain({fed})[0].item<float>()).epsilon(0.005));
+  }
 }
 
 TEST_CASE("the gradient of a factorisation is never rounded") {
