@@ -85,6 +85,7 @@ void CachedDecoder::resize_caches(bool is_in_use) {
     Graph graph = session_.graph();
     StepSpec spec;
     for (const Variable& cache : caches_) {
+      const Graph::Guard scope = graph.scope("resizing");
       spec.feeds.push_back(graph.input("contents", cache.dtype(), Shape::unknown()));
       spec.effects.push_back(graph.effect("AssignVariableOp", {cache.handle(), spec.feeds.back()}));
     }

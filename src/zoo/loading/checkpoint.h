@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "weft/quantized.h"
+#include "zoo/loading/arena.h"
 #include "zoo/loading/config.h"
 
 namespace weft::zoo {
@@ -29,6 +30,15 @@ struct MatrixRequest {
 // Floats of [outputs, inputs], or quantised.
 using HostMatrix = std::variant<Tensor, QuantizedMatrix>;
 
+// A quantised matrix's tensors, with their names.
+inline constexpr std::pair<const char*, Tensor QuantizedMatrix::*> quantized_parts[] = {
+    {"codes", &QuantizedMatrix::codes},
+    {"scales", &QuantizedMatrix::scales},
+    {"offsets", &QuantizedMatrix::offsets},
+    {"levels", &QuantizedMatrix::levels},
+    {"input_scales", &QuantizedMatrix::input_scales},
+};
+
 // Any thread may use it.
 class Checkpoint {
  public:
@@ -45,7 +55,7 @@ class Checkpoint {
   // If it has all its matrices only as `ready` gives them, their format.
   virtual std::optional<WeightFormat> converted_to() const { return {}; }
   // The matrices, one or one for each part, if it stores them as they can be held. Otherwise none.
-  virtual std::vector<HostMatrix> ready(const MatrixRequest& request) const = 0;
+  virtual std::vector<HostMatrix> ready(const MatrixRequest& request, Arena& arena) const = 0;
 };
 
 std::unique_ptr<Checkpoint> open_folder(const std::filesystem::path& folder);

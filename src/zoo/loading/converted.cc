@@ -12,14 +12,6 @@ constexpr char format_key[] = "weft.format";
 constexpr WeightFormat formats[] = {WeightFormat::f32, WeightFormat::bf16, WeightFormat::int8,
                                     WeightFormat::int4};
 
-constexpr std::pair<const char*, Tensor QuantizedMatrix::*> quantized_parts[] = {
-    {".codes", &QuantizedMatrix::codes},
-    {".scales", &QuantizedMatrix::scales},
-    {".offsets", &QuantizedMatrix::offsets},
-    {".levels", &QuantizedMatrix::levels},
-    {".input_scales", &QuantizedMatrix::input_scales},
-};
-
 Dims read_integers(const SafetensorsFile& file, const std::string& name, std::int64_t count) {
   const Tensor stored = file.read(name);
   require(stored.dtype() == i64 && stored.count() == count, converted_file, ": ", quote(name),
@@ -47,7 +39,7 @@ void add_matrix(NamedTensors& tensors, const MatrixRequest& request, const HostM
   if (const auto* quantized = std::get_if<QuantizedMatrix>(&matrix)) {
     layout[2] = quantized->bits;
     for (int i = 0; const auto& [suffix, part] : quantized_parts) {
-      if (quantized->*part) tensors[name + suffix] = quantized->*part;
+      if (quantized->*part) tensors[name + '.' + suffix] = quantized->*part;
       layout[3] |= int(bool(quantized->*part)) << i++;
     }
   } else {
@@ -56,7 +48,7 @@ void add_matrix(NamedTensors& tensors, const MatrixRequest& request, const HostM
   tensors[name + ".layout"] = Tensor::of(layout);
 }
 
-HostMatrix read_matrix(const SafetensorsFile& file, const MatrixRequest& request) {
+HostMatrix read_matrix(const SafetensorsFile& file, const MatrixRequest& request, Arena& arena) {
   const std::string name = request.name();
   const Dims layout = read_integers(file, name + ".layout", 4);
   const Shape shape{request.outputs(), request.inputs};
@@ -72,7 +64,10 @@ HostMatrix read_matrix(const SafetensorsFile& file, const MatrixRequest& request
   }
   QuantizedMatrix matrix{shape[0], shape[1], int(layout[2])};
   for (int i = 0; const auto& [suffix, part] : quantized_parts) {
-    if (layout[3] >> i++ & 1) matrix.*part = file.read(name + suffix);
+    if (!(layout[3] >> i++ & 1)) continue;
+    const std::string key = name + '.' + suffix;
+    matrix.*part = arena.allocate(file.dtype(key), file.shape(key));
+    file.read_rows(key, 0, matrix.*part);
   }
   require_fit(matrix.codes && matrix.scales);
   return matrix;

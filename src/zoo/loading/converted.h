@@ -15,6 +15,6 @@ void add_format(NamedTensors& tensors, WeightFormat format);
 WeightFormat read_format(const SafetensorsFile& file);
 
 void add_matrix(NamedTensors& tensors, const MatrixRequest& request, const HostMatrix& matrix);
-HostMatrix read_matrix(const SafetensorsFile& file, const MatrixRequest& request);
+HostMatrix read_matrix(const SafetensorsFile& file, const MatrixRequest& request, Arena& arena);
 
 }  // namespace weft::zoo

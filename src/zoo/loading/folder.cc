@@ -72,9 +72,9 @@ class Folder : public Checkpoint {
     return converted_ ? std::optional(converted_->second) : std::nullopt;
   }
 
-  std::vector<HostMatrix> ready(const MatrixRequest& request) const override {
+  std::vector<HostMatrix> ready(const MatrixRequest& request, Arena& arena) const override {
     std::vector<HostMatrix> matrices;
-    if (converted_) matrices.push_back(read_matrix(converted_->first, request));
+    if (converted_) matrices.push_back(read_matrix(converted_->first, request, arena));
     return matrices;
   }
 

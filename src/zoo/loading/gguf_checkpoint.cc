@@ -129,7 +129,7 @@ class Gguf : public Checkpoint {
     std::memcpy(into.bytes().data(), read.bytes().data(), into.bytes().size());
   }
 
-  std::vector<HostMatrix> ready(const MatrixRequest& request) const override {
+  std::vector<HostMatrix> ready(const MatrixRequest& request, Arena&) const override {
     std::vector<GgufRows> parts;
     for (const MatrixRequest::Part& part : request.parts) {
       if (!tensors_.at(part.name)->is_quantized) return {};

@@ -23,6 +23,15 @@ std::unique_ptr<Checkpoint> open_checkpoint(const fs::path& path) {
   return open_gguf(path);
 }
 
+// `constant` would copy it out of the arena.
+QuantizedValue in_place(Graph graph, const QuantizedMatrix& matrix) {
+  const auto add = [&](const Tensor& part) {
+    return part ? graph.apply("Const", {}, {{"value", part}, {"dtype", part.dtype()}})[0] : Value();
+  };
+  return {matrix.outputs,     matrix.inputs,       matrix.bits,        add(matrix.codes),
+          add(matrix.scales), add(matrix.offsets), add(matrix.levels), add(matrix.input_scales)};
+}
+
 }  // namespace
 
 std::int64_t MatrixRequest::outputs() const {
@@ -136,14 +145,23 @@ const AdapterOptions* Loader::adapter_for(const std::string& layer) {
   return found;
 }
 
+void Loader::read(Pending& pending) {
+  pending.read = read_matrices(*checkpoint_, pending.request, options_.weights, arena_);
+  for (HostMatrix& matrix : pending.read) {
+    auto* const quantized = std::get_if<QuantizedMatrix>(&matrix);
+    for (const auto& [name, part] : quantized_parts) {
+      if (quantized && quantized->*part) quantized->*part = arena_.keep(quantized->*part);
+    }
+  }
+}
+
 void Loader::read_pending() {
   // The largest go first, so that the threads end together.
   std::ranges::stable_partition(pending_, [](const Pending& one) { return one.request.is_table; });
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
     try {
-      for (std::size_t i = 0; (i = next++) < pending_.size();)
-        pending_[i].read = read_matrices(*checkpoint_, pending_[i].request, options_.weights);
+      for (std::size_t i = 0; (i = next++) < pending_.size();) read(pending_[i]);
     } catch (...) {
       next = pending_.size();
       throw;
@@ -173,7 +191,7 @@ void Loader::finish() {
         pending.matrices->push_back({.floats = graph_.constant(*floats)});
       } else {
         pending.matrices->push_back(
-            {.quantized = constant(graph_, std::get<QuantizedMatrix>(std::move(matrix)))});
+            {.quantized = in_place(graph_, std::get<QuantizedMatrix>(matrix))});
       }
     }
     pending.read.clear();

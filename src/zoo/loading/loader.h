@@ -56,6 +56,7 @@ class Loader {
 
   void require_tensor(const std::string& name, const Shape& shape) const;
   Weight add(const std::string& name, const Dims& dims, bool is_learned);
+  void read(Pending& pending);
   void read_pending();
 
   Graph graph_;
@@ -63,6 +64,7 @@ class Loader {
   LoadOptions options_;
   NamedTensors* copy_;
   std::unique_ptr<const Checkpoint> checkpoint_;
+  Arena arena_;
   std::vector<Pending> pending_;
   std::set<std::string> matched_targets_;
   bool is_narrow_ = false;

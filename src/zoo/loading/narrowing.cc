@@ -9,7 +9,7 @@ namespace {
 using std::int64_t;
 
 // Each thread holds about this many weights as floats.
-constexpr int64_t slice_weights = 1 << 19;
+constexpr int64_t slice_weights = 1 << 18;
 // The rows that a quantised matrix interleaves.
 constexpr int64_t tile = 16;
 
@@ -88,11 +88,11 @@ Tensor as_floats(const JoinedRows& rows, DType dtype) {
   return matrix;
 }
 
-Tensor with_tiles(const Tensor& part, int64_t tiles) {
+Tensor with_tiles(const Tensor& part, int64_t tiles, Arena& arena) {
   if (!part) return {};
   Dims dims = part.shape().dims();
   dims[0] = tiles;
-  return {part.dtype(), dims};
+  return arena.allocate(part.dtype(), dims);
 }
 
 // False if the slice was rounded in another way than the others, as unusual weights may be.
@@ -110,10 +110,10 @@ bool place_slice(const QuantizedMatrix& slice, int64_t first_tile, const Quantiz
   return true;
 }
 
-QuantizedMatrix as_quantized(const JoinedRows& rows, const QuantizeOptions& options) {
+QuantizedMatrix as_quantized(const JoinedRows& rows, const QuantizeOptions& options, Arena& arena) {
   const int64_t outputs = rows.outputs(), step = rows.slice_rows();
   const auto all_at_once = [&] { return quantize(as_floats(rows, rows.dtype()), options); };
-  if (outputs <= 2 * step) return all_at_once();
+  if (outputs <= step) return all_at_once();
   const Tensor buffer(rows.dtype(), {step, rows.inputs()});
   QuantizedMatrix whole;
   for (int64_t first = 0; first < outputs; first += step) {
@@ -125,9 +125,9 @@ QuantizedMatrix as_quantized(const JoinedRows& rows, const QuantizeOptions& opti
       whole = {outputs,
                slice.inputs,
                slice.bits,
-               with_tiles(slice.codes, tiles),
-               with_tiles(slice.scales, tiles),
-               with_tiles(slice.offsets, tiles)};
+               with_tiles(slice.codes, tiles, arena),
+               with_tiles(slice.scales, tiles, arena),
+               with_tiles(slice.offsets, tiles, arena)};
     }
     if (!place_slice(slice, first / tile, whole)) return all_at_once();
   }
@@ -139,9 +139,10 @@ bool has_8_bits(const HostMatrix& matrix) { return std::get<QuantizedMatrix>(mat
 }  // namespace
 
 std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const MatrixRequest& request,
-                                      std::optional<WeightFormat> format) {
+                                      std::optional<WeightFormat> format, Arena& arena) {
   if (!format || checkpoint.converted_to()) {
-    if (std::vector<HostMatrix> ready = checkpoint.ready(request); !ready.empty()) return ready;
+    if (std::vector<HostMatrix> ready = checkpoint.ready(request, arena); !ready.empty())
+      return ready;
   }
   // Every logit depends on the table, whose rounding nothing averages out.
   if (format == WeightFormat::int4 && request.is_table) format = WeightFormat::int8;
@@ -152,9 +153,9 @@ std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const Matrix
     matrices.emplace_back(as_floats(rows, is_bf16 ? bf16 : f32));
     return matrices;
   }
-  matrices = checkpoint.ready(request);
+  matrices = checkpoint.ready(request, arena);
   if (format == WeightFormat::int4 && std::ranges::any_of(matrices, has_8_bits)) matrices.clear();
-  if (matrices.empty()) matrices.emplace_back(as_quantized(rows, {.format = *format}));
+  if (matrices.empty()) matrices.emplace_back(as_quantized(rows, {.format = *format}, arena));
   return matrices;
 }
 

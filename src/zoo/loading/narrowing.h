@@ -7,9 +7,9 @@
 namespace weft::zoo {
 
 // One matrix, or one for each part. With no `format`, no weight changes. The parts' shapes must
-// have been checked.
+// have been checked. Quantised ones may be in the arena.
 std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const MatrixRequest& request,
-                                      std::optional<WeightFormat> format);
+                                      std::optional<WeightFormat> format, Arena& arena);
 
 // A whole tensor of that shape.
 Tensor read_floats(const Checkpoint& checkpoint, const std::string& name, const Shape& shape);
