@@ -6,9 +6,8 @@
 
 namespace weft::zoo {
 
-// Memory for weights that are read where they lie. They are packed into huge pages, which are
-// quicker to fill and to stream through, and away from the heap, whose holes would stay resident.
-// Thread-safe. Its tensors may outlive it.
+// Memory for weights that are read where they lie. They are packed closely, and away from the heap,
+// whose holes would stay resident. Thread-safe. Its tensors may outlive it.
 class Arena {
  public:
   // Of zeros.
