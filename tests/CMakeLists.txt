@@ -67,7 +67,8 @@ endif()
 # For `make check-tokenizers`.
 add_executable(zoo_driver EXCLUDE_FROM_ALL zoo/beside_packages/driver.cc)
 target_link_libraries(zoo_driver PRIVATE weft weft_internal)
-target_compile_options(zoo_driver PRIVATE -O0)
+# The linker would give all of weft its unoptimised copies of templates, and it is timed.
+target_compile_options(zoo_driver PRIVATE -O1)
 add_dependencies(tests zoo_driver)
 
 include(devices/plugin/tests.cmake)

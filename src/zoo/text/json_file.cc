@@ -24,6 +24,22 @@ double as_the_package_reads(double value, std::string text) {
   return std::copysign(double(digits) / std::pow(10.0, text.size() - point), value);
 }
 
+// A pointer of this file's own, so that the parser's code is too. The linker might otherwise take
+// another file's copy, which is seven times as slow if it was not optimised.
+struct Input {
+  using iterator_category = std::input_iterator_tag;
+  using value_type = char;
+  using difference_type = std::ptrdiff_t;
+  using pointer = const char*;
+  using reference = const char&;
+
+  char operator*() const { return *at; }
+  void operator++() { ++at; }
+  bool operator==(const Input&) const = default;
+
+  const char* at;
+};
+
 // What nlohmann's parser calls for each thing that it reads.
 class Builder {
  public:
@@ -159,7 +175,7 @@ JsonFile read_json_file(const std::filesystem::path& path) {
           "it is a Git LFS pointer; `git lfs pull` fetches the file");
   JsonFile file;
   Builder builder(file);
-  Json::sax_parse(bytes, &builder);
+  Json::sax_parse(Input{bytes.data()}, Input{bytes.data() + bytes.size()}, &builder);
   return file;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/string_view.h>
 
 #include <optional>
 #include <string_view>
@@ -55,11 +56,18 @@ class Vocabulary {
   bool is_reserved(Token token) const { return is_reserved_[token]; }
 
  private:
+  // Seeded, as std::hash is not, so that no file can make its spellings collide.
+  struct Hash {
+    std::size_t operator()(std::string_view text) const {
+      return absl::Hash<absl::string_view>()({text.data(), text.size()});
+    }
+  };
+
   TextList spellings_;
   // By token, or -1.
   std::vector<std::int32_t> index_of_;
   std::vector<bool> is_reserved_;
-  absl::flat_hash_map<std::string_view, Token> ids_;
+  absl::flat_hash_map<std::string_view, Token, Hash> ids_;
 };
 
 }  // namespace weft::zoo::text
