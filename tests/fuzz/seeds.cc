@@ -16,6 +16,7 @@
 #include "ops/driver/trial.h"
 #include "support/onnx_text.h"
 #include "support/pictures.h"
+#include "support/small_tokenizers.h"
 #include "weft/graph_io.h"
 #include "weft/sources.h"
 #include "weft/svm.h"
@@ -195,6 +196,23 @@ Seeds tables() {
           {"\xef\xbb\xbfName;Size;Count;Is_New\r\nweft;1.234,5;7;FALSE\r\n\r\n"}};
 }
 
+Seeds tokenizers() {
+  Seeds seeds;
+  for (const std::string& json : {test::byte_level_json(), test::llama2_json(),
+                                  test::word_piece_json(), test::unigram_json()})
+    seeds.push_back({json, test::chat_settings(test::chatml_template), "Thé cats <s>\r\n12 ａ😀"});
+  return seeds;
+}
+
+Seeds gguf_files() {
+  test::GgufWriter tensors;
+  tensors.tensor("f16", {2, 3}, 1, std::string(12, 'a'))
+      .tensor("q8_0", {2, 32}, 8, std::string(68, 'b'))
+      .tensor("q4_k", {1, 256}, 12, std::string(144, 'c'));
+  return {
+      {tensors.bytes()}, {test::byte_level_gguf().bytes()}, {test::sentence_piece_gguf().bytes()}};
+}
+
 Seeds svm_files() {
   const std::string text = "1 1:0.5 3:-1\n2 2:1\n3 1:2 2:2 # far\n1 1:0.4\n2 2:1.5 3:1\n3 1:3\n";
   const svm::Data data = svm::read_data(scratch_file("seed_rows", text));
@@ -292,6 +310,8 @@ std::vector<Parts> seeds_of(std::string_view target) {
       {"media", media},
       {"csv", tables},
       {"libsvm", svm_files},
+      {"tokenizer", tokenizers},
+      {"gguf", gguf_files},
       {"worker", requests},
   };
   return makers.at(target)();

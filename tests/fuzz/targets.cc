@@ -51,6 +51,8 @@ constexpr Target all[] = {
     {"media", run_media},
     {"csv", run_csv},
     {"libsvm", run_libsvm},
+    {"tokenizer", run_tokenizer},
+    {"gguf", run_gguf},
     {"worker", run_worker, every_other<proto::Envelope, 0>},
 };
 

@@ -54,6 +54,8 @@ void run_onnx(const Parts& parts);
 void run_bundle(const Parts& parts);
 // A key and a value for each row.
 void run_slice_file(const Parts& parts);
+// The tokenizer.json, its tokenizer_config.json, and a text.
+void run_tokenizer(const Parts& parts);
 // For each request, the envelope and its tensors' bytes.
 void run_worker(const Parts& parts);
 
@@ -63,6 +65,7 @@ void run_arrays(const Parts& parts);
 void run_tfrecord(const Parts& parts);
 void run_media(const Parts& parts);
 void run_csv(const Parts& parts);
+void run_gguf(const Parts& parts);
 void run_libsvm(const Parts& parts);
 
 }  // namespace weft::fuzz

@@ -3,6 +3,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include <algorithm>
+#include <bitset>
 #include <cmath>
 
 #include "zoo/errors.h"
@@ -35,6 +36,11 @@ class Bpe {
         drops_unknown_(!options.unknown),
         fuses_unknown_(options.fuses_unknown),
         keeps_whole_words_(options.keeps_whole_words) {
+    edges_.resize(vocabulary.size());
+    for (Token token = 0; token < vocabulary.size(); ++token) {
+      if (const std::string_view text = vocabulary.spelling(token).value_or(""); !text.empty())
+        edges_[token] = {std::uint8_t(text.front()), std::uint8_t(text.back())};
+    }
     add_listed_merges(options.merges);
     add_scored_merges(options.scores);
     for (char32_t letter = 0; letter < letters_end; ++letter) {
@@ -51,10 +57,27 @@ class Bpe {
     require(word.size() < none / 2, "a word has over 2 GiB");
     const std::size_t first = tokens.size();
     append_characters(word, tokens);
-    if (tokens.size() - first > 1) tokens.resize(first + merge(std::span(tokens).subspan(first)));
+    // Llama 2's word is a whole text. Runs that no merge can span keep the heap small.
+    auto kept = tokens.begin() + std::ptrdiff_t(first);
+    for (auto begin = kept, end = kept; begin != tokens.end(); begin = end) {
+      while (++end != tokens.end() && seams_[seam_of(end[-1], *end)]) {
+      }
+      const std::size_t size = end - begin > 1 ? merge({begin, end}) : 1;
+      for (std::size_t i = 0; i < size; ++i) *kept++ = begin[std::ptrdiff_t(i)];
+    }
+    tokens.erase(kept, tokens.end());
   }
 
  private:
+  std::size_t seam_of(Token left, Token right) const {
+    return edges_[left].last << 8 | edges_[right].first;
+  }
+
+  void add(Token left, Token right, const Merge& merge) {
+    merges_[pair_of(left, right)] = merge;
+    seams_.set(seam_of(left, right));
+  }
+
   void add_listed_merges(const TextList& parts) {
     merges_.reserve(parts.size() / 2);
     std::string both;
@@ -66,8 +89,7 @@ class Bpe {
       if (std::min({first, second, result}) == no_token)
         fail(Code::invalid_argument, "the merge of ", quote(left), " and ", quote(right),
              " needs a token that the vocabulary lacks");
-      if (!vocabulary_.is_reserved(result))
-        merges_[pair_of(first, second)] = {uint32_t(i / 2), result};
+      if (!vocabulary_.is_reserved(result)) add(first, second, {uint32_t(i / 2), result});
     }
   }
 
@@ -85,7 +107,7 @@ class Bpe {
         if (is_continuation(spelling[cut])) continue;
         const Token left = vocabulary_.find(spelling.substr(0, cut));
         const Token right = left == no_token ? no_token : vocabulary_.find(spelling.substr(cut));
-        if (right != no_token) merges_[pair_of(left, right)] = {uint32_t(rank), token};
+        if (right != no_token) add(left, right, {uint32_t(rank), token});
       }
     }
   }
@@ -165,6 +187,12 @@ class Bpe {
   // Saves hashing the characters that byte-level words are made of.
   Tokens letter_tokens_;
   absl::flat_hash_map<uint64_t, Merge> merges_;
+  // The bytes at the ends of each token's spelling, and which of them meet in some merge.
+  struct Edges {
+    std::uint8_t first, last;
+  };
+  std::vector<Edges> edges_;
+  std::bitset<1 << 16> seams_;
 };
 
 }  // namespace

@@ -57,6 +57,22 @@ std::vector<Literal> literals_of(std::string_view jinja) {
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
+// What follows `opening` in the generation prompt, which is the template's last string. Nothing if
+// only running the template would tell, as where it chooses between ways to begin reasoning.
+std::optional<std::string> reply_start_in(const std::vector<Literal>& literals,
+                                          std::string_view opening) {
+  // Qwen3 ends with a string that only an option selects.
+  const auto last = std::find_if(literals.rbegin(), literals.rend(), [](const Literal& literal) {
+    return !trim_start(literal.text).empty() &&
+           !contains(literal.code_before, "enable_thinkingisfalse");
+  });
+  if (last == literals.rend() || !contains(last->text, opening)) return std::nullopt;
+  const bool is_a_choice = last + 1 != literals.rend() && last[1].text.starts_with(opening) &&
+                           contains(last->code_before, "else");
+  if (is_a_choice) return std::nullopt;
+  return last->text.substr(last->text.rfind(opening) + opening.size());
+}
+
 // What Python's strip() drops.
 bool is_python_space(char32_t character) {
   return is_space(character) || (character >= 0x1c && character <= 0x1f);
@@ -96,8 +112,12 @@ std::optional<ChatFormat> ChatFormat::recognize(std::string_view jinja) {
       mentions(&Literal::code_before, "bos_token") || mentions(&Literal::text, "<|begin_of_text|>");
   format.trims_content_ = mentions(&Literal::code_before, "|trim");
 
-  const std::string system = opening(*format.markup_, "system"),
-                    assistant = opening(*format.markup_, "assistant");
+  const std::optional<std::string> reply_start =
+      reply_start_in(literals, opening(*format.markup_, "assistant"));
+  if (!reply_start) return std::nullopt;
+  format.reply_start_ = *reply_start;
+
+  const std::string system = opening(*format.markup_, "system");
   for (const auto& [text, code_before] : literals) {
     const bool is_system_variable =
         code_before.ends_with("system_message=") || code_before.ends_with("system_prompt=");
@@ -106,9 +126,6 @@ std::optional<ChatFormat> ChatFormat::recognize(std::string_view jinja) {
       format.default_system_ = text.substr(system.size(), close - system.size());
     } else if (is_system_variable && !text.empty()) {
       format.default_system_ = text;
-    } else if (text.starts_with(assistant)) {
-      // The last is the generation prompt.
-      format.reply_start_ = text.substr(assistant.size());
     } else if (text.starts_with("Cutting Knowledge Date")) {
       format.dated_lines_ = text + "Today Date: ";
     } else if (code_before.ends_with("date_string=")) {

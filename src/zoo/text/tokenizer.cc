@@ -178,7 +178,8 @@ Tokens Tokenizer::encode_chat(const std::vector<Message>& messages,
     fail(Code::failed_precondition, "the model has no chat template", advice);
   const std::optional<ChatFormat>& chat = parts_->chat;
   if (!chat)
-    fail(Code::unimplemented, "the model's chat template is neither ChatML nor Llama 3's", advice);
+    fail(Code::unimplemented, "the model's chat template is neither plain ChatML nor Llama 3's",
+         advice);
   for (const std::string_view marker : chat->markers()) {
     if (!find(marker))
       fail(Code::unimplemented, "the model's chat template needs the token ", quote(marker),

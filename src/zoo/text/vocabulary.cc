@@ -10,6 +10,7 @@ void TextList::add(std::string_view text) {
          " bytes");
   // A merge is two strings.
   require(size() < 2 * max_vocabulary, "there are over ", max_vocabulary, " tokens or merges");
+  require(bytes_.size() < max_file_bytes, "the tokens have over ", max_file_bytes, " bytes in all");
   bytes_.insert(bytes_.end(), text.begin(), text.end());
   ends_.push_back(std::uint32_t(bytes_.size()));
 }
