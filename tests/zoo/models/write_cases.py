@@ -142,7 +142,9 @@ def write_gguf(model: Any, path: Path) -> None:
         writer.add_rope_freq_base(base)
         if config.rope_parameters["rope_type"] == "llama3":
             plain = base ** (-torch.arange(0, width, 2) / width)
-            writer.add_tensor("rope_freqs.weight", (plain / model.model.rotary_emb.inv_freq).numpy())
+            writer.add_tensor(
+                "rope_freqs.weight", (plain / model.model.rotary_emb.inv_freq).numpy()
+            )
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[family.upper()], config.num_hidden_layers)
     for name, tensor in model.named_parameters():
         layer, x, kind = name.split(".")[-2], tensor.numpy(), None
@@ -154,7 +156,9 @@ def write_gguf(model: Any, path: Path) -> None:
             x = x.reshape(heads[layer], 2, -1, x.shape[1]).swapaxes(1, 2).reshape(x.shape)
         if layer.startswith("c_"):
             x = np.ascontiguousarray(x.T)
-        writer.add_tensor(names.get_name(name, try_suffixes=(".weight", ".bias")), x, raw_dtype=kind)
+        writer.add_tensor(
+            names.get_name(name, try_suffixes=(".weight", ".bias")), x, raw_dtype=kind
+        )
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
