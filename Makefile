@@ -8,7 +8,7 @@ VENV := .venv
 FUZZ_SECONDS ?= 300
 
 .PHONY: all configure test asan tsan fuzz aarch64 demo bench fpga-report gpu-bundle python lint format \
-  install package check-packages clean
+  install package check-packages check-zoo clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -114,6 +114,15 @@ package: all
 
 check-packages: package
 	tests/package/check_packages.sh $(BUILD)
+
+# It downloads published models from Hugging Face.
+check-zoo: configure
+	@tools/install-packages test
+	cmake -B $(BUILD) -DWEFT_TESTS=ON
+	cmake --build $(BUILD) -j $(JOBS) --target test_zoo_models
+	$(MAKE) VENV=$(VENV)/onnx $(VENV)/onnx/zoo
+	$(VENV)/onnx/bin/python tests/zoo/models/write_cases.py published $(BUILD)/published_models
+	WEFT_PUBLISHED_CASES=$(BUILD)/published_models $(BUILD)/bin/test_zoo_models '[published]'
 
 clean:
 	rm -rf $(BUILD)

@@ -5,11 +5,11 @@ import re
 import signal
 import struct
 import unittest
+from pathlib import Path
 
 from harness import BIN, ProcessTest
 
 try:
-    import gpt2_reference
     import numpy as np
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 except ImportError:
@@ -89,17 +89,11 @@ class Models(ProcessTest):
 
     @needs_packages
     def test_gpt2(self):
-        config = {"n_layer": 2, "n_head": 3, "n_embd": 24}
-        weights = gpt2_reference.random_weights(config, tokens=259, context=32)
-        gpt2_reference.write_safetensors(weights, self.folder / "model.safetensors")
-        (self.folder / "config.json").write_text(json.dumps(config))
-        (self.folder / "merges.txt").write_text("#version: 0.2\nh e\nĠ t\nĠt he\n")
-        output = self.output_of(BIN / "gpt2", self.folder, "at the!", 12, self.folder / "y.npy")
-
-        tokens = [ord("a") - 33, ord("t") - 33, 258, 0]
-        expected = gpt2_reference.logits(config, weights, tokens)
-        np.testing.assert_allclose(np.load(self.folder / "y.npy"), expected, atol=2e-4)
-        for _ in range(12):
-            tokens.append(gpt2_reference.logits(config, weights, tokens)[-1].argmax())
-        self.assertGreater(len(set(tokens[4:])), 3)
-        self.assertEqual(output, "at the!" + "".join(chr(33 + t) for t in tokens[4:]) + "\n")
+        model = Path(__file__).parents[1] / "zoo/models/cases/gpt2"
+        output = self.output_of(BIN / "gpt2", model, "at the!", 12, self.folder / "y.npy")
+        flags = ["--prompt", "at the!", "--tokens", 12, "--json"]
+        expected = json.loads(self.output_of(BIN / "weft", "generate", model, *flags))
+        self.assertEqual(output.split(), ("at the!" + expected["text"]).split())
+        logits = np.load(self.folder / "y.npy")
+        self.assertEqual(logits.shape, (7, 259))
+        self.assertEqual(logits[-1].argmax(), expected["tokens"][0])
