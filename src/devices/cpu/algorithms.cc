@@ -2,9 +2,9 @@
 #include <utility>
 
 #include "devices/cpu/conv/convolutions.h"
-#include "devices/cpu/product/pairs.h"
 #include "devices/cpu/simd/dots.h"
 #include "program/passes/hoisting.h"
+#include "program/passes/passes.h"
 
 namespace weft::cpu {
 namespace {
@@ -33,7 +33,6 @@ void lay_out_operands(Rewriter& rewriter, View& a, View& b) {
 
 void choose_algorithms(Program& program, bool optimizes) {
   std::vector<bool> is_steady = find_steady_buffers(program);
-  PairedProducts pairs(program);
   std::vector<Instruction> originals = std::exchange(program.instructions, {});
   absl::flat_hash_map<View, int> uses;
   for (const Instruction& instruction : originals) {
@@ -51,15 +50,11 @@ void choose_algorithms(Program& program, bool optimizes) {
       return is_steady[b.buffer] || uses[b] > 2 ||
              (a.dims[0] > 2 * max_band_rows && b.count() <= 1 << 24);
     };
+    lay_out_operands(rewriter, a, b);
+    is_steady.resize(program.buffers.size());
+    if (a.dtype == f64 || a.dtype == i64 || stays_as_dots(instruction)) return false;
     Product product{.batch_axes = static_cast<int>(a.dims.size()) - 2};
     product.is_packed = product.batch_axes == 0 && is_reused();
-    product.is_paired = pairs.pair(rewriter, a, b);
-    if (!product.is_paired) {
-      lay_out_operands(rewriter, a, b);
-      is_steady.resize(program.buffers.size());
-      if (a.dtype != f32 || stays_as_dots(instruction)) return false;
-      product.is_packed = product.batch_axes == 0 && is_reused();
-    }
     rewriter.multiply("matmul", product, a, b, instruction.results[0]);
     return true;
   };
@@ -71,6 +66,7 @@ void choose_algorithms(Program& program, bool optimizes) {
                                         add_convolution(rewriter, instruction, optimizes);
     if (!is_rewritten) program.instructions.push_back(std::move(instruction));
   }
+  if (optimizes && rewriter.has_cast()) fuse_maps(program);
 }
 
 }  // namespace weft::cpu

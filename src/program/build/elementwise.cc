@@ -4,6 +4,7 @@
 
 #include "core/dtypes.h"
 #include "program/build/complex.h"
+#include "program/build/derivations.h"
 #include "program/build/layouts.h"
 
 namespace weft {
@@ -28,16 +29,6 @@ DType common_dtype(const Term& x, const Term& y) {
   fail(Code::internal, "a lowering mixed ", a, " and ", b);
 }
 
-// The part of `x` that its broadcast repeats.
-Prim unrepeated(Prim x) {
-  if (std::ranges::count(x.builder().view(x).strides, 0) == 0) return x;
-  View view = x.builder().view(x);
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (view.strides[axis] == 0) view.dims[axis] = std::min<int64_t>(view.dims[axis], 1);
-  }
-  return view.dims == x.dims() ? x : x.builder().add_view(std::move(view), x.dtype());
-}
-
 // Computes once what every operand repeats.
 Prim apply(Fn fn, Prims operands, DType dtype) {
   const auto joint_shape = [&] {
@@ -56,6 +47,15 @@ Prim apply(Fn fn, Prims operands, DType dtype) {
   const AxisOrder order(operands);
   for (Prim& operand : operands) operand = order.enter(operand);
   return broadcast_to(order.leave(operands[0].builder().apply(fn, operands, dtype)), whole);
+}
+
+// x - a - b as x - (a + b), if those are smaller than x: a product's epilogue takes one such term.
+Prim joined_difference(Prim difference, Prim b) {
+  const auto is_small = [&](Prim term) { return unrepeated(term).count() < difference.count(); };
+  const Prims terms = is_small(b) ? operands_behind(difference, Fn::sub) : Prims();
+  if (terms.empty() || !is_small(terms[1])) return {};
+  const Prim both = terms[1] + b;
+  return is_small(both) ? terms[0] - both : Prim();
 }
 
 }  // namespace
@@ -100,6 +100,9 @@ Prim cast(Prim x, DType dtype) {
   if (x.dtype() == dtype) return x;
   require(is_bytes(x.dtype()) && is_bytes(dtype), "cannot cast ", x.dtype(), " to ", dtype);
   if (is_complex(x.dtype()) || is_complex(dtype)) return complex_cast(x, dtype);
+  // An f64 holds every i32, which is why graphs convolve integers as those.
+  const Prims source = x.dtype() == f64 && dtype == i32 ? operands_behind(x, Fn::cast) : Prims();
+  if (!source.empty() && source[0].dtype() == i32) return source[0];
   return apply(Fn::cast, {x}, dtype);
 }
 
@@ -121,6 +124,8 @@ Prim map(Fn fn, Term x, Term y) {
   const Prim a = as_prim(program, dtype, x);
   Prim b = as_prim(program, dtype, y);
   if (fn == Fn::second) return broadcast_to(b, broadcast_shapes(a.shape(), b.shape()));
+  if (const Prim shorter = fn == Fn::sub && declared == i32 ? joined_difference(a, b) : Prim())
+    return shorter;
   if (is_comparison(fn)) return apply(fn, {a, b}, boolean);
   if ((fn == Fn::shift_left || fn == Fn::shift_right) && dtype != declared)
     b = b & (8 * size_of(declared) - 1);

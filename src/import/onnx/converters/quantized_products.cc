@@ -6,10 +6,6 @@
 namespace weft::onnx {
 namespace {
 
-Value centered(const Value& x, const Value& zero, DType dtype) {
-  return zero ? as(x, dtype) - as(zero, dtype) : as(x, dtype);
-}
-
 // A vector of scales or zeros is for the rows of the first matrix.
 Value per_row(const Value& x) { return x && x.shape().rank() == 1 ? expand_dims(x, 1) : x; }
 
@@ -18,16 +14,19 @@ Value integer_product(const Call& op, const Value& a, const Value& a_zero, const
   const DType dtype = is_integer(a.dtype()) ? i32 : f32;
   return convert_as("MatMul", op,
                     {centered(a, rank_of(a) > 1 ? per_row(a_zero) : a_zero, dtype),
-                     centered(b, b_zero, dtype)})[0];
+                     centered(b, compact_zero(b_zero), dtype)})[0];
 }
 
 Value integer_convolution(const Call& op, const Value& x, const Value& x_zero, const Value& weights,
                           const Value& zero) {
-  const Value per_filter = zero ? with_trailing(zero, rank_of(weights) - 1) : zero;
+  const Value per_filter = zero ? with_trailing(compact_zero(zero), rank_of(weights) - 1) : zero;
   return cast(
       convert_as("Conv", op, {centered(x, x_zero, f64), centered(weights, per_filter, f64)})[0],
       i32);
 }
+
+// As a difference, which joins the one that takes out the zeros.
+Value with_bias(const Value& sums, const Value& bias) { return sums - (0 - bias); }
 
 Values requantized(const Call& op, const Value& sums, const Value& scale, int first) {
   const Value y = as(sums, f32) * (scale / as(op.in(first), f32));
@@ -45,7 +44,7 @@ Values linear_product(Call& op) {
 Values linear_convolution(Call& op) {
   const int spatial = rank_of(op.in(3)) - 2;
   const Value sums = integer_convolution(op, op.in(0), op.in(2), op.in(3), op.in(5));
-  return requantized(op, op.has(8) ? sums + with_trailing(op.in(8), spatial) : sums,
+  return requantized(op, op.has(8) ? with_bias(sums, with_trailing(op.in(8), spatial)) : sums,
                      with_trailing(op.in(1) * op.in(4), spatial), 6);
 }
 
@@ -54,7 +53,7 @@ Values linear_gemm(Call& op) {
     return op.flag(flag) ? permuted(op.in(input), {1, 0}) : op.in(input);
   };
   Value sums = integer_product(op, matrix(0, "transA"), op.in(2), matrix(3, "transB"), op.in(5));
-  if (op.has(6)) sums = sums + op.in(6);
+  if (op.has(6)) sums = with_bias(sums, op.in(6));
   const Value scale = op.in(1) * op.in(4) * op.real("alpha", 1);
   return op.has(7) ? requantized(op, sums, scale, 7) : Values{cast(sums, f32) * scale};
 }
