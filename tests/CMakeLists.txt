@@ -81,6 +81,7 @@ endif()
 
 # These tests run the program itself.
 add_dependencies(test_cli weft_cli)
+add_dependencies(test_model_quantization weft_cli)
 add_dependencies(test_svm weft_cli)
 add_dependencies(test_zoo_models weft_cli)
 target_compile_definitions(test_zoo_models PRIVATE WEFT_ZOO_CASES="${CMAKE_CURRENT_SOURCE_DIR}/zoo/models/cases")
@@ -98,7 +99,7 @@ set_tests_properties(keras PROPERTIES SKIP_RETURN_CODE 77
   ENVIRONMENT WEFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 # These need the onnx package and ONNX Runtime, in the Python that WEFT_ONNX_PYTHON names.
-foreach(name standard beside_runtime tuning)
+foreach(name standard beside_runtime narrow_weights tuning)
   add_test(NAME onnx_${name}
     COMMAND sh -c "test -n \"$WEFT_ONNX_PYTHON\" || exit 77; exec \"$WEFT_ONNX_PYTHON\" -B -m unittest test_${name}"
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/import/onnx)

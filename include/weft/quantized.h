@@ -51,10 +51,21 @@ struct QuantizeOptions {
   WeightFormat format = WeightFormat::int8;
   // Optional f32 [inputs]: how much each input matters, such as its mean square.
   Tensor importance;
+  // Optional f32 [inputs], which become the matrix's own. See `balancing_scales`.
+  Tensor input_scales;
+  // How many inputs share a scale. Twice as many do if the scales need f32.
+  std::int64_t group = 32;
+  // 0 means one for each core. The result does not depend on it.
+  int threads = 0;
 };
 
-// Rounds a float matrix of [outputs, inputs], in 8.5 or 4.5 bits a weight.
+// Rounds a float matrix of [outputs, inputs], by default in 8.5 or 4.5 bits a weight. Throws if a
+// weight is not finite.
 QuantizedMatrix quantize(const Tensor& weights, const QuantizeOptions& options = {});
+
+// Input scales that even out both the inputs, whose mean squares are `importance`, and the columns
+// of the weights, so that rounding costs less in each. A sample of the rows will do.
+Tensor balancing_scales(const Tensor& weights, const Tensor& importance, WeightFormat format);
 
 struct QuantizedLinearOptions {
   // Whether each group of x is rounded to whole 127ths of its largest, which is three times as

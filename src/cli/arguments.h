@@ -87,6 +87,7 @@ struct Arguments {
   bool placement = false;
   bool freeze = false;
   std::string weights;
+  Names calibration;
 };
 
 }  // namespace weft::cli

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <iostream>
 
 #include "cli/commands.h"
 #include "cli/request.h"
+#include "cli/rounding_report.h"
 #include "cli/selection.h"
 #include "cli/zoo_commands.h"
 #include "core/text.h"
@@ -47,8 +49,14 @@ Signature chosen_signature(const Request& request) {
 
 void convert(const Arguments& arguments) {
   if (is_published(arguments)) return convert_published(arguments);
-  const Request request(arguments);
-  Arguments unfed = arguments;
+  require(!arguments.weights.empty() || arguments.calibration.empty(),
+          "--calibration goes with --weights");
+  // The weights are rounded only once they have their values, and the outputs are known.
+  Arguments unrounded = arguments;
+  unrounded.weights.clear();
+  unrounded.calibration.clear();
+  const Request request(unrounded);
+  Arguments unfed = unrounded;
   unfed.inputs.clear();
   Runner(request, unfed).initialize();
 
@@ -61,8 +69,10 @@ void convert(const Arguments& arguments) {
   } else if (!arguments.signature.empty()) {
     model = Model(model.session(), {{arguments.signature, *request.signature()}});
   }
+  const std::string report = arguments.weights.empty() ? "" : round_and_report(model, arguments);
   if (arguments.freeze) model = model.frozen();
   model.save(arguments.out);
+  std::cout << report;
 }
 
 }  // namespace weft::cli

@@ -77,8 +77,16 @@ class Command {
     option("--out-dir DIR", arguments_.out, "Write 0.npy, 1.npy, ... here, instead of printing");
   }
 
+  void weights(const char* calibration_help) {
+    option("--weights f32|bf16|int8|int4", arguments_.weights,
+           "How to hold the matrices; by default, unchanged")
+        ->check(CLI::IsMember({"f32", "bf16", "int8", "int4"}).description(""));
+    option("--calibration FILE", arguments_.calibration, calibration_help);
+  }
+
   void loading() {
     app_.option_defaults()->group("Loading");
+    weights("Typical inputs (.npz), or for a decoder's folder a text, to fit the rounding by");
     option("--signature KEY", arguments_.signature,
            "The signature to use; serving_default if not given");
     option("--tag TAG", arguments_.tags, "The tags of the SavedModel's graph, if it has several");
@@ -134,9 +142,7 @@ class Command {
 
   void published_model(const char* help) {
     option("FOLDER", arguments_.model, help)->type_name("")->required();
-    option("--weights f32|bf16|int8|int4", arguments_.weights,
-           "How to hold the matrices; by default, unchanged")
-        ->check(CLI::IsMember({"f32", "bf16", "int8", "int4"}).description(""));
+    weights("A text by which to fit a decoder's rounding");
     option("--device cpu|gpu", arguments_.device, "By default, whichever is faster");
     threads();
     memory();
@@ -267,8 +273,6 @@ void add_convert(CLI::App& program, Arguments& arguments) {
       .option("--out PATH", arguments.out,
               "A GraphDef (.pb, .pbtxt), a SavedModel's folder or, of an ONNX model, a .onnx file")
       ->required();
-  command.option("--weights f32|bf16|int8|int4", arguments.weights, "How to hold the matrices")
-      ->check(CLI::IsMember({"f32", "bf16", "int8", "int4"}).description(""));
   command.flag("--freeze", arguments.freeze, "Turn the variables into constants");
   command.option("--input NAME", arguments.inputs,
                  "An input of the new model; by default, as needed");
@@ -277,6 +281,7 @@ void add_convert(CLI::App& program, Arguments& arguments) {
   command.loading();
   command.examples(
       "  weft convert mnist --freeze --out mnist.pb\n"
+      "  weft convert bert.onnx --weights int8 --calibration batch.npz --out small.onnx\n"
       "  weft convert model.meta --restore model.ckpt --output logits --out saved");
 }
 

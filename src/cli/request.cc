@@ -13,6 +13,7 @@
 #include "import/onnx/element_types.h"
 #include "weft/containers.h"
 #include "weft/tensor_io.h"
+#include "weft/weights.h"
 
 namespace weft::cli {
 namespace {
@@ -54,7 +55,9 @@ ModelOptions model_options(const Arguments& arguments) {
                       .plugins = {arguments.plugins.begin(), arguments.plugins.end()},
                       .precision = dtype_named(arguments.precision).value(),
                       .seed = arguments.seed},
-          .loading = run_options(arguments)};
+          .loading = run_options(arguments),
+          .weights = weight_format(arguments),
+          .calibration = calibration_batches(arguments)};
 }
 
 Effects nodes_named(const Graph& graph, const Names& names) {
@@ -86,6 +89,25 @@ Values values_of(const std::vector<Named>& all) {
   Values values;
   for (const Named& named : all) values.push_back(named.value);
   return values;
+}
+
+std::optional<WeightFormat> weight_format(const Arguments& arguments) {
+  if (arguments.weights.empty()) return {};
+  return arguments.weights == "f32"    ? WeightFormat::f32
+         : arguments.weights == "bf16" ? WeightFormat::bf16
+         : arguments.weights == "int8" ? WeightFormat::int8
+                                       : WeightFormat::int4;
+}
+
+std::vector<NamedTensors> calibration_batches(const Arguments& arguments) {
+  std::vector<NamedTensors> batches;
+  for (const std::string& file : arguments.calibration) {
+    require(file.ends_with(".npz") || file.ends_with(".safetensors"),
+            "--calibration takes a .npz or .safetensors file with a tensor for each input, got ",
+            quote(file));
+    batches.push_back(read_weights(file));
+  }
+  return batches;
 }
 
 Request::Request(const Arguments& arguments)

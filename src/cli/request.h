@@ -18,6 +18,10 @@ struct Named {
 
 Values values_of(const std::vector<Named>& all);
 
+// What --weights and --calibration say.
+std::optional<WeightFormat> weight_format(const Arguments& arguments);
+std::vector<NamedTensors> calibration_batches(const Arguments& arguments);
+
 // The model that the command line opens, and what its names stand for there.
 class Request {
  public:

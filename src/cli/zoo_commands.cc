@@ -8,6 +8,7 @@
 #include <cmath>
 #include <iostream>
 
+#include "cli/request.h"
 #include "formats/files.h"
 #include "formats/folder_replacement.h"
 #include "weft/tensor_io.h"
@@ -21,24 +22,23 @@ namespace fs = std::filesystem;
 
 constexpr const char* finish_names[] = {"end", "stop", "length", "context"};
 
-std::optional<WeightFormat> weight_format(const Arguments& arguments) {
-  if (arguments.weights.empty()) return {};
-  return arguments.weights == "f32"    ? WeightFormat::f32
-         : arguments.weights == "bf16" ? WeightFormat::bf16
-         : arguments.weights == "int8" ? WeightFormat::int8
-                                       : WeightFormat::int4;
+std::string text_in(const fs::path& path) {
+  const std::string bytes = read_file(path);
+  return naming_file(path, [&] { return std::string(without_bom(bytes)); });
+}
+
+std::string calibration_text(const Arguments& arguments) {
+  std::string text;
+  for (const std::string& file : arguments.calibration) text += text_in(file) + '\n';
+  return text;
 }
 
 zoo::LoadOptions load_options(const Arguments& arguments) {
   return {.weights = weight_format(arguments),
           .session = {.threads = arguments.threads,
                       .device = arguments.device,
-                      .memory_limit = arguments.memory_mib << 20}};
-}
-
-std::string text_in(const fs::path& path) {
-  const std::string bytes = read_file(path);
-  return naming_file(path, [&] { return std::string(without_bom(bytes)); });
+                      .memory_limit = arguments.memory_mib << 20},
+          .calibration = calibration_text(arguments)};
 }
 
 // Of UTF-8.
@@ -167,7 +167,7 @@ void convert_published(const Arguments& arguments) {
     fail(Code::already_exists, quote(arguments.out),
          " is there, and is neither empty nor a converted model");
   FolderReplacement folder(out);
-  zoo::convert(arguments.model, folder.staging(), *format);
+  zoo::convert(arguments.model, folder.staging(), *format, calibration_text(arguments));
   folder.commit();
 }
 

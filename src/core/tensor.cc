@@ -216,7 +216,8 @@ bool is_unique(const Tensor& tensor) {
 
 Tensor as_weight(Tensor constant) {
   TensorAccess::Storage own = TensorAccess::storage(constant);
-  if (own.stored || !is_float(own.dtype) || constant.bytes().size() < StoredValue::min_bytes)
+  const bool may_be_weight = is_float(own.dtype) || own.dtype == u8 || own.dtype == i8;
+  if (own.stored || !may_be_weight || constant.bytes().size() < StoredValue::min_bytes)
     return constant;
   own.is_borrowed = false;
   const auto stored = std::make_shared<StoredValue>();

@@ -233,6 +233,11 @@ Model load_one_version(const fs::path& path, const ModelOptions& options) {
 }  // namespace
 
 Model::Model(const fs::path& path, const ModelOptions& options)
-    : Model(load_one_version(path, options)) {}
+    : Model(load_one_version(path, options)) {
+  require(options.weights || options.calibration.empty(),
+          "calibration data is for rounding the weights, but no format was given for them");
+  if (options.weights)
+    naming_file(path, [&] { OnnxOrigin::narrow(*this, *options.weights, options.calibration); });
+}
 
 }  // namespace weft

@@ -1,8 +1,12 @@
 #include "model/onnx_origin.h"
 
+#include <algorithm>
+
 #include "formats/files.h"
 #include "graph/build/builder.h"
 #include "import/onnx/import.h"
+#include "model/excerpt.h"
+#include "model/quantization/onnx_weights.h"
 #include "runtime/session/session_state.h"
 
 namespace weft {
@@ -23,7 +27,35 @@ Model OnnxOrigin::open(const std::filesystem::path& path, const ModelOptions& op
     store_behind(handles_of(model.session(), {&handle, 1})[0], std::move(contents));
   }
   model.onnx_ = origin;
+  const quantization::Marks marks = quantization::marks_of(origin->file, graph);
+  const auto gives_rows = [](const Node* node) { return node->is("QuantizedRows"); };
+  if (!marks.empty() || std::ranges::any_of(all_nodes(GraphAccess::state(graph).main), gives_rows))
+    quantization::narrow(model, {.marks = marks});
   return model;
+}
+
+quantization::Narrowed OnnxOrigin::narrow(Model& model, WeightFormat format,
+                                          const std::vector<NamedTensors>& calibration) {
+  quantization::Narrowed narrowed =
+      quantization::narrow(model, {format, calibration, model.onnx_ != nullptr});
+  if (!model.onnx_) return narrowed;
+  std::map<const void*, const quantization::Weight*> by_floats;
+  for (const quantization::Weight& weight : narrowed.weights)
+    by_floats[constant_identity(weight.sources[0]->attr<Tensor>("value"))] = &weight;
+  const auto origin = std::make_shared<OnnxOrigin>(*model.onnx_);
+  const auto note = [&](const std::string& name) {
+    const auto& aliases = GraphAccess::state(model.graph()).aliases;
+    const auto alias = aliases.find(name);
+    const Tensor* floats = alias == aliases.end() ? nullptr : constant_value(alias->second);
+    if (floats && by_floats.contains(constant_identity(*floats)))
+      origin->narrow_weights[name] = *by_floats[constant_identity(*floats)];
+  };
+  for (const auto& tensor : origin->file.model.graph().initializers()) note(tensor.name());
+  for (const auto& node : origin->file.model.graph().nodes()) {
+    if (node.op() == "Constant" && node.outputs_size() == 1) note(node.outputs(0));
+  }
+  model.onnx_ = origin;
+  return narrowed;
 }
 
 void OnnxOrigin::save(const Model& model, const std::filesystem::path& path) {
@@ -36,7 +68,9 @@ void OnnxOrigin::save(const Model& model, const std::filesystem::path& path) {
   RunSpec reads;
   std::vector<int> changed;
   for (int index = 0; index < file.model.graph().initializers_size(); ++index) {
-    const Value value = model.graph().value(file.model.graph().initializers(index).name());
+    const std::string& name = file.model.graph().initializers(index).name();
+    if (model.onnx_->narrow_weights.contains(name)) continue;
+    const Value value = model.graph().value(name);
     // An adapter may have been added to a constant.
     const Node& node = *GraphAccess::node(value);
     const bool is_as_loaded = node.is("Const") || node.is("PlaceholderWithDefault");
@@ -46,6 +80,7 @@ void OnnxOrigin::save(const Model& model, const std::filesystem::path& path) {
   }
   const Tensors values = reads.fetches.empty() ? Tensors() : model.session().run(reads);
   for (std::size_t i = 0; i < changed.size(); ++i) file.weights[changed[i]] = values[i];
+  quantization::write_narrow_weights(model.onnx_->narrow_weights, file);
   onnx::write_onnx(file, path);
 }
 

@@ -23,12 +23,13 @@ bool is_kept(const fs::directory_entry& entry) {
 
 }  // namespace
 
-void convert(const fs::path& folder, const fs::path& out, WeightFormat weights) try {
+void convert(const fs::path& folder, const fs::path& out, WeightFormat weights,
+             const std::string& calibration) try {
   require(is_directory(folder), "only a model's folder can be converted, and ", folder, " is none");
   if (exists(out) && !(is_directory(out) && is_empty(out)))
     fail(Code::already_exists, out, " is there, and is not an empty folder");
   NamedTensors tensors;
-  Loader loader(Graph(), folder, {.weights = weights}, &tensors);
+  Loader loader(Graph(), folder, {.weights = weights, .calibration = calibration}, &tensors);
   const auto is_among = [&](const std::vector<std::string>& types) {
     return std::ranges::count(types, loader.config().text("model_type", "")) > 0;
   };

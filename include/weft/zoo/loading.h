@@ -32,6 +32,9 @@ struct LoadOptions {
   AdapterOptions adapters;
   // For the classes that run a model themselves. Its `threads` also load the weights.
   SessionOptions session;
+  // A typical text, by which a decoder's rounding to int8 or int4 is fitted. Without one, it is
+  // fitted by common tokens in a random order.
+  std::string calibration;
 };
 
 // Whether the path is a folder with a config.json, or a GGUF file.
@@ -40,7 +43,7 @@ bool is_published_model(const std::filesystem::path& path);
 // Writes a copy of a model's folder, with its matrices as they are held in memory, so that it opens
 // by reading alone. `out` must be missing or empty, and becomes a model only once it is whole.
 void convert(const std::filesystem::path& folder, const std::filesystem::path& out,
-             WeightFormat weights);
+             WeightFormat weights, const std::string& calibration = "");
 // Whether `convert` wrote it.
 bool is_converted(const std::filesystem::path& folder);
 

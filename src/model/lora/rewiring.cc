@@ -9,10 +9,10 @@
 #include "graph/build/backward.h"
 #include "graph/build/successors.h"
 #include "graph/op/function_signature.h"
-#include "model/lora/by_value.h"
+#include "model/by_value.h"
 #include "model/lora/weight_uses.h"
+#include "model/weight_calls.h"
 #include "ops/math/einsum_equation.h"
-#include "transforms/open_calls.h"
 #include "weft/ops/array.h"
 #include "weft/ops/math.h"
 
@@ -86,7 +86,7 @@ class Rewiring {
   }
 
   void run() {
-    open_calls();
+    open_weight_calls(graph_, [&](const Node& call) { return !adapted_inputs(call).empty(); });
     // The nodes after one that fails must still follow those that have moved.
     std::optional<Error> failure;
     const std::size_t count = graph_.main.nodes.size();
@@ -133,27 +133,6 @@ class Rewiring {
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
       if (is_handle(before.inputs[i]) && !is_handle(node.inputs[i]))
         take_by_value(node, i, graph_.registry);
-    }
-  }
-
-  static bool is_call(const Node& node) { return node.op && node.op->def.role == Role::call; }
-
-  // All but a file's own savers, which go on seeing the weight itself.
-  void open_calls() {
-    const auto is_saver = [](const Node& node) {
-      return node.is("SaveV2") || node.is("RestoreV2");
-    };
-    const std::size_t count = graph_.main.nodes.size();
-    std::vector<Node*> calls;
-    for (std::size_t id = 0; id < count; ++id) {
-      Node& node = graph_.main.nodes[id];
-      if (is_call(node) && !is_succeeded(node) && !adapted_inputs(node).empty())
-        calls.push_back(&node);
-    }
-    for (const Node* first : calls) {
-      Node& call = *latest(*first);
-      const std::shared_ptr<Function> inside = inside_of(call, graph_.registry);
-      if (std::ranges::none_of(inside->nodes, is_saver)) open_call(call, *inside);
     }
   }
 

@@ -39,6 +39,8 @@ class Checkpoint {
   virtual std::optional<Shape> shape(const std::string& name) const = 0;
   // That in which `read` gives it.
   virtual DType dtype(const std::string& name) const = 0;
+  // Whether it stores the tensor as codes and scales.
+  virtual bool is_quantized(const std::string&) const { return false; }
   // Overwrites `into` with the tensor's rows from `first` on.
   virtual void read(const std::string& name, std::int64_t first, const Tensor& into) const = 0;
 

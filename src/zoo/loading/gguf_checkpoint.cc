@@ -129,10 +129,14 @@ class Gguf : public Checkpoint {
     std::memcpy(into.bytes().data(), read.bytes().data(), into.bytes().size());
   }
 
+  bool is_quantized(const std::string& name) const override {
+    return tensors_.at(name)->is_quantized;
+  }
+
   std::vector<HostMatrix> ready(const MatrixRequest& request) const override {
     std::vector<GgufRows> parts;
     for (const MatrixRequest::Part& part : request.parts) {
-      if (!tensors_.at(part.name)->is_quantized) return {};
+      if (!is_quantized(part.name)) return {};
       parts.push_back(rows_of(part.name));
     }
     std::vector<HostMatrix> matrices;

@@ -8,6 +8,7 @@
 #include "weft/cores.h"
 #include "zoo/errors.h"
 #include "zoo/gguf/gguf_file.h"
+#include "zoo/loading/calibration.h"
 #include "zoo/loading/converted.h"
 #include "zoo/loading/narrowing.h"
 
@@ -136,6 +137,15 @@ const AdapterOptions* Loader::adapter_for(const std::string& layer) {
   return found;
 }
 
+void Loader::calibrate() {
+  const auto has_floats = [&](const Pending& one) {
+    return !one.request.is_table && !checkpoint_->is_quantized(one.request.parts[0].name);
+  };
+  if ((options_.weights == WeightFormat::int8 || options_.weights == WeightFormat::int4) &&
+      !observer_ && !checkpoint_->converted_to() && std::ranges::any_of(pending_, has_floats))
+    importance_ = measure_inputs(path_, options_);
+}
+
 void Loader::read_pending() {
   // The largest go first, so that the threads end together.
   std::ranges::stable_partition(pending_, [](const Pending& one) { return one.request.is_table; });
@@ -143,7 +153,8 @@ void Loader::read_pending() {
   const auto work = [&] {
     try {
       for (std::size_t i = 0; (i = next++) < pending_.size();)
-        pending_[i].read = read_matrices(*checkpoint_, pending_[i].request, options_.weights);
+        pending_[i].read =
+            read_matrices(*checkpoint_, pending_[i].request, options_.weights, importance_);
     } catch (...) {
       next = pending_.size();
       throw;
@@ -162,6 +173,10 @@ void Loader::finish() {
     if (!matched_targets_.contains(target))
       fail(Code::not_found, path_, " has no linear layer whose name ends in ", quote(target));
   }
+  require(options_.calibration.empty() || !importance_.empty(),
+          "a calibration text is for rounding a decoder's "
+          "floats to int8 or int4, which opening ",
+          path_, " in this way does not do");
   read_pending();
   for (Pending& pending : pending_) {
     for (HostMatrix& matrix : pending.read) {
@@ -176,6 +191,8 @@ void Loader::finish() {
             {.quantized = constant(graph_, std::get<QuantizedMatrix>(std::move(matrix)))});
       }
     }
+    if (observer_)
+      pending.matrices->front().observe = std::bind_front(observer_, pending.request.name());
     pending.read.clear();
   }
   pending_.clear();

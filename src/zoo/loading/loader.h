@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "weft/zoo/layers.h"
@@ -15,6 +16,8 @@ struct Matrix {
   QuantizedValue quantized;
   // Whether the floats are [inputs, outputs].
   bool is_transposed = false;
+  // If set, it is told what is multiplied.
+  std::function<void(const Value&)> observe;
 };
 
 // Puts a checkpoint's tensors into a graph, as a model's layers ask for them.
@@ -42,6 +45,12 @@ class Loader {
   // Null if that layer is to have none.
   const AdapterOptions* adapter_for(const std::string& layer);
 
+  // Has `finish` fit the rounding of a decoder's matrices, if it rounds any, to their inputs.
+  void calibrate();
+  // Instead, has the layers tell what they multiply, with the name of the matrix's request.
+  using Observer = std::function<void(const std::string& name, const Value& x)>;
+  void observe_inputs(Observer observer) { observer_ = std::move(observer); }
+
   // Reads the matrices, on all threads.
   void finish();
   // After that, whether any is held in less than f32.
@@ -65,6 +74,9 @@ class Loader {
   std::unique_ptr<const Checkpoint> checkpoint_;
   std::vector<Pending> pending_;
   std::set<std::string> matched_targets_;
+  Observer observer_;
+  // By the names of the requests.
+  NamedTensors importance_;
   bool is_narrow_ = false;
 };
 

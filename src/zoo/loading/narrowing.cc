@@ -97,7 +97,6 @@ Tensor with_tiles(const Tensor& part, int64_t tiles) {
 
 // False if the slice was rounded in another way than the others, as unusual weights may be.
 bool place_slice(const QuantizedMatrix& slice, int64_t first_tile, const QuantizedMatrix& whole) {
-  if (slice.levels || slice.input_scales) return false;
   for (const auto part :
        {&QuantizedMatrix::codes, &QuantizedMatrix::scales, &QuantizedMatrix::offsets}) {
     const Tensor &from = slice.*part, &all = whole.*part;
@@ -110,10 +109,27 @@ bool place_slice(const QuantizedMatrix& slice, int64_t first_tile, const Quantiz
   return true;
 }
 
-QuantizedMatrix as_quantized(const JoinedRows& rows, const QuantizeOptions& options) {
+// Runs of rows from all over the matrix.
+Tensor sample_of(const JoinedRows& rows) {
+  constexpr int64_t runs = 16, length = 8;
+  const Tensor sample(rows.dtype(), {runs * length, rows.inputs()});
+  for (int64_t run = 0; run < runs; ++run)
+    rows.read(run * (rows.outputs() - length) / runs, sample.rows(run * length, length));
+  return sample;
+}
+
+QuantizedMatrix as_quantized(const JoinedRows& rows, QuantizeOptions options) {
   const int64_t outputs = rows.outputs(), step = rows.slice_rows();
-  const auto all_at_once = [&] { return quantize(as_floats(rows, rows.dtype()), options); };
+  const auto balance = [&](const Tensor& weights) {
+    options.input_scales = balancing_scales(weights, options.importance, options.format);
+  };
+  const auto all_at_once = [&] {
+    const Tensor floats = as_floats(rows, rows.dtype());
+    if (options.importance) balance(floats);
+    return quantize(floats, options);
+  };
   if (outputs <= 2 * step) return all_at_once();
+  if (options.importance) balance(sample_of(rows));
   const Tensor buffer(rows.dtype(), {step, rows.inputs()});
   QuantizedMatrix whole;
   for (int64_t first = 0; first < outputs; first += step) {
@@ -127,7 +143,9 @@ QuantizedMatrix as_quantized(const JoinedRows& rows, const QuantizeOptions& opti
                slice.bits,
                with_tiles(slice.codes, tiles),
                with_tiles(slice.scales, tiles),
-               with_tiles(slice.offsets, tiles)};
+               with_tiles(slice.offsets, tiles),
+               slice.levels,
+               slice.input_scales};
     }
     if (!place_slice(slice, first / tile, whole)) return all_at_once();
   }
@@ -139,7 +157,8 @@ bool has_8_bits(const HostMatrix& matrix) { return std::get<QuantizedMatrix>(mat
 }  // namespace
 
 std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const MatrixRequest& request,
-                                      std::optional<WeightFormat> format) {
+                                      std::optional<WeightFormat> format,
+                                      const NamedTensors& importance) {
   if (!format || checkpoint.converted_to()) {
     if (std::vector<HostMatrix> ready = checkpoint.ready(request); !ready.empty()) return ready;
   }
@@ -154,7 +173,13 @@ std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const Matrix
   }
   matrices = checkpoint.ready(request);
   if (format == WeightFormat::int4 && std::ranges::any_of(matrices, has_8_bits)) matrices.clear();
-  if (matrices.empty()) matrices.emplace_back(as_quantized(rows, {.format = *format}));
+  if (!matrices.empty()) return matrices;
+  // The loader has a thread for each matrix.
+  QuantizeOptions options{.format = *format, .threads = 1};
+  if (importance.contains(request.name())) options.importance = importance.at(request.name());
+  // A table's longer groups pay for the bytes of all the input scales.
+  if (request.is_table && request.inputs % 64 == 0) options.group = 64;
+  matrices.emplace_back(as_quantized(rows, options));
   return matrices;
 }
 

@@ -114,6 +114,7 @@ void Decoder::load(Loader& loader) {
   } else {
     load_llama(loader);
   }
+  loader.calibrate();
   loader.finish();
 }
 

@@ -61,6 +61,7 @@ Linear::Linear(Loader& loader, const std::vector<LinearPart>& parts, std::int64_
 }
 
 Value Linear::operator()(const Value& x) const {
+  if (const auto& observe = matrices_->front().observe) observe(x);
   Values products;
   for (const Matrix& matrix : *matrices_) products.push_back(product(x, matrix));
   Value y = side_by_side(products);

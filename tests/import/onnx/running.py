@@ -18,6 +18,7 @@ def weft(*words):
     if done.returncode == 1 and "INTERNAL" not in done.stderr:
         raise Refused(done.stderr)
     assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def run(model, feeds, *flags):

@@ -104,7 +104,11 @@ void round_lanes(const TileRounding& tile, int64_t lane) {
   Floats largest = all(0), zero_if_finite = all(0);
   for (int64_t g = 0; g < tile.groups; ++g) {
     const int64_t first = g * tile.group;
-    const float* const weights = tile.weights + first * width + lane;
+    float* const weights = tile.weights + first * width + lane;
+    for (int64_t i = 0; tile.factors && i < tile.group; ++i) {
+      hn::StoreU(hn::Mul(at(weights, i), all(tile.factors[first + i])), FloatTag(),
+                 weights + i * width);
+    }
     Floats least = all(0), greatest = all(0), zeros = all(0);
     for (int64_t i = 0; i < tile.group; ++i) {
       least = hn::Min(least, at(weights, i));

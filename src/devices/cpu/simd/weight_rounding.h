@@ -12,7 +12,9 @@ struct TileRounding {
   // Whether the scales must be numbers that f16 holds.
   bool has_half_scales;
   // [inputs, 16], padded to whole groups.
-  const float* weights;
+  float* weights;
+  // Null, or [inputs]: what each input's weights are first multiplied by, in place.
+  const float* factors;
   // [inputs]: what each input's squared error is weighted by, in (0, 1].
   const float* importance;
   // The results: [groups, words, 16] as weft/quantized.h has them, and [groups, 16].

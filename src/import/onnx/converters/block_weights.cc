@@ -1,6 +1,9 @@
 // Products by, and rows of, weights that have a scale for each block.
 
-#include "import/onnx/call.h"
+#include "import/onnx/converters/block_weights.h"
+
+#include "graph/build/builder.h"
+#include "import/onnx/block_matrix.h"
 #include "import/onnx/converters/quantization.h"
 
 namespace weft::onnx {
@@ -18,8 +21,24 @@ Value unpacked(const Value& bytes, int64_t bits) {
 
 Value middle_of(const Value& scales, int64_t bits) { return like(scales, 1 << (bits - 1)); }
 
-Values block_product(Call& op) {
-  op.refuse({}, {"weight_prepacked"});
+int64_t bits_of(const ElementType& type) { return type.narrow_bits ? type.narrow_bits : 8; }
+
+Value all_rows(const QuantizedValue& matrix) {
+  return rows_of(matrix, constant(matrix.codes.graph(), Tensor::of(first_axes(matrix.outputs))));
+}
+
+// Empty unless the weights are constants.
+Value narrow_product(const Call& op) {
+  constexpr int64_t int8_accuracy = 4;
+  const int64_t block = op.integer("block_size"), depth = op.integer("K");
+  if (op.has(4) || block <= 0 || depth > INT32_MAX || op.in(0).dtype() != f32) return {};
+  const auto matrix = as_quantized({op.in(1), op.in(2), op.optional(3), op.integer("N"), depth,
+                                    round_up(depth, block), block, op.integer("bits", 4), true});
+  if (!matrix) return {};
+  return linear(op.in(0), *matrix, {op.integer("accuracy_level", 0) == int8_accuracy});
+}
+
+Value wide_product(const Call& op) {
   const int64_t bits = op.integer("bits", 4), block = op.integer("block_size");
   const Size depth = op.integer("K"), width = op.integer("N"), blocks = divided_up(depth, block);
   const Value codes =
@@ -36,9 +55,25 @@ Values block_product(Call& op) {
                 : reshaped(op.in(3), {width, blocks});
     zeros = for_each_weight(zeros);
   }
-  const Value y =
-      convert_as("MatMul", op, {op.in(0), permuted(dequantized(codes, scales, zeros), {1, 0})})[0];
+  return convert_as("MatMul", op,
+                    {op.in(0), permuted(dequantized(codes, scales, zeros), {1, 0})})[0];
+}
+
+Values block_product(Call& op) {
+  op.refuse({}, {"weight_prepacked"});
+  Value y = narrow_product(op);
+  if (!y) y = wide_product(op);
   return {op.has(5) ? y + op.in(5) : y};
+}
+
+// Of a table whose rows have the blocks.
+std::optional<QuantizedValue> narrow_table(const Call& op, bool is_packed) {
+  const Shape& shape = op.in(0).shape();
+  const int64_t bits = is_packed ? op.integer("bits", 4) : bits_of(op.type_of(0));
+  if (shape.rank() != 2 || !shape.is_static() || bits <= 0) return {};
+  const int64_t width = shape[1] * (is_packed ? 8 / bits : 1);
+  return as_quantized({op.in(0), op.in(2), op.optional(3), shape[0], width, width,
+                       op.integer("block_size", 128), bits, is_packed});
 }
 
 Values block_gather(Call& op) {
@@ -47,10 +82,19 @@ Values block_gather(Call& op) {
             blocked = axis_of(data, op.integer("quantize_axis", 1));
   const int64_t bits = op.integer("bits", 4), asked = op.integer("block_size", 128);
   const bool is_packed = &op.type_of(0) == &element_type(u8);
+  op.result_type = &op.type_of(2);
+  const auto table = axis == 0 && blocked == 1 ? narrow_table(op, is_packed) : std::nullopt;
+  if (table && are_all_rows(GraphAccess::output(op.in(1)), table->outputs))
+    return {as(rows_of(*table, op.in(1)), op.in(2).dtype())};
   const Size count = dim(data, axis);
   const Value given = from_start(op.in(1), count);
   const Value is_inside = logical_and(given >= 0, given < count.in(op.graph)),
               rows = where(is_inside, given, 0);
+  const auto zero_outside = [&](const Value& found) -> Values {
+    return {
+        as(where(with_trailing(is_inside, rank_of(data) - axis - 1), found, 0), op.in(2).dtype())};
+  };
+  if (table) return zero_outside(rows_of(*table, rows));
   const auto whole = [&](const Value& x) { return is_packed ? unpacked(x, bits) : x; };
   const Value codes = whole(gather(data, rows, axis));
   const Size block = asked > 0 ? asked : dim(data, blocked);
@@ -68,10 +112,7 @@ Values block_gather(Call& op) {
   const Value zeros = op.has(3)   ? for_each_code(op.in(3), true)
                       : is_packed ? middle_of(scales, bits)
                                   : Value();
-  op.result_type = &op.type_of(2);
-  return {as(where(with_trailing(is_inside, rank_of(data) - axis - 1),
-                   dequantized(codes, scales, zeros), 0),
-             scales.dtype())};
+  return zero_outside(dequantized(codes, scales, zeros));
 }
 
 constexpr Converter table[] = {
@@ -80,6 +121,17 @@ constexpr Converter table[] = {
 };
 
 }  // namespace
+
+Value dequantized_matrix(const Call& op) {
+  const Shape& shape = op.in(0).shape();
+  const int64_t block = op.integer("block_size", 0);
+  if (block <= 0 || shape.rank() != 2 || !shape.is_static()) return {};
+  const int axis = axis_of(op.in(0), op.integer("axis", 1));
+  const auto matrix =
+      as_quantized({op.in(0), op.in(1), op.optional(2), shape[1 - axis], shape[axis], shape[axis],
+                    block, bits_of(op.type_of(0)), false, axis == 0});
+  return matrix ? permuted(all_rows(*matrix), {1 - axis, axis}) : Value();
+}
 
 Converters block_weights_converters() { return table; }
 

@@ -2,6 +2,7 @@
 
 #include "import/onnx/converters/quantization.h"
 
+#include "import/onnx/converters/block_weights.h"
 #include "import/onnx/converters/casts.h"
 
 namespace weft::onnx {
@@ -31,6 +32,7 @@ Values quantize(Call& op) {
 
 Values dequantize(Call& op) {
   op.result_type = &element_type(op.dtype("output_dtype", op.in(1).dtype()));
+  if (const Value matrix = dequantized_matrix(op)) return {as(matrix, op.result_type->dtype)};
   return {as(dequantized(op.in(0), fitted(op, 1), fitted(op, 2)), op.result_type->dtype)};
 }
 

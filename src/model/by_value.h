@@ -1,9 +1,11 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include "graph/ir/node.h"
 #include "graph/op/registry.h"
 
-namespace weft::lora {
+namespace weft {
 
 inline bool is_handle(const Output& output) { return output.type().dtype == DType::resource; }
 
@@ -11,5 +13,11 @@ inline bool is_handle(const Output& output) { return output.type().dtype == DTyp
 // the handle, has been set to that. The functions of a branch or a loop are replaced by copies that
 // do the same. It throws if the variable is used in any other way.
 void take_by_value(Node& node, int input, const Registry& registry);
+// For a node that runs no function.
+bool can_take_by_value(const Node& node);
 
-}  // namespace weft::lora
+// Replaces the functions of a call, a branch or a loop by ones that fit its new inputs.
+using FunctionChange = absl::FunctionRef<FunctionRef(const Function&)>;
+void change_functions(Node& node, FunctionChange changed);
+
+}  // namespace weft

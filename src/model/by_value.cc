@@ -1,10 +1,10 @@
-#include "model/lora/by_value.h"
+#include "model/by_value.h"
 
 #include "core/text.h"
 #include "graph/op/function_signature.h"
 #include "graph/op/resolve.h"
 
-namespace weft::lora {
+namespace weft {
 namespace {
 
 FunctionRef with_value_parameter(const Function& function, int position, const TensorType& type,
@@ -43,17 +43,13 @@ FunctionRef with_value_parameter(const Function& function, int position, const T
   return result;
 }
 
-void pass_to_functions(Node& node, int input, const Registry& registry) {
-  const auto changed = [&](const FunctionRef& function) {
-    return with_value_parameter(*function, input - selector_count(node), node.inputs[input].type(),
-                                registry);
-  };
+void replace_functions(Node& node, FunctionChange changed) {
   for (auto& [name, attr] : node.attrs) {
     if (name.starts_with('_')) continue;
-    if (kind_of(attr) == AttrKind::function) attr = make_attr(changed(attr_as<FunctionRef>(attr)));
+    if (kind_of(attr) == AttrKind::function) attr = make_attr(changed(*attr_as<FunctionRef>(attr)));
     if (kind_of(attr) != AttrKind::functions) continue;
     std::vector<FunctionRef> branches = attr_as<std::vector<FunctionRef>>(attr);
-    for (FunctionRef& branch : branches) branch = changed(branch);
+    for (FunctionRef& branch : branches) branch = changed(*branch);
     attr = make_attr(std::move(branches));
   }
   std::erase_if(node.attrs, [](const auto& attr) {
@@ -66,27 +62,16 @@ void pass_to_functions(Node& node, int input, const Registry& registry) {
   set_attr(node.attrs, "Tout", dtypes);
 }
 
-// The op that does to a tensor what this node does to a variable.
+// The op that does to a tensor what this node does to a variable, or null.
 const char* counterpart(const Node& node) {
   if (node.is("Identity") || node.is("ReadVariableOp")) return "Identity";
   if (node.is("VariableShape")) return "Shape";
   if (node.is("ResourceGather") && node.attr<std::int64_t>("batch_dims") == 0) return "Gather";
   if (node.is("ResourceGatherNd")) return "GatherNd";
-  fail(Code::unimplemented, node.op_name, ' ', quote(node.name),
-       " uses the matrix in a way that cannot be adapted");
+  return nullptr;
 }
 
-}  // namespace
-
-void take_by_value(Node& node, int input, const Registry& registry) {
-  if (node.defect) return;
-  if (runs_functions(node)) {
-    pass_to_functions(node, input, registry);
-  } else {
-    node.op_name = counterpart(node);
-    node.op = &registry.get(node.op_name);
-    std::erase_if(node.attrs, [](const auto& attr) { return attr.first != "out_type"; });
-  }
+void resolve_again(Node& node) {
   const std::vector<TensorType> before = node.outputs;
   resolve_signature(node);
   infer_static_shapes(node);
@@ -95,4 +80,31 @@ void take_by_value(Node& node, int input, const Registry& registry) {
   }
 }
 
-}  // namespace weft::lora
+}  // namespace
+
+void change_functions(Node& node, FunctionChange changed) {
+  replace_functions(node, changed);
+  resolve_again(node);
+}
+
+void take_by_value(Node& node, int input, const Registry& registry) {
+  if (node.defect) return;
+  if (runs_functions(node)) {
+    return change_functions(node, [&](const Function& function) {
+      return with_value_parameter(function, input - selector_count(node), node.inputs[input].type(),
+                                  registry);
+    });
+  }
+  if (!counterpart(node)) {
+    fail(Code::unimplemented, node.op_name, ' ', quote(node.name),
+         " uses the matrix in a way that cannot be adapted");
+  }
+  node.op_name = counterpart(node);
+  node.op = &registry.get(node.op_name);
+  std::erase_if(node.attrs, [](const auto& attr) { return attr.first != "out_type"; });
+  resolve_again(node);
+}
+
+bool can_take_by_value(const Node& node) { return counterpart(node) != nullptr; }
+
+}  // namespace weft

@@ -1,0 +1,198 @@
+"""Weights in blocks, read and written, with ONNX Runtime for the right answers."""
+
+import itertools
+import os
+import tempfile
+import unittest
+from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper, numpy_helper, reference
+from running import Refused, run, weft
+
+random = np.random.default_rng(0)
+onnxruntime.set_default_logger_severity(3)
+Arrays = dict[str, np.ndarray]
+
+
+def normal(*shape: int) -> np.ndarray:
+    return random.standard_normal(shape, np.float32)
+
+
+def model_of(text: str, weights: Arrays, opset: int = 21, version: int = 10) -> onnx.ModelProto:
+    model = onnx.parser.parse_model(
+        f'<ir_version: {version}, opset_import: ["": {opset}, "com.microsoft": 1]> g {text}'
+    )
+    model.graph.initializer.extend(numpy_helper.from_array(x, n) for n, x in weights.items())
+    return model
+
+
+def by_runtime(model: onnx.ModelProto, feeds: Arrays) -> np.ndarray:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)[0]
+
+
+def distance(got: np.ndarray, want: np.ndarray) -> float:
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    return float(np.linalg.norm(got.astype(float) - want) / np.linalg.norm(want.astype(float)))
+
+
+class Files(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def converted(self, model: onnx.ModelProto, *flags: str | Path) -> onnx.ModelProto:
+        onnx.save(model, self.folder / "in.onnx")
+        weft("convert", self.folder / "in.onnx", "--out", self.folder / "out.onnx", *flags)
+        return onnx.load(self.folder / "out.onnx")
+
+    def step_of(self, model: onnx.ModelProto, *flags: str) -> str:
+        onnx.save(model, self.folder / "shown.onnx")
+        return str(weft("show", self.folder / "shown.onnx", "--prepared", "--output=y", *flags))
+
+    def assert_saved_whole(self, model: onnx.ModelProto) -> None:
+        for got, want in zip(
+            self.converted(model).graph.initializer, model.graph.initializer, strict=True
+        ):
+            self.assertEqual(got.raw_data, want.raw_data)
+
+
+class Reading(Files):
+    def test_products_by_blocks(self) -> None:
+        for bits, block, zeros, level in itertools.product(
+            (2, 4, 8), (16, 32, 128), (False, True), (0, 4)
+        ):
+            with self.subTest(bits=bits, block=block, zeros=zeros, level=level):
+                blocks = -(-300 // block)
+                weights = {
+                    "b": random.integers(0, 256, (530, blocks, block * bits // 8), np.uint8),
+                    "s": normal(530, blocks),
+                    "z": random.integers(0, 256, (530, -(-blocks * bits // 8)), np.uint8),
+                    "c": normal(530),
+                }
+                model = model_of(
+                    f"""(float[N, 3, 300] x) => (float[N, 3, 530] y) {{
+                    y = com.microsoft.MatMulNBits<K = 300, N = 530, bits = {bits},
+                        block_size = {block}, accuracy_level = {level}>
+                        (x, b, s, {"z" if zeros else '""'}, "", c) }}""",
+                    weights,
+                )
+                feeds = {"x": normal(2, 3, 300)}
+                # ONNX Runtime rounds the inputs only where it has a kernel for that.
+                bound = 1e-5 if level == 0 else 1e-3 if bits == 4 else 2e-2
+                self.assertLess(distance(run(model, feeds)[0], by_runtime(model, feeds)), bound)
+                if block == 16:
+                    self.assertIn("QuantizedLinear", self.step_of(model))
+                    self.assert_saved_whole(model)
+
+    def test_dequantised_blocks(self) -> None:
+        kinds = {"INT4": (-8, 8), "UINT4": (0, 16), "INT8": (-128, 128), "UINT8": (0, 256)}
+        for (kind, span), axis, zeros in itertools.product(kinds.items(), (0, 1), ("", ", z")):
+            with self.subTest(kind=kind, axis=axis, zeros=zeros):
+                dtype = helper.tensor_dtype_to_np_dtype(getattr(onnx.TensorProto, kind))
+                weights = {
+                    "w": random.integers(*span, (150, 250)).astype(dtype),
+                    "s": normal(5, 250),
+                    "z": random.integers(*span, (5, 250)).astype(dtype),
+                }
+                model = model_of(
+                    f"""(float[N, 150] x) => (float[N, 250] y) {{
+                    f = DequantizeLinear<axis = {axis}, block_size = 32>(w, s{zeros})
+                    y = Gemm<transB = {axis}>(x, f) }}""",
+                    {name: x.T if axis else x for name, x in weights.items()},
+                )
+                feeds = {"x": normal(4, 150)}
+                want = reference.ReferenceEvaluator(model).run(None, feeds)[0]
+                self.assertLess(distance(run(model, feeds)[0], want), 1e-5)
+                self.assertIn("QuantizedLinear", self.step_of(model))
+                self.assertNotIn("QuantizedRows", self.step_of(model))
+                self.assert_saved_whole(model)
+
+
+# Each has the shape of its x, its weights' shapes, and its nodes.
+NETWORKS = {
+    "layers": (
+        (3, 100),
+        {"a": (100, 64), "b": (70, 64), "c": (70,)},
+        "h = MatMul(x, a) y = Gemm<transB = 1>(h, b, c)",
+    ),
+    "scaled": ((3, 63), {"a": (63, 64)}, "y = Gemm<alpha = 0.5>(x, a)"),
+    "tied": (
+        (3, 64),
+        {"a": (90, 64)},
+        """i = Constant<value = int64[3] {5, -1, 0}>() e = Gather(a, i) h = Add(x, e)
+        t = Transpose(a) y = MatMul(h, t)""",
+    ),
+    "heads": ((3, 64), {"a": (4, 64, 16)}, 'y = Einsum<equation = "nc,hcd->nhd">(x, a)'),
+    "images": (
+        (1, 24, 6, 6),
+        {"a": (64, 24, 3, 3), "b": (48, 64, 1, 1)},
+        "h = Conv(x, a) y = Conv(h, b)",
+    ),
+    "branch": (
+        (3, 64),
+        {"a": (64, 64)},
+        """c = Constant<value = bool {1}>()
+        y = If<then_branch = t () => (float[N, 64] p) { p = MatMul(x, a) },
+               else_branch = e () => (float[N, 64] q) { q = Neg(x) }>(c)""",
+    ),
+}
+
+
+def network(name: str, opset: int = 17, version: int = 8) -> tuple[onnx.ModelProto, Arrays]:
+    shape, weights, nodes = NETWORKS[name]
+    model = model_of(
+        f"(float[{', '.join(['N', *map(str, shape[1:])])}] x) => (y) {{ {nodes} }}",
+        {key: normal(*dims) / 8 for key, dims in weights.items()},
+        opset,
+        version,
+    )
+    model.graph.output[0].CopyFrom(helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, None))
+    return model, {"x": normal(*shape)}
+
+
+class Writing(Files):
+    def test_both_runtimes_run_what_was_rounded(self) -> None:
+        bounds = {"bf16": 0.006, "int8": 0.02, "int4": 0.2}
+        for name, (form, bound), is_fitted in itertools.product(NETWORKS, bounds.items(), (0, 1)):
+            with self.subTest(name=name, form=form, is_fitted=is_fitted):
+                model, feeds = network(name)
+                np.savez(self.folder / "batch.npz", x=normal(20, *feeds["x"].shape[1:]))
+                if name == "tied":
+                    np.savez(self.folder / "batch.npz", **feeds)
+                flags = ["--weights", form] + is_fitted * [f"--calibration={self.folder}/batch.npz"]
+                small = self.converted(model, *flags)
+                self.assertLess(small.ByteSize(), 0.6 * model.ByteSize())
+                y = run(model, feeds, *flags)[0]
+                self.assertLess(distance(y, by_runtime(model, feeds)), bound)
+                np.testing.assert_array_equal(run(small, feeds)[0], y)
+                self.assertLess(distance(by_runtime(small, feeds), y), 0.015)
+                self.assertEqual("QuantizedLinear" in self.step_of(small), form != "bf16")
+                self.assert_saved_whole(small)
+
+    def test_old_files(self) -> None:
+        model, feeds = network("layers", opset=8, version=3)
+        for tensor in model.graph.initializer:
+            model.graph.input.append(
+                helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
+            )
+        small = self.converted(model, "--weights", "int8")
+        self.assertEqual([given.name for given in small.graph.input], ["x"])
+        self.assertEqual(sum(node.op_type == "MatMulNBits" for node in small.graph.node), 2)
+        self.assertLess(distance(by_runtime(small, feeds), by_runtime(model, feeds)), 0.02)
+        with self.assertRaisesRegex(Refused, "opset 13"):
+            self.converted(model, "--weights", "bf16")
+
+    def test_weights_in_constant_nodes(self) -> None:
+        model, feeds = network("layers")
+        for tensor in model.graph.initializer:
+            model.graph.node.insert(0, helper.make_node("Constant", [], [tensor.name], value=tensor))
+        model.graph.ClearField("initializer")
+        small = self.converted(model, "--weights", "int8")
+        self.assertLess(small.ByteSize(), 0.4 * model.ByteSize())
+        self.assertLess(distance(by_runtime(small, feeds), by_runtime(model, feeds)), 0.02)
