@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "weft/quantized.h"
+#include "zoo/loading/arena.h"
 #include "zoo/loading/config.h"
 
 namespace weft::zoo {
@@ -29,6 +30,15 @@ struct MatrixRequest {
 // Floats of [outputs, inputs], or quantised.
 using HostMatrix = std::variant<Tensor, QuantizedMatrix>;
 
+// A quantised matrix's tensors, with their names.
+inline constexpr std::pair<const char*, Tensor QuantizedMatrix::*> quantized_parts[] = {
+    {"codes", &QuantizedMatrix::codes},
+    {"scales", &QuantizedMatrix::scales},
+    {"offsets", &QuantizedMatrix::offsets},
+    {"levels", &QuantizedMatrix::levels},
+    {"input_scales", &QuantizedMatrix::input_scales},
+};
+
 // Any thread may use it.
 class Checkpoint {
  public:
@@ -39,13 +49,15 @@ class Checkpoint {
   virtual std::optional<Shape> shape(const std::string& name) const = 0;
   // That in which `read` gives it.
   virtual DType dtype(const std::string& name) const = 0;
+  // Whether it stores the tensor as codes and scales.
+  virtual bool is_quantized(const std::string&) const { return false; }
   // Overwrites `into` with the tensor's rows from `first` on.
   virtual void read(const std::string& name, std::int64_t first, const Tensor& into) const = 0;
 
   // If it has all its matrices only as `ready` gives them, their format.
   virtual std::optional<WeightFormat> converted_to() const { return {}; }
   // The matrices, one or one for each part, if it stores them as they can be held. Otherwise none.
-  virtual std::vector<HostMatrix> ready(const MatrixRequest& request) const = 0;
+  virtual std::vector<HostMatrix> ready(const MatrixRequest& request, Arena& arena) const = 0;
 };
 
 std::unique_ptr<Checkpoint> open_folder(const std::filesystem::path& folder);

@@ -8,6 +8,7 @@
 #include "weft/cores.h"
 #include "zoo/errors.h"
 #include "zoo/gguf/gguf_file.h"
+#include "zoo/loading/calibration.h"
 #include "zoo/loading/converted.h"
 #include "zoo/loading/narrowing.h"
 
@@ -21,6 +22,15 @@ std::unique_ptr<Checkpoint> open_checkpoint(const fs::path& path) {
   if (is_directory(path, error)) return open_folder(path);
   if (!exists(path, error)) fail(Code::not_found, "there is no folder or GGUF file at ", path);
   return open_gguf(path);
+}
+
+// `constant` would copy it out of the arena.
+QuantizedValue in_place(Graph graph, const QuantizedMatrix& matrix) {
+  const auto add = [&](const Tensor& part) {
+    return part ? graph.apply("Const", {}, {{"value", part}, {"dtype", part.dtype()}})[0] : Value();
+  };
+  return {matrix.outputs,     matrix.inputs,       matrix.bits,        add(matrix.codes),
+          add(matrix.scales), add(matrix.offsets), add(matrix.levels), add(matrix.input_scales)};
 }
 
 }  // namespace
@@ -136,14 +146,33 @@ const AdapterOptions* Loader::adapter_for(const std::string& layer) {
   return found;
 }
 
+void Loader::calibrate() {
+  const auto has_floats = [&](const Pending& one) {
+    return !one.request.is_table && !checkpoint_->is_quantized(one.request.parts[0].name);
+  };
+  if ((options_.weights == WeightFormat::int8 || options_.weights == WeightFormat::int4) &&
+      !observer_ && !checkpoint_->converted_to() && std::ranges::any_of(pending_, has_floats))
+    importance_ = measure_inputs(path_, options_);
+}
+
+void Loader::read(Pending& pending) {
+  pending.read =
+      read_matrices(*checkpoint_, pending.request, options_.weights, importance_, arena_);
+  for (HostMatrix& matrix : pending.read) {
+    auto* const quantized = std::get_if<QuantizedMatrix>(&matrix);
+    for (const auto& [name, part] : quantized_parts) {
+      if (quantized && quantized->*part) quantized->*part = arena_.keep(quantized->*part);
+    }
+  }
+}
+
 void Loader::read_pending() {
   // The largest go first, so that the threads end together.
   std::ranges::stable_partition(pending_, [](const Pending& one) { return one.request.is_table; });
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
     try {
-      for (std::size_t i = 0; (i = next++) < pending_.size();)
-        pending_[i].read = read_matrices(*checkpoint_, pending_[i].request, options_.weights);
+      for (std::size_t i = 0; (i = next++) < pending_.size();) read(pending_[i]);
     } catch (...) {
       next = pending_.size();
       throw;
@@ -162,6 +191,10 @@ void Loader::finish() {
     if (!matched_targets_.contains(target))
       fail(Code::not_found, path_, " has no linear layer whose name ends in ", quote(target));
   }
+  require(options_.calibration.empty() || !importance_.empty(),
+          "a calibration text is for rounding a decoder's "
+          "floats to int8 or int4, which opening ",
+          path_, " in this way does not do");
   read_pending();
   for (Pending& pending : pending_) {
     for (HostMatrix& matrix : pending.read) {
@@ -173,9 +206,11 @@ void Loader::finish() {
         pending.matrices->push_back({.floats = graph_.constant(*floats)});
       } else {
         pending.matrices->push_back(
-            {.quantized = constant(graph_, std::get<QuantizedMatrix>(std::move(matrix)))});
+            {.quantized = in_place(graph_, std::get<QuantizedMatrix>(matrix))});
       }
     }
+    if (observer_)
+      pending.matrices->front().observe = std::bind_front(observer_, pending.request.name());
     pending.read.clear();
   }
   pending_.clear();

@@ -9,7 +9,7 @@ namespace {
 using std::int64_t;
 
 // Each thread holds about this many weights as floats.
-constexpr int64_t slice_weights = 1 << 19;
+constexpr int64_t slice_weights = 1 << 18;
 // The rows that a quantised matrix interleaves.
 constexpr int64_t tile = 16;
 
@@ -88,16 +88,15 @@ Tensor as_floats(const JoinedRows& rows, DType dtype) {
   return matrix;
 }
 
-Tensor with_tiles(const Tensor& part, int64_t tiles) {
+Tensor with_tiles(const Tensor& part, int64_t tiles, Arena& arena) {
   if (!part) return {};
   Dims dims = part.shape().dims();
   dims[0] = tiles;
-  return {part.dtype(), dims};
+  return arena.allocate(part.dtype(), dims);
 }
 
 // False if the slice was rounded in another way than the others, as unusual weights may be.
 bool place_slice(const QuantizedMatrix& slice, int64_t first_tile, const QuantizedMatrix& whole) {
-  if (slice.levels || slice.input_scales) return false;
   for (const auto part :
        {&QuantizedMatrix::codes, &QuantizedMatrix::scales, &QuantizedMatrix::offsets}) {
     const Tensor &from = slice.*part, &all = whole.*part;
@@ -110,10 +109,27 @@ bool place_slice(const QuantizedMatrix& slice, int64_t first_tile, const Quantiz
   return true;
 }
 
-QuantizedMatrix as_quantized(const JoinedRows& rows, const QuantizeOptions& options) {
+// Runs of rows from all over the matrix.
+Tensor sample_of(const JoinedRows& rows) {
+  constexpr int64_t runs = 16, length = 8;
+  const Tensor sample(rows.dtype(), {runs * length, rows.inputs()});
+  for (int64_t run = 0; run < runs; ++run)
+    rows.read(run * (rows.outputs() - length) / runs, sample.rows(run * length, length));
+  return sample;
+}
+
+QuantizedMatrix as_quantized(const JoinedRows& rows, QuantizeOptions options, Arena& arena) {
   const int64_t outputs = rows.outputs(), step = rows.slice_rows();
-  const auto all_at_once = [&] { return quantize(as_floats(rows, rows.dtype()), options); };
-  if (outputs <= 2 * step) return all_at_once();
+  const auto balance = [&](const Tensor& weights) {
+    options.input_scales = balancing_scales(weights, options.importance, options.format);
+  };
+  const auto all_at_once = [&] {
+    const Tensor floats = as_floats(rows, rows.dtype());
+    if (options.importance) balance(floats);
+    return quantize(floats, options);
+  };
+  if (outputs <= 4 * step) return all_at_once();
+  if (options.importance) balance(sample_of(rows));
   const Tensor buffer(rows.dtype(), {step, rows.inputs()});
   QuantizedMatrix whole;
   for (int64_t first = 0; first < outputs; first += step) {
@@ -125,9 +141,11 @@ QuantizedMatrix as_quantized(const JoinedRows& rows, const QuantizeOptions& opti
       whole = {outputs,
                slice.inputs,
                slice.bits,
-               with_tiles(slice.codes, tiles),
-               with_tiles(slice.scales, tiles),
-               with_tiles(slice.offsets, tiles)};
+               with_tiles(slice.codes, tiles, arena),
+               with_tiles(slice.scales, tiles, arena),
+               with_tiles(slice.offsets, tiles, arena),
+               slice.levels,
+               slice.input_scales};
     }
     if (!place_slice(slice, first / tile, whole)) return all_at_once();
   }
@@ -139,9 +157,11 @@ bool has_8_bits(const HostMatrix& matrix) { return std::get<QuantizedMatrix>(mat
 }  // namespace
 
 std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const MatrixRequest& request,
-                                      std::optional<WeightFormat> format) {
+                                      std::optional<WeightFormat> format,
+                                      const NamedTensors& importance, Arena& arena) {
   if (!format || checkpoint.converted_to()) {
-    if (std::vector<HostMatrix> ready = checkpoint.ready(request); !ready.empty()) return ready;
+    if (std::vector<HostMatrix> ready = checkpoint.ready(request, arena); !ready.empty())
+      return ready;
   }
   // Every logit depends on the table, whose rounding nothing averages out.
   if (format == WeightFormat::int4 && request.is_table) format = WeightFormat::int8;
@@ -152,9 +172,15 @@ std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const Matrix
     matrices.emplace_back(as_floats(rows, is_bf16 ? bf16 : f32));
     return matrices;
   }
-  matrices = checkpoint.ready(request);
+  matrices = checkpoint.ready(request, arena);
   if (format == WeightFormat::int4 && std::ranges::any_of(matrices, has_8_bits)) matrices.clear();
-  if (matrices.empty()) matrices.emplace_back(as_quantized(rows, {.format = *format}));
+  if (!matrices.empty()) return matrices;
+  // The loader has a thread for each matrix.
+  QuantizeOptions options{.format = *format, .threads = 1};
+  if (importance.contains(request.name())) options.importance = importance.at(request.name());
+  // A table's longer groups pay for the bytes of all the input scales.
+  if (request.is_table && request.inputs % 64 == 0) options.group = 64;
+  matrices.emplace_back(as_quantized(rows, options, arena));
   return matrices;
 }
 
