@@ -26,6 +26,10 @@ template <class Tag>
 struct Numbers {
   using T = hn::TFromD<Tag>;
 
+  // GCC compiles an implicit one without the target's attributes, and cannot inline NEON's into it.
+  HWY_INLINE Numbers() {}  // NOLINT(modernize-use-equals-default)
+  HWY_INLINE Numbers(hn::Vec<Tag> real, hn::Vec<Tag> imaginary) : re(real), im(imaginary) {}
+
   static HWY_INLINE Numbers repeat(const std::complex<T>& z) {
     return {hn::Set(Tag(), z.real()), hn::Set(Tag(), z.imag())};
   }
