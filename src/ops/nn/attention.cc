@@ -118,7 +118,7 @@ Prims lower(const Lowering& op, const Geometry& geometry, const Prims& for_gradi
   Prim scale = full(program, f32, {}, 1), offsets = full(program, i64, {scores[0]}, 0),
        lengths = full(program, i64, {scores[0]}, scores[3]);
   random::Generator generator(full(program, u64, {1}, 0), dense(full(program, u64, {2}, 0)));
-  Attend attention{geometry.form.rules, {}, !for_gradient.empty()};
+  Attend attention{geometry.form.rules, {}, !for_gradient.empty(), op.dtype(0) == bf16};
   for (int i = geometry.first_extra; const InputRole role : geometry.form.roles) {
     const Prim x = widened(op.in(i++));
     const auto add_change = [&](Attend::Change change, Prim by) {

@@ -57,7 +57,9 @@ Prims attend(const Attend& attention, Prims operands) {
     results = {result_like(queries, shapes[0]), fresh(program, shapes[1])};
   for (int i = 0; attention.is_gradient && i <= Attend::values; ++i)
     results.push_back(result_like(operands[i], operands[i].shape()));
-  program.emit(attention, views_of(operands), views_of(results));
+  Attend form = attention;
+  form.may_round |= program.product_rules().precision == bf16;
+  program.emit(std::move(form), views_of(operands), views_of(results));
   for (std::size_t i = 0; i < results.size(); ++i)
     results[i] = narrow(results[i], 3, 0, shapes[i][3]);
   return results;

@@ -21,6 +21,8 @@ struct AttentionRules {
 };
 
 // softmax(scale q k') v in f32, in memory linear in the lengths. All its views have any strides.
+// Keys and values may both be f16 or bf16 instead, if their rows are adjacent elements, at
+// least 16.
 //
 // It gives the output [batch, heads, queries, value width], and the statistics [batch, heads,
 // queries, 2] of each softmax. Its gradient takes those two and the output's gradient as its last
@@ -50,6 +52,8 @@ struct Attend {
   // In the order in which they apply.
   std::vector<Change> changes;
   bool is_gradient = false;
+  // Whether the operands of its products may be rounded to bf16.
+  bool may_round = false;
 };
 
 }  // namespace weft

@@ -117,7 +117,7 @@ struct Conv {
 };
 
 // Takes a dense input. The gradient takes that of the output and, for a maximum, the input too.
-// The dtype is f32 or f64, or i64 for a maximum.
+// The dtype is f32 or f64, or i64 for a maximum; or bytes for that, where operands may be narrow.
 struct Pool {
   Pooling pooling;
   Window window;

@@ -143,6 +143,20 @@ TEST_CASE("attention takes 16-bit floats") {
   check_near(problem.run(dtype, {})[0], problem.plain_output(), 0.02);
 }
 
+TEST_CASE("attention and its gradients at the precision of bf16 are within its rounding") {
+  const unsigned seed = GENERATE(Catch::Generators::range(0U, 40U));
+  CAPTURE(seed);
+  const Problem problem(seed);
+  const Tensors exact = problem.run(f32, {}), rounded = problem.run(f32, {.precision = bf16});
+  for (std::size_t i = 0; i < exact.size(); ++i) {
+    const Numbers expected = numbers_in(exact[i]), got = numbers_in(rounded[i]);
+    double error = 0, size = double(expected.size());
+    for (std::size_t k = 0; k < expected.size(); ++k)
+      error += std::pow(got[k] - expected[k], 2), size += std::pow(expected[k], 2);
+    CHECK(std::sqrt(error / size) < 0.03);
+  }
+}
+
 TEST_CASE("keys and values of 16 bits give what their widened copies do") {
   const unsigned seed = GENERATE(Catch::Generators::range(0U, 24U));
   CAPTURE(seed);

@@ -1,5 +1,6 @@
 // Attention's gradients, for which each tile of weights is computed again from the statistics.
 
+#include "devices/cpu/attention/products.h"
 #include "devices/cpu/attention/scores.h"
 
 namespace weft::cpu::attention {
@@ -56,6 +57,7 @@ class Differentiator {
       : problem_(p),
         frame_(frame),
         scores_(p, frame, scratch),
+        products_(p, scratch),
         queries_(p, p.operands[Attend::queries], scratch),
         seeds_(p, p.operands.back(), scratch),
         weights_(scratch.take(tile_cells)),
@@ -103,34 +105,31 @@ class Differentiator {
       scores_.move_to(queries, {first, std::min(first + step, seen.end)});
       const ScoreTile weights = scores_.tile(weights_), gradients = scores_.tile(gradients_);
       const float *keys = keys_ + first * p.width, *values = values_ + first * p.value_width;
-      p.multiply({keys, p.key_lines.row_offsets, p.key_lines.column_offsets}, queries_.columns,
-                 weights, false);
+      products_.multiply({keys, p.key_lines}, queries_.columns, weights, false);
       scores_.adjust(weights_);
-      p.multiply({values, p.value_lines.row_offsets, p.value_lines.column_offsets}, seeds_.columns,
-                 gradients, false);
+      products_.multiply({values, p.value_lines}, seeds_.columns, gradients, false);
       scores_.gate(gradients_);
       p.loops.differentiate(weights, gradients_, statistics, statistics + tile_queries, means);
       scores_.gate(weights_);
       scores_.mask_gradients(gradients_);
       add_product(weights, seeds_, sums_ + p.key_count * p.width + first * p.value_width);
       add_product(gradients, queries_, sums_ + first * p.width);
-      p.multiply({keys, p.key_lines.column_offsets, p.key_lines.row_offsets}, gradients, query_sums,
-                 first > seen.first);
+      products_.multiply({keys, p.key_lines, true}, gradients, query_sums, first > seen.first);
     }
     p.loops.multiply(p.widened(query_sums), by_scale);
     p.results[Attend::queries].from_columns(frame_, queries, query_sums_);
   }
 
   void add_product(ScoreTile tile, const BothWays& factor, float* sums) const {
-    const Lines& lines = problem_.tile_lines;
     const int64_t width = factor.operand.width();
-    problem_.multiply({tile.cells, lines.row_offsets, lines.column_offsets}, factor.rows,
-                      factor.stride, sums, width, {tile.rows, width, tile.columns}, true);
+    products_.multiply({tile.cells, problem_.tile_lines}, factor.rows, factor.stride, sums, width,
+                       {tile.rows, width, tile.columns}, true);
   }
 
   const Problem& problem_;
   const Frame& frame_;
   Scores scores_;
+  Products products_;
   BothWays queries_, seeds_;
   float *weights_, *gradients_, *query_sums_, *keys_, *values_, *sums_;
 };

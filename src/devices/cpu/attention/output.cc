@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "devices/cpu/attention/products.h"
 #include "devices/cpu/attention/scores.h"
 
 namespace weft::cpu::attention {
@@ -25,6 +26,7 @@ class ByTiles {
       : problem_(problem),
         frame_(frame),
         scores_(problem, frame, scratch),
+        products_(problem, scratch),
         cells_(scratch.take(tile_cells)),
         queries_(scratch.take(problem.width * tile_queries)),
         sums_(scratch.take(problem.value_width * tile_queries)),
@@ -55,14 +57,12 @@ class ByTiles {
       const bool has_sums = first > seen.first;
       scores_.move_to(queries, {first, std::min(first + step, seen.end)});
       const ScoreTile weights = scores_.tile(cells_);
-      p.multiply({keys_ + first * p.width, p.key_lines.row_offsets, p.key_lines.column_offsets},
-                 scaled, weights, false);
+      products_.multiply({keys_ + first * p.width, p.key_lines}, scaled, weights, false);
       scores_.adjust(cells_);
       p.loops.exponentiate_columns(weights, greatest, totals, has_sums ? sums : ScoreTile{});
       scores_.gate(cells_);
-      p.multiply({values_ + first * p.value_width, p.value_lines.column_offsets,
-                  p.value_lines.row_offsets},
-                 weights, sums, has_sums);
+      products_.multiply({values_ + first * p.value_width, p.value_lines, true}, weights, sums,
+                         has_sums);
     }
     bool is_kept[tile_queries];
     for (int64_t i = 0; i < sums.columns; ++i) {
@@ -78,6 +78,7 @@ class ByTiles {
   const Problem& problem_;
   const Frame& frame_;
   Scores scores_;
+  Products products_;
   float *cells_, *queries_, *sums_, *keys_, *values_;
 };
 

@@ -39,10 +39,10 @@ void Operand::from_columns(const Frame& frame, const Queries& queries, const flo
               width(), sizeof(float));
 }
 
-Lines::Lines(int64_t rows, int64_t row_stride, int64_t columns)
+Lines::Lines(int64_t rows, int64_t row_stride, int64_t columns, int64_t column_stride)
     : row_offsets(rows), column_offsets(columns) {
   for (int64_t i = 0; i < rows; ++i) row_offsets[i] = i * row_stride;
-  for (int64_t i = 0; i < columns; ++i) column_offsets[i] = i;
+  for (int64_t i = 0; i < columns; ++i) column_offsets[i] = i * column_stride;
 }
 
 Problem::Problem(const Attend& attention, const Site& site)
@@ -62,6 +62,10 @@ Problem::Problem(const Attend& attention, const Site& site)
       value_lines(tile_keys, value_width, value_width) {
   const int64_t tiles = group * ceil_div(query_count, tile_queries);
   while (parts < tiles && task_count() % threads != 0 && task_count() < 4 * threads) ++parts;
+  const auto [narrowest, widest] = std::minmax(width, value_width);
+  if (!form.may_round || pair_gemm.first != bf16 || narrowest < 16 || widest > 256) return;
+  pair_stride = round_up(std::max(widest, tile_keys), 32);
+  pair_lines = {pair_stride, 2 * pair_stride, pair_stride, 2};
 }
 
 int64_t Problem::offset(const Frame& frame, int64_t batch) const {
@@ -101,18 +105,6 @@ void Problem::pack(const Frame& frame, const Task& task, Attend::Operand which, 
   copy_matrix(from.at(frame, task.batch, task.key_head, seen.first), from.strides(),
               to + seen.first * from.width(), {from.width(), 1}, seen.count(), from.width(),
               sizeof(float));
-}
-
-void Problem::multiply(Factor a, const float* b, int64_t b_stride, float* c, int64_t c_stride,
-                       std::array<int64_t, 3> rows_columns_depth, bool accumulates) const {
-  const auto [rows, columns, depth] = rows_columns_depth;
-  gemm.multiply({rows, columns, depth, a.start, a.rows.data(), a.depth.data(), b, b_stride,
-                 gemm.panel_columns, c, c_stride, accumulates});
-}
-
-void Problem::multiply(Factor a, ScoreTile b, ScoreTile c, bool accumulates) const {
-  multiply(a, b.cells, ScoreTile::width, c.cells, ScoreTile::width,
-           {c.rows, widened(c).columns, b.rows}, accumulates);
 }
 
 }  // namespace weft::cpu::attention

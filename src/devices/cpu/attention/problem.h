@@ -63,7 +63,8 @@ class Scratch {
     bytes_ += whole_lines(count * sizeof(float));
     return reinterpret_cast<float*>(start);
   }
-  std::size_t bytes() const { return bytes_; }
+  // Loops may read a little past the last part.
+  std::size_t bytes() const { return bytes_ + 2 * memory_alignment; }
 
  private:
   std::byte* memory_;
@@ -72,7 +73,7 @@ class Scratch {
 
 // A matrix with adjacent columns, or its transpose, as the first factor of a product.
 struct Lines {
-  Lines(int64_t rows, int64_t row_stride, int64_t columns);
+  Lines(int64_t rows, int64_t row_stride, int64_t columns, int64_t column_stride = 1);
 
   std::vector<int64_t> row_offsets, column_offsets;
 };
@@ -116,16 +117,6 @@ struct Problem {
     return {tile.cells, tile.rows, round_up(tile.columns, gemm.lanes)};
   }
 
-  // c = a b or c += a b, where `a` has `rows` of `depth`, and the others adjacent columns.
-  struct Factor {
-    const float* start;
-    const std::vector<int64_t>&rows, &depth;
-  };
-  void multiply(Factor a, const float* b, int64_t b_stride, float* c, int64_t c_stride,
-                std::array<int64_t, 3> rows_columns_depth, bool accumulates) const;
-  // The same with tiles for b and c.
-  void multiply(Factor a, ScoreTile b, ScoreTile c, bool accumulates) const;
-
   Attend form;
   std::vector<Operand> operands, results;
   int64_t batches, key_heads, group, query_count, key_count, width, value_width;
@@ -133,7 +124,10 @@ struct Problem {
   int threads;
   int64_t parts = 1;
   Lines key_lines, value_lines, tile_lines{tile_keys, ScoreTile::width, tile_keys};
-  GemmKernel gemm = gemm_kernel(f32);
+  GemmKernel gemm = gemm_kernel(f32), pair_gemm = gemm_kernel(bf16);
+  // The words between rows of operands that are rounded to pairs of bf16, or 0 if none are.
+  int64_t pair_stride = 0;
+  Lines pair_lines{0, 0, 0};
   const ScoreLoops& loops = score_loops();
 };
 

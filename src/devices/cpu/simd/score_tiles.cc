@@ -8,6 +8,7 @@
 #include <hwy/foreach_target.h>
 
 #include "devices/cpu/simd/float_math-inl.h"
+#include "devices/cpu/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
@@ -168,10 +169,43 @@ void differentiate(ScoreTile scores, float* gradients, const float* shifts, cons
   }
 }
 
+// Ties go away from zero. A NaN that comes of arithmetic stays one.
+HWY_INLINE Floats paired(Floats first, Floats second) {
+  const hn::RebindToUnsigned<FloatTag> word_tag;
+  const auto rounded = [&](Floats x) HWY_ATTR {
+    const auto bits = hn::BitCast(word_tag, x);
+    return hn::IfThenElse(hn::RebindMask(word_tag, hn::Eq(x, x)),
+                          hn::Add(bits, hn::Set(word_tag, 0x8000)), bits);
+  };
+  return hn::BitCast(tag, hn::OrAnd(hn::ShiftRight<16>(rounded(first)), rounded(second),
+                                    hn::Set(word_tag, 0xffff0000)));
+}
+
+void pair_rows(FloatRows from, float* words, int64_t stride) {
+  for (int64_t row = 0; row < from.rows; row += 2, words += stride) {
+    const float* const first = from.start + row * from.stride;
+    for (int64_t i = 0; i < from.columns; i += lanes)
+      store(paired(load(first + i), row + 1 < from.rows ? load(first + from.stride + i) : all(0)),
+            words + i);
+  }
+}
+
+void pair_columns(FloatRows from, float* words, int64_t stride) {
+  for (int64_t row = 0; row < from.rows; ++row, words += stride) {
+    const float* const line = from.start + row * from.stride;
+    for (int64_t i = 0; i < from.columns; i += 2 * lanes) {
+      Floats even, odd;
+      unzip(tag, load(line + i), load(line + i + lanes), even, odd);
+      store(paired(even, hn::IfThenElseZero(hn::FirstN(tag, (from.columns - i) / 2), odd)),
+            words + i / 2);
+    }
+  }
+}
+
 const ScoreLoops* find_score_loops() {
-  static constexpr ScoreLoops loops{add,         multiply,         select,
-                                    draw,        exponentiate_row, exponentiate_columns,
-                                    column_dots, differentiate};
+  static constexpr ScoreLoops loops{
+      add,         multiply,      select,    draw,        exponentiate_row, exponentiate_columns,
+      column_dots, differentiate, pair_rows, pair_columns};
   return &loops;
 }
 

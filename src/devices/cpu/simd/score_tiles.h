@@ -22,6 +22,12 @@ struct Patch {
   bool repeats;
 };
 
+// It may be read up to two vectors past the end of a row.
+struct FloatRows {
+  const float* start;
+  std::int64_t rows, columns, stride;
+};
+
 // A softmax so far: its greatest score, and the sum of the exponentials of the scores less that.
 struct Running {
   float greatest, total;
@@ -47,6 +53,11 @@ struct ScoreLoops {
   // by column: what was taken off the scores, one over their total, and the gradients' mean.
   void (*differentiate)(ScoreTile scores, float* gradients, const float* shifts,
                         const float* inverses, const float* means);
+
+  // These round to bf16, and make words of two that are in adjacent rows, or in adjacent columns.
+  // An odd one's partner is zero. Rows of words are `stride` apart, and written in whole vectors.
+  void (*pair_rows)(FloatRows from, float* words, std::int64_t stride);
+  void (*pair_columns)(FloatRows from, float* words, std::int64_t stride);
 };
 
 const ScoreLoops& score_loops();
