@@ -8,7 +8,7 @@ namespace {
 using std::int64_t;
 
 // Over the whole batch. It bounds the memory of a long prompt.
-constexpr int64_t max_step_tokens = 512;
+constexpr int64_t max_step_tokens = 256;
 
 int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 

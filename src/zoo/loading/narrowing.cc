@@ -8,8 +8,10 @@ namespace {
 
 using std::int64_t;
 
-// Each thread holds about this many weights as floats.
-constexpr int64_t slice_weights = 1 << 18;
+// About this many are rounded at once. Larger buffers would stay resident once they are freed.
+constexpr int64_t slice_weights = 1 << 16;
+// The inputs of a matrix with more slices are balanced by a sample of its rows.
+constexpr int64_t max_balanced_slices = 16;
 // The rows that a quantised matrix interleaves.
 constexpr int64_t tile = 16;
 
@@ -32,6 +34,7 @@ class JoinedRows {
   DType dtype() const { return dtype_; }
   int64_t outputs() const { return request_.outputs(); }
   int64_t inputs() const { return request_.inputs; }
+  Shape shape() const { return {outputs(), inputs()}; }
 
   // Each slice of a transposed matrix would read it all.
   int64_t slice_rows() const {
@@ -80,9 +83,8 @@ class JoinedRows {
   DType dtype_;
 };
 
-Tensor as_floats(const JoinedRows& rows, DType dtype) {
+Tensor read_into(Tensor matrix, const JoinedRows& rows) {
   const int64_t outputs = rows.outputs(), step = rows.slice_rows();
-  Tensor matrix(dtype, {outputs, rows.inputs()});
   for (int64_t first = 0; first < outputs; first += step)
     rows.read(first, matrix.rows(first, std::min(step, outputs - first)));
   return matrix;
@@ -120,17 +122,15 @@ Tensor sample_of(const JoinedRows& rows) {
 
 QuantizedMatrix as_quantized(const JoinedRows& rows, QuantizeOptions options, Arena& arena) {
   const int64_t outputs = rows.outputs(), step = rows.slice_rows();
-  const auto balance = [&](const Tensor& weights) {
-    options.input_scales = balancing_scales(weights, options.importance, options.format);
+  const auto all_floats = [&] {
+    return read_into(Arena().allocate(rows.dtype(), rows.shape()), rows);
   };
-  const auto all_at_once = [&] {
-    const Tensor floats = as_floats(rows, rows.dtype());
-    if (options.importance) balance(floats);
-    return quantize(floats, options);
-  };
-  if (outputs <= 4 * step) return all_at_once();
-  if (options.importance) balance(sample_of(rows));
-  const Tensor buffer(rows.dtype(), {step, rows.inputs()});
+  if (options.importance) {
+    options.input_scales =
+        balancing_scales(outputs <= max_balanced_slices * step ? all_floats() : sample_of(rows),
+                         options.importance, options.format);
+  }
+  const Tensor buffer(rows.dtype(), {std::min(step, outputs), rows.inputs()});
   QuantizedMatrix whole;
   for (int64_t first = 0; first < outputs; first += step) {
     const Tensor floats = buffer.rows(0, std::min(step, outputs - first));
@@ -147,7 +147,7 @@ QuantizedMatrix as_quantized(const JoinedRows& rows, QuantizeOptions options, Ar
                slice.levels,
                slice.input_scales};
     }
-    if (!place_slice(slice, first / tile, whole)) return all_at_once();
+    if (!place_slice(slice, first / tile, whole)) return quantize(all_floats(), options);
   }
   return whole;
 }
@@ -169,7 +169,7 @@ std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const Matrix
   std::vector<HostMatrix> matrices;
   if (format != WeightFormat::int8 && format != WeightFormat::int4) {
     const bool is_bf16 = format ? format == WeightFormat::bf16 : rows.dtype() == bf16;
-    matrices.emplace_back(as_floats(rows, is_bf16 ? bf16 : f32));
+    matrices.emplace_back(read_into(Tensor(is_bf16 ? bf16 : f32, rows.shape()), rows));
     return matrices;
   }
   matrices = checkpoint.ready(request, arena);
