@@ -1,16 +1,16 @@
 #include "zoo/generation/sampler.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cfloat>
 #include <cmath>
+#include <numbers>
 
 #include "zoo/errors.h"
 
 namespace weft::zoo {
 namespace {
-
-// Tokens less likely than this, beside the likeliest, are never drawn, which spares most
-// exponentials.
-constexpr double negligible = 1e-9;
 
 constexpr auto is_likelier = [](const auto& a, const auto& b) {
   return a.weight > b.weight || (a.weight == b.weight && a.token < b.token);
@@ -29,6 +29,44 @@ float largest_of(std::span<const float> values) {
   }
   for (; i < values.size(); ++i) largest[0] = std::max(largest[0], values[i]);
   return std::ranges::max(largest);
+}
+
+// For x up to 0, to 4 parts in a million, and at least 2^-100. Unlike std::exp2, it is vector code.
+inline float power_of_two(float x) {
+  // The bits of negative floats rise as they fall.
+  const auto bits = std::bit_cast<std::uint32_t>(x), lowest = std::bit_cast<std::uint32_t>(-100.F);
+  x = std::bit_cast<float>(std::min(bits | 0x8000'0000, lowest));
+  const auto whole = std::int32_t(x - 0.5F);
+  const float y = (x - float(whole)) * std::numbers::ln2_v<float>;
+  const float rest = 1 + y * (1 + y * (0.5F + y * (1.F / 6 + y * (1.F / 24 + y * (1.F / 120)))));
+  return rest * std::bit_cast<float>((whole + 127) << 23);
+}
+
+// Turns logits into probabilities relative to the likeliest's, and gives their sum.
+double weigh(std::span<float> logits, float largest, float scale) {
+  constexpr std::size_t run = 256;
+  double total = 0;
+  for (std::size_t first = 0; first < logits.size(); first += run) {
+    float* const values = logits.data() + first;
+    const std::size_t count = std::min(run, logits.size() - first);
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (std::size_t i = 0; i < count; ++i) {
+      values[i] = power_of_two((values[i] - largest) * scale);
+      sum += values[i];
+    }
+    total += sum;
+  }
+  return total;
+}
+
+// The place at which the running sum of the weights passes `mark`, or else of the likeliest.
+template <class Range, class Weight>
+auto place_of(const Range& range, Weight weight, double mark) {
+  for (auto place = range.begin(); place != range.end(); ++place) {
+    if ((mark -= std::invoke(weight, *place)) < 0) return place;
+  }
+  return std::ranges::max_element(range, {}, weight);
 }
 
 }  // namespace
@@ -81,8 +119,8 @@ void Sampler::collect(std::span<const float> logits, float lowest) {
   if (candidates_.size() > most) trim();
 }
 
-// Orders only as many as it keeps. Gives their total.
-double Sampler::keep_nucleus(double total) {
+// Orders only as many as it keeps.
+void Sampler::keep_nucleus(double total) {
   const auto is_less_likely = [](const Candidate& a, const Candidate& b) {
     return is_likelier(b, a);
   };
@@ -94,7 +132,6 @@ double Sampler::keep_nucleus(double total) {
     kept += end->weight;
   } while (end != candidates_.begin() && kept < *sampling_.top_p * total);
   candidates_.erase(candidates_.begin(), end);
-  return kept;
 }
 
 Token Sampler::draw(std::span<float> logits, std::span<const Token> so_far) {
@@ -104,22 +141,28 @@ Token Sampler::draw(std::span<float> logits, std::span<const Token> so_far) {
   const double temperature = *sampling_.temperature;
   if (temperature == 0) return Token(std::ranges::find(logits, largest) - logits.begin());
 
-  collect(logits, float(largest + temperature * std::log(negligible)));
-  double total = 0;
-  for (Candidate& candidate : candidates_)
-    total += candidate.weight = std::exp(float((candidate.weight - largest) / temperature));
-  if (*sampling_.top_p < 1) total = keep_nucleus(total);
-  std::erase_if(candidates_, [&](const Candidate& candidate) {
-    const bool is_dropped = candidate.weight < *sampling_.min_p;
-    if (is_dropped) total -= candidate.weight;
-    return is_dropped;
-  });
+  const auto scale = float(std::min<double>(std::numbers::log2e / temperature, FLT_MAX));
   // Not a standard distribution, whose numbers differ between libraries.
-  double left = double(random_() >> 11) * 0x1p-53 * total;
-  for (const Candidate& candidate : candidates_) {
-    if ((left -= candidate.weight) < 0) return candidate.token;
+  const double share = double(random_() >> 11) * 0x1p-53;
+  const double top_p = *sampling_.top_p, min_p = *sampling_.min_p;
+  double total = 0;
+  if (*sampling_.top_k > 0) {
+    collect(logits, -INFINITY);
+    for (Candidate& candidate : candidates_)
+      total += candidate.weight = power_of_two((candidate.weight - largest) * scale);
+    std::erase_if(candidates_, [&](const Candidate& one) { return one.weight < min_p; });
+  } else {
+    total = weigh(logits, largest, scale);
+    if (top_p == 1 && min_p == 0)
+      return Token(place_of(logits, std::identity(), share * total) - logits.begin());
+    // All that are less likely than this add up to less than the nucleus leaves out.
+    const double outside = (1 - top_p) * total / double(logits.size());
+    collect(logits, float(std::clamp(outside, min_p, 1.)));
   }
-  return candidates_.back().token;
+  if (top_p < 1) keep_nucleus(total);
+  double kept = 0;
+  for (const Candidate& candidate : candidates_) kept += candidate.weight;
+  return place_of(candidates_, &Candidate::weight, share * kept)->token;
 }
 
 }  // namespace weft::zoo

@@ -29,7 +29,7 @@ class Sampler {
 
   void penalize(std::span<float> logits, std::span<const Token> so_far);
   void collect(std::span<const float> logits, float lowest);
-  double keep_nucleus(double total);
+  void keep_nucleus(double total);
 
   Sampling sampling_;
   std::mt19937_64 random_;

@@ -68,6 +68,11 @@ TEST_CASE("tokens are drawn as the sampling says") {
   CHECK_THAT(shares_drawn(p, {2, 1}, {1, 1}), near({10 / 76., 16 / 76., 0, 20 / 76., 30 / 76.}));
   CHECK_THAT(shares_drawn({9, 4}, {2, 1}, {0}), near({3 / 7., 4 / 7.}));
 
+  Numbers long_tail(601, 0.4 / 600);
+  long_tail[300] = 0.6;
+  CHECK(shares_drawn(long_tail, {.temperature = 1})[300] == Approx(0.6).margin(0.03));
+  CHECK(shares_drawn(long_tail, {.top_p = 0.8})[300] == Approx(0.75).margin(0.03));
+
   const std::string defaults = R"({"do_sample": true, "top_k": 2})";
   CHECK_THAT(shares_drawn(p, {}, {}, defaults), near({0, 4 / 7., 0, 0, 3 / 7.}));
   CHECK_THAT(shares_drawn(p, {.top_k = 0}, {}, defaults), near(p));

@@ -71,9 +71,10 @@ TEST_CASE("a large table is quantised in slices as it would be whole") {
   for (float& weight : table.rows(count - 1, 1).data<float>()) weight *= last_scale;
   const EditedCase folder("llama");
   NamedTensors weights = read_weights(folder / "model.safetensors");
-  weights["model.embed_tokens.weight"] = table;
+  weights["model.embed_tokens.weight"] = weights["lm_head.weight"] = table;
   write_weights(folder / "model.safetensors", weights);
-  folder.set(R"("vocab_size": 40001)");
+  // As an output layer too, it would be balanced for its inputs.
+  folder.set(R"("vocab_size": 40001, "tie_word_embeddings": false)");
 
   Graph graph;
   const zoo::Decoder decoder(graph, folder.path(), {.weights = WeightFormat::int4});
