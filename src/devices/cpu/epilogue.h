@@ -33,8 +33,8 @@ struct Dequantizing {
   float zero = 0, step = 1;
 };
 
-// The changes of dtype that the GEMM can make among those steps. Its i32 sums become f32 once their
-// centre, an i32 too, is taken off, unless they are the result.
+// The changes of dtype that some operations can make among those steps. Their i32 sums become f32
+// once their centre, an i32 too, is taken off, unless they are the result.
 struct Casts {
   // Before the residual is added, as the sums of a quantised network are.
   struct RoundTrip {
@@ -47,6 +47,8 @@ struct Casts {
   DType result = f32;
   // For a result of bytes, in place of the clamp.
   Quantizing result_levels;
+  // Whether an f32 result is rounded to a second result too.
+  bool has_bf16_copy = false;
 };
 
 // With the numbers of an instruction's operands.
@@ -59,6 +61,7 @@ struct Epilogue : EpilogueOf<const float*, nullptr> {
   bool is_empty() const { return EpilogueOf::is_empty() && !casts; }
 
   const Casts* casts = nullptr;
+  BFloat16* bf16_copy = nullptr;
 };
 
 // The epilogue of the part of a result that starts at this element, which is in this column.
@@ -66,6 +69,7 @@ inline Epilogue advanced(Epilogue epilogue, int64_t element, int64_t column) {
   if (epilogue.center) epilogue.center += column;
   if (epilogue.scale) epilogue.scale += column;
   if (epilogue.bias) epilogue.bias += column;
+  if (epilogue.bf16_copy) epilogue.bf16_copy += element;
   if (epilogue.residual) {
     const auto bytes = int64_t(epilogue.casts ? size_of(epilogue.casts->residual) : sizeof(float));
     epilogue.residual = reinterpret_cast<const float*>(
@@ -81,12 +85,14 @@ class EpilogueSite {
         center_(find(plan.center, site)),
         scale_(find(plan.scale, site)),
         bias_(find(plan.bias, site)),
-        residual_(find(plan.residual, site)) {}
+        residual_(find(plan.residual, site)),
+        bf16_copy_(plan.casts && plan.casts->has_bf16_copy ? site.result_address(1) : Address()) {}
 
   Epilogue in(const Frame& frame) const {
     return {{frame.at<float>(center_), frame.at<float>(scale_), frame.at<float>(bias_),
              frame.at<float>(residual_), plan_.lowest, plan_.highest},
-            plan_.casts ? &*plan_.casts : nullptr};
+            plan_.casts ? &*plan_.casts : nullptr,
+            frame.at<BFloat16>(bf16_copy_)};
   }
 
  private:
@@ -95,7 +101,7 @@ class EpilogueSite {
   }
 
   EpiloguePlan plan_;
-  Address center_, scale_, bias_, residual_;
+  Address center_, scale_, bias_, residual_, bf16_copy_;
 };
 
 }  // namespace weft::cpu

@@ -1,17 +1,16 @@
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <optional>
 #include <utility>
 
 #include "core/text.h"
+#include "devices/cpu/map/reader.h"
 #include "devices/cpu/operation.h"
 #include "program/passes/delays.h"
 
 namespace weft::cpu {
 namespace {
 
-constexpr int none = -1;
+constexpr int none = MapReader::none;
 
 // Follows one load of a map through the steps that an epilogue can do in their place.
 class Peeler {
@@ -24,27 +23,30 @@ class Peeler {
         consumer_(consumer),
         preparations_(preparations),
         map_(std::get<Map>(consumer.primitive)),
+        reader_(program, consumer),
         operation_(*operation_of(producer)) {}
 
   // False if nothing could be moved.
   bool run(int load) {
     int current = load;
     while (absorb(current)) continue;
-    if (current == load) return false;
     const DType dtype = map_.steps[current].dtype;
+    const int copy =
+        dtype == f32 && operation_.takes_casts ? reader_.stored_bf16_of(current) : none;
+    if (current == load && copy == none) return false;
     if (dtype != f32 || map_.steps[load].dtype != f32) casts().result = dtype;
-    if (size_of(dtype) < sizeof(float)) operation_.name += cat("+", dtype);
+    if (copy != none) casts().has_bf16_copy = true;
+    if (size_of(dtype) < sizeof(float) || copy != none)
+      operation_.name += cat("+", copy == none ? dtype : bf16);
     producer_.primitive = Native{std::make_shared<Operation>(operation_)};
 
-    View& result = producer_.results[0];
+    View result = producer_.results[0];
     result.dtype = map_.steps[load].dtype = dtype;
     program_.buffers[result.buffer].bytes = result.count() * size_of(dtype);
-    if (const auto stored = std::ranges::find(map_.stored, current); stored != map_.stored.end()) {
-      const auto position = consumer_.results.begin() + (stored - map_.stored.begin());
-      result.buffer = position->buffer;
-      consumer_.results.erase(position);
-      map_.stored.erase(stored);
-    }
+    result.buffer = take_result(current).value_or(result.buffer);
+    producer_.results[0] = result;
+    if (copy != none)
+      producer_.results.push_back(dense_view(*take_result(copy), bf16, result.dims));
     // The steps before it are now dead.
     consumer_.operands[map_.steps[load].arguments[0]] = collapsed(result);
     map_.steps[current] = map_.steps[load];
@@ -59,106 +61,16 @@ class Peeler {
     return casts ? *casts : casts.emplace();
   }
 
-  // The step that applies a function to this one, if nothing else needs it.
-  int only_user(int step) const {
-    int user = none;
-    for (int i = step + 1; i < std::ssize(map_.steps); ++i) {
-      for (int k = 0; k < map_.steps[i].step_arguments(); ++k) {
-        if (map_.steps[i].arguments[k] != step) continue;
-        if (user != none || map_.steps[i].action != Map::Action::apply) return none;
-        user = i;
-      }
-    }
-    return std::ranges::count(map_.stored, step) == 0 ? user : none;
+  // The buffer, if the map stored the step.
+  std::optional<int> take_result(int step) {
+    const auto stored = std::ranges::find(map_.stored, step);
+    if (stored == map_.stored.end()) return std::nullopt;
+    const auto position = consumer_.results.begin() + (stored - map_.stored.begin());
+    const int buffer = position->buffer;
+    consumer_.results.erase(position);
+    map_.stored.erase(stored);
+    return buffer;
   }
-
-  bool applies(int step, Fn fn) const {
-    return step != none && map_.steps[step].action == Map::Action::apply &&
-           map_.steps[step].fn == fn;
-  }
-
-  // The other argument of a step of two. Unless their order is of no account, it is the second.
-  int partner(int user, int step) const {
-    const Map::Step& both = map_.steps[user];
-    if (both.arguments[0] == step) return both.arguments[1];
-    return both.fn == Fn::sub || both.fn == Fn::div ? none : both.arguments[0];
-  }
-
-  std::optional<View> loaded_by(int step) const {
-    if (step == none || map_.steps[step].action != Map::Action::load) return std::nullopt;
-    return collapsed(consumer_.operands[map_.steps[step].arguments[0]]);
-  }
-
-  std::optional<float> constant_of(int step) const {
-    const std::optional<View> operand = loaded_by(step);
-    if (!operand || (operand->strides != Axes{0} && operand->count() > 1)) return std::nullopt;
-    const Tensor& constant = program_.buffers[operand->buffer].value;
-    if (!constant || constant.dtype() != f32 || operand->dtype != f32) return std::nullopt;
-    const float value = constant.data<float>()[operand->offset];
-    return std::isnan(value) ? std::nullopt : std::optional(value);
-  }
-
-  // Each of these moves `at` on over some steps, or else leaves it where it is.
-
-  // Gives the constant.
-  std::optional<float> pass_with_constant(int& at, Fn fn) const {
-    const int user = only_user(at);
-    const auto constant = applies(user, fn) ? constant_of(partner(user, at)) : std::nullopt;
-    if (constant) at = user;
-    return constant;
-  }
-
-  bool pass(int& at, Fn fn, DType dtype) const {
-    const int user = only_user(at);
-    if (!applies(user, fn) || map_.steps[user].dtype != dtype) return false;
-    at = user;
-    return true;
-  }
-
-  float pass_factors(int& at) const {
-    if (const auto factor = pass_with_constant(at, Fn::mul)) return *factor * pass_factors(at);
-    if (const auto divisor = pass_with_constant(at, Fn::div)) return pass_factors(at) / *divisor;
-    return 1;
-  }
-
-  // The levels take in the epilogue's clamp.
-  std::optional<Quantizing> pass_quantizing(int& at) const {
-    int end = at;
-    const float factor = pass_factors(end);
-    if (!is_moderate(factor) || !pass(end, Fn::round, f32)) return std::nullopt;
-    const float zero = pass_with_constant(end, Fn::add).value_or(0);
-    std::array ends{operation_.epilogue.lowest, operation_.epilogue.highest};
-    for (float& level : ends) level = std::nearbyint(level * factor) + zero;
-    for (const Fn fn : {Fn::max, Fn::min, Fn::max}) {
-      const std::optional<float> bound = pass_with_constant(end, fn);
-      for (float& level : ends)
-        level = !bound ? level : fn == Fn::max ? std::max(level, *bound) : std::min(level, *bound);
-    }
-    const bool is_signed = pass(end, Fn::cast, i8);
-    if (!is_signed && !pass(end, Fn::cast, u8)) return std::nullopt;
-    for (const float level : {ends[0], ends[1], zero}) {
-      if (level !=
-          std::clamp<float>(std::floor(level), is_signed ? -128 : 0, is_signed ? 127 : 255))
-        return std::nullopt;
-    }
-    at = end;
-    return Quantizing{factor, ends[0] - zero, ends[1] - zero, zero};
-  }
-
-  // From the cast of a byte or a bf16, or from an f32.
-  std::optional<Dequantizing> pass_dequantizing(int& at) const {
-    const bool is_byte = size_of(map_.steps[at].dtype) == 1;
-    int end = at;
-    if (map_.steps[at].dtype != f32 && !pass(end, Fn::cast, f32)) return std::nullopt;
-    const float zero = is_byte ? pass_with_constant(end, Fn::sub).value_or(0) : 0;
-    const float step = pass_factors(end);
-    if (!is_moderate(step) || !std::isfinite(zero)) return std::nullopt;
-    at = end;
-    return Dequantizing{zero, step};
-  }
-
-  // Then it can change places with another such factor, or with a clamp.
-  static bool is_moderate(float factor) { return factor > 0x1p-40F && factor < 0x1p40F; }
 
   bool absorb(int& at) {
     const DType dtype = map_.steps[at].dtype;
@@ -168,9 +80,10 @@ class Peeler {
       return true;
     if (dtype == i32) {
       stage_ = Stage::scale;
-      return pass(at, Fn::cast, f32);
+      return reader_.pass(at, Fn::cast, f32);
     }
-    if (operation_.takes_casts && (absorb_quantizing(at) || pass(at, Fn::cast, bf16))) return true;
+    if (operation_.takes_casts && (absorb_quantizing(at) || reader_.pass(at, Fn::cast, bf16)))
+      return true;
     return (stage_ <= Stage::scale &&
             absorb_by_column(at, Fn::mul, operation_.epilogue.scale, Stage::bias, "+scale")) ||
            (stage_ <= Stage::bias &&
@@ -187,8 +100,9 @@ class Peeler {
   }
 
   bool absorb_by_column(int& at, Fn fn, int& part, Stage next, const char* word) {
-    const int user = only_user(at);
-    const auto operand = applies(user, fn) ? loaded_by(partner(user, at)) : std::nullopt;
+    const int user = reader_.only_user(at);
+    const auto operand =
+        reader_.applies(user, fn) ? reader_.loaded_by(reader_.partner(user, at)) : std::nullopt;
     if (!operand || !is_by_column(*operand)) return false;
     take(part, column_vector(*operand), next, word);
     at = user;
@@ -196,18 +110,18 @@ class Peeler {
   }
 
   bool absorb_residual(int& at) {
-    const int user = only_user(at);
-    if (!applies(user, Fn::add)) return false;
-    const int term = partner(user, at);
+    const int user = reader_.only_user(at);
+    if (!reader_.applies(user, Fn::add)) return false;
+    const int term = reader_.partner(user, at);
     int load = term;
     while (operation_.takes_casts && map_.steps[load].action == Map::Action::apply)
       load = map_.steps[load].arguments[0];
-    const std::optional<View> operand = loaded_by(load);
+    const std::optional<View> operand = reader_.loaded_by(load);
     if (!operand || !is_dense(*operand) || operand->count() != map_.count()) return false;
     if (load != term) {
       const DType dtype = operand->dtype;
       const auto levels = dtype == f32 || dtype == bf16 || dtype == u8 || dtype == i8
-                              ? pass_dequantizing(load)
+                              ? reader_.pass_dequantizing(load)
                               : std::nullopt;
       if (!levels || load != term) return false;
       casts().residual = dtype;
@@ -220,7 +134,7 @@ class Peeler {
 
   bool absorb_bound(int& at, Fn fn) {
     int end = at;
-    const std::optional<float> bound = pass_with_constant(end, fn);
+    const std::optional<float> bound = reader_.pass_with_constant(end, fn);
     EpiloguePlan& epilogue = operation_.epilogue;
     if (!(bound >= epilogue.lowest && bound <= epilogue.highest)) return false;
     if (!epilogue.clamps()) operation_.name += "+clamp";
@@ -232,13 +146,14 @@ class Peeler {
 
   // The bytes are the result, unless all that they are for is to have a residual added.
   bool absorb_quantizing(int& at) {
-    const std::optional<Quantizing> there = pass_quantizing(at);
-    if (!there) return false;
     EpiloguePlan& epilogue = operation_.epilogue;
+    const std::optional<Quantizing> there =
+        reader_.pass_quantizing(at, epilogue.lowest, epilogue.highest);
+    if (!there) return false;
     epilogue.lowest = -EpiloguePlan::infinity;
     epilogue.highest = EpiloguePlan::infinity;
     int end = at;
-    const auto back = epilogue.residual < 0 ? pass_dequantizing(end) : std::nullopt;
+    const auto back = epilogue.residual < 0 ? reader_.pass_dequantizing(end) : std::nullopt;
     if (back && absorb_residual(end)) {
       casts().round_trip = {*there, *back};
       at = end;
@@ -269,6 +184,7 @@ class Peeler {
   Instruction &producer_, &consumer_;
   std::vector<Instruction>& preparations_;
   Map& map_;
+  const MapReader reader_;
   Operation operation_;
   Stage stage_ = Stage::center;
 };

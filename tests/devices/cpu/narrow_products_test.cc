@@ -214,6 +214,50 @@ TEST_CASE("narrow results come straight from the epilogue, and equal the maps'")
   CHECK(bool(comparable(fused.run()) == comparable(Sketch(inputs, build).run())));
 }
 
+TEST_CASE("a sum that is needed as f32 and as bf16 is stored as both") {
+  Dice dice(GENERATE(Catch::Generators::range(0, 30)));
+  const int64_t rows = dice(5, 220), depth = dice(0, 2) ? dice(1, 70) : 2000,
+                columns = dice(5, 150);
+  const Tensors inputs{dice.numbers(bf16, {rows, depth}), dice.numbers(bf16, {depth, columns}),
+                       dice.numbers(f32, {rows, columns})};
+  const Build build = [](const Prims& in) -> Prims {
+    const Prim x = maximum(narrow_matmul(in[0], in[1], f32) + in[2], -300);
+    return {x, cast(x, bf16)};
+  };
+  Sketch fused(inputs, build), plain(inputs, build);
+  fuse_maps(fused.program);
+  fused.device->specialize(fused.program);
+  CHECK_THAT(text_of(fused.program), !Catch::Contains("= map"));
+  CHECK(identical(fused.run(), plain.run()));
+  CHECK(identical(fused.arguments[3], plain.arguments[3]));
+}
+
+TEST_CASE("narrow images pass between depthwise and pointwise convolutions") {
+  const Format format = GENERATE(bytes, brain_floats);
+  // The larger run in bands.
+  const int64_t size = GENERATE(7, 150), stride = GENERATE(1, 2), channels = 75;
+  const Window window{{3, 3}, {stride, stride}, {1, 1}, {1, 1}, {1, 1}};
+  Dice dice(1);
+  const Tensors inputs{dice.numbers(format.first, {2, size, size, 6}),
+                       dice.numbers(format.second, {3, 3, 1, channels}),
+                       dice.numbers(format.second, {6, channels})};
+  const Build build = [&](const Prims& in) -> Prims {
+    const auto narrowed = [&](Prim sums) {
+      return format.sum == i32 ? quantized(cast(sums, f32), 256, 100, u8)
+                               : cast(minimum(maximum(sums, 0), 300), bf16);
+    };
+    const Prim wide =
+        narrowed(narrow_matmul(reshape(in[0], {2 * size * size, 6}), in[2], format.sum));
+    const Prim images = reshape(wide, {2, size, size, channels});
+    const Prim mixed =
+        narrowed(in[0].builder().emit(Conv{Conv::Gives::output, window}, {images, in[1]},
+                                      format.sum, window.output_shape(images.shape(), channels)));
+    return {narrow_matmul(reshape(mixed, {mixed.count() / channels, channels}),
+                          transpose(in[2], {1, 0}), format.sum)};
+  };
+  check_every_path(inputs, build, Sketch(inputs, build).run());
+}
+
 TEST_CASE("bytes that wrap, or that lie between levels, are left to a map") {
   const auto [zero, highest] = GENERATE(table<double, double>({{0, 300}, {0.5, 255}, {3, 99.5}}));
   Dice dice(1);
@@ -223,6 +267,20 @@ TEST_CASE("bytes that wrap, or that lie between levels, are left to a map") {
     return {cast(minimum(maximum(steps + zero, 0), highest), u8)};
   };
   check_every_path(inputs, build, Sketch(inputs, build).run());
+}
+
+TEST_CASE("a 3x3 convolution of bf16 may be Winograd's") {
+  const Window window{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+  Dice dice(1);
+  const Tensors inputs{dice.numbers(bf16, {2, 40, 40, 64}), dice.numbers(bf16, {3, 3, 64, 64})};
+  const Build build = [&](const Prims& in) -> Prims {
+    return {in[0].builder().emit(Conv{Conv::Gives::output, window}, in, f32, inputs[0].shape())};
+  };
+  Sketch fast(inputs, build), direct(inputs, build);
+  fast.device->specialize(fast.program);
+  direct.device->specialize_plainly(direct.program);
+  CHECK_THAT(text_of(fast.program), Catch::Contains("winograd conv"));
+  CHECK_THAT(numbers_in(fast.run()), Catch::Matchers::Approx(numbers_in(direct.run())).margin(0.1));
 }
 
 TEST_CASE("packed narrow weights can be given back") {

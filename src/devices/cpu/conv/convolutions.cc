@@ -4,7 +4,6 @@
 #include "devices/cpu/conv/convolutions.h"
 
 #include <algorithm>
-#include <array>
 
 #include "core/text.h"
 #include "devices/cpu/conv/folding.h"
@@ -95,7 +94,8 @@ class Convolver {
     is_depthwise_ = (groups_ > 1 || (output.dims.back() == 1 && gives == Conv::Gives::output &&
                                      window.strides.back() == 1)) &&
                     groups_ == images.dims.back() && window.rank() == 2 && sums_floats_;
-    if (is_depthwise_ && dtype_ != f32) return add_widened(gives, window, images, kernel, output);
+    if (is_depthwise_ && dtype_ != f32 && gives != Conv::Gives::output)
+      return add_widened(gives, window, images, kernel, output);
     if (is_depthwise_ && output.dims.back() > groups_)
       return add_multiplied(gives, window, images, kernel, output);
     if (!is_depthwise_ && is_mostly_gaps(window, images, output)) return false;
@@ -111,27 +111,19 @@ class Convolver {
  private:
   bool add_widened(Conv::Gives gives, const Window& window, const View& images, const View& kernel,
                    const View& output) {
-    std::array views{images, kernel, output};
-    for (View& view : views) {
-      if (view.dtype == i32) {
-        view = rewriter_.temporary(f32, view.dims);
-      } else {
-        view = rewriter_.cast(view, f32);
-      }
-    }
-    Convolver(rewriter_, allows_winograd_).add(gives, window, views[0], views[1], views[2]);
-    if (output.dtype == i32) rewriter_.cast(views[2], output);
-    return true;
+    return Convolver(rewriter_, allows_winograd_)
+        .add(gives, window, rewriter_.cast(images, f32), rewriter_.cast(kernel, f32),
+             rewriter_.cast(output, f32));
   }
 
   // A depthwise convolution with several filters for each channel is one of repeated channels.
   bool add_multiplied(Conv::Gives gives, const Window& window, const View& images,
                       const View& kernel, const View& output) {
     const int64_t count = images.count(), times = output.dims.back() / groups_;
-    const View repeated =
-        rewriter_.temporary(f32, joined({subrange(images.dims, 0, 3), {output.dims.back()}}));
+    const View repeated = rewriter_.temporary(
+        images.dtype, joined({subrange(images.dims, 0, 3), {output.dims.back()}}));
     if (gives != Conv::Gives::input_gradient) {
-      rewriter_.copy({{images.buffer, f32, images.offset, {count, times}, {1, 0}}},
+      rewriter_.copy({{images.buffer, images.dtype, images.offset, {count, times}, {1, 0}}},
                      {*reshaped(repeated, {count, times})});
     }
     add(gives, window, repeated, kernel, output);
@@ -224,8 +216,9 @@ class Convolver {
                      std::bind_front(compile_depthwise, window),
                      takes_epilogue,
                      {},
-                     window},
-                    {images, kernel}, result);
+                     window,
+                     takes_epilogue},
+                    {images, rewriter_.cast(kernel, f32)}, result);
     } else if (groups_ > 1 && sums_floats_ && has_narrow_groups(kernel, groups_)) {
       const View sums = result.dtype == f32 ? result : rewriter_.temporary(f32, result.dims);
       rewriter_.add({{"grouped conv", flops}, compile_narrow_groups, true},

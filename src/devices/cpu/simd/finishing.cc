@@ -1,5 +1,7 @@
 #include "devices/cpu/simd/finishing.h"
 
+#include <array>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "devices/cpu/simd/finishing.cc"
 #include <hwy/foreach_target.h>
@@ -12,27 +14,60 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 namespace {
 
+// What there is to do to each sum, besides scaling it and adding a bias.
+struct Steps {
+  bool operator==(const Steps&) const = default;
+
+  DType result, residual = DType::unknown;
+  bool has_center = false, rounds_twice = false, has_bf16_copy = false;
+  // Whether the levels of bytes start from 0, which is also what a NaN gives.
+  bool starts_at_zero = true;
+  bool has_earlier = false;
+};
+
+// Those that networks mostly have get loops of their own, with no branches.
+template <class Sum>
+constexpr std::array<Steps, 4> usual_of{{{.result = f32},
+                                         {.result = bf16},
+                                         {.result = f32, .residual = f32},
+                                         {.result = f32, .residual = f32, .has_bf16_copy = true}}};
+template <>
+constexpr std::array<Steps, 6> usual_of<int32_t>{
+    {{.result = u8},
+     {.result = u8, .has_center = true},
+     {.result = u8, .residual = u8, .rounds_twice = true},
+     {.result = u8, .residual = u8, .has_center = true, .rounds_twice = true},
+     {.result = f32, .has_center = true},
+     {.result = f32, .residual = f32, .has_center = true}}};
+
 // An epilogue's numbers, with each constant factor moved to where something multiplies anyway.
 struct Folded {
-  explicit Folded(const Epilogue& epilogue, DType sums) {
+  explicit Folded(const HeldSums& held) {
     static constexpr Casts none;
+    const Epilogue& epilogue = held.epilogue;
     const Casts& casts = epilogue.casts ? *epilogue.casts : none;
-    result = epilogue.casts ? casts.result : sums;
-    residual = epilogue.residual ? casts.residual : DType::unknown;
-    outer = result == u8 || result == i8 ? casts.result_levels
-                                         : Quantizing{1, epilogue.lowest, epilogue.highest};
+    const bool gives_bytes = casts.result == u8 || casts.result == i8;
+    outer = gives_bytes ? casts.result_levels : Quantizing{1, epilogue.lowest, epilogue.highest};
     inner = casts.round_trip ? casts.round_trip->there : outer;
+    steps = {epilogue.casts ? casts.result : held.dtype,
+             epilogue.residual ? casts.residual : DType::unknown,
+             epilogue.center != nullptr,
+             casts.round_trip.has_value(),
+             epilogue.bf16_copy != nullptr,
+             (!gives_bytes || outer.lowest == -outer.zero) &&
+                 (!casts.round_trip || inner.lowest == -inner.zero),
+             held.earlier != nullptr};
     residual_step = casts.residual_levels.step * outer.factor;
     residual_zero = casts.residual_levels.zero;
     if (!casts.round_trip) return;
-    rounds_twice = true;
     inner_step = casts.round_trip->back.step * outer.factor;
-    inner_offset = (inner.zero - casts.round_trip->back.zero) * inner_step;
+    inner_offset =
+        (inner.zero - casts.round_trip->back.zero) * inner_step - residual_zero * residual_step;
   }
 
-  DType result, residual;
+  Steps steps;
   Quantizing inner, outer;
-  bool rounds_twice = false;
+  // After a round trip, the offset has the residual's zero too.
   float inner_step = 0, inner_offset = 0, residual_step, residual_zero;
 };
 
@@ -47,8 +82,21 @@ class Finisher {
   static constexpr int64_t lanes = hn::MaxLanes(Tag());
 
  public:
-  template <class Sum>
-  static HWY_NOINLINE void run(const HeldSums& held, const Folded folded, int64_t column) {
+  // The steps are the usual ones of this number, or any.
+  template <class Sum, std::size_t usual = 0>
+  static HWY_INLINE void run(const HeldSums& held, const Folded& folded, int64_t column) {
+    if constexpr (vectors > 1 && usual < usual_of<Sum>.size()) {
+      if (folded.steps != usual_of<Sum>[usual]) return run<Sum, usual + 1>(held, folded, column);
+    }
+    finish_rows<Sum, (vectors > 1 ? usual : usual_of<Sum>.size())>(held, folded, column);
+  }
+
+ private:
+  template <class Sum, std::size_t usual>
+  static HWY_NOINLINE void finish_rows(const HeldSums& held, const Folded& shared, int64_t column) {
+    Folded folded = shared;
+    if constexpr (usual < usual_of<Sum>.size()) folded.steps = usual_of<Sum>[usual];
+    const Steps steps = folded.steps;
     const Tag tag;
     const hn::Rebind<Sum, Tag> sum_tag;
     const Epilogue& epilogue = held.epilogue;
@@ -57,55 +105,66 @@ class Finisher {
     const Floats factor = hn::Set(tag, folded.inner.factor);
     WEFT_EACH {
       const int64_t at = column + v * lanes;
-      center[v] = epilogue.center
+      center[v] = steps.has_center
                       ? hn::LoadU(sum_tag, reinterpret_cast<const Sum*>(epilogue.center) + at)
                       : hn::Zero(sum_tag);
       scale[v] = epilogue.scale ? hn::Mul(hn::LoadU(tag, epilogue.scale + at), factor) : factor;
       bias[v] =
           epilogue.bias ? hn::Mul(hn::LoadU(tag, epilogue.bias + at), factor) : hn::Set(tag, -0.0F);
     }
-    const bool has_bf16 = folded.result == bf16 && has(Extension::avx512_bf16);
+    const bool has_bf16 =
+        (steps.result == bf16 || steps.has_bf16_copy) && has(Extension::avx512_bf16);
     const Sum *sums = static_cast<const Sum*>(held.sums) + column,
-              *earlier = held.earlier ? static_cast<const Sum*>(held.earlier) + column : nullptr;
+              *earlier =
+                  steps.has_earlier ? static_cast<const Sum*>(held.earlier) + column : nullptr;
     const int64_t sums_stride = held.row_stride, earlier_stride = held.earlier_row_stride,
                   stride = held.result_row_stride;
     const void* const residual = epilogue.residual;
     void* const result = held.result;
+    auto* const narrow = static_cast<uint16_t*>(
+        steps.result == bf16 ? result : static_cast<void*>(epilogue.bf16_copy));
     for (int64_t element = column, end = column + held.rows * stride; element != end;
          element += stride, sums += sums_stride) {
       hn::Vec<decltype(sum_tag)> totals[vectors];
       WEFT_EACH totals[v] = hn::LoadU(sum_tag, sums + v * lanes);
-      if (earlier) {
+      if (steps.has_earlier) {
         WEFT_EACH totals[v] = hn::Add(totals[v], hn::LoadU(sum_tag, earlier + v * lanes));
         earlier += earlier_stride;
       }
-      WEFT_EACH totals[v] = hn::Sub(totals[v], center[v]);
+      if (steps.has_center) WEFT_EACH totals[v] = hn::Sub(totals[v], center[v]);
       Floats x[vectors];
       if constexpr (std::is_same_v<Sum, float>) {
         WEFT_EACH x[v] = totals[v];
-      } else if (folded.result == i32) {
+      } else if (steps.result == i32) {
         WEFT_EACH hn::StoreU(totals[v], sum_tag, static_cast<Sum*>(result) + element + v * lanes);
         continue;
       } else {
         WEFT_EACH x[v] = hn::ConvertTo(tag, totals[v]);
       }
       WEFT_EACH x[v] = hn::MulAdd(x[v], scale[v], bias[v]);
-      if (folded.rounds_twice) {
-        limit(x, folded.inner);
+      if (steps.rounds_twice) {
+        limit(x, folded.inner, steps);
         WEFT_EACH x[v] = hn::MulAdd(hn::Round(x[v]), hn::Set(tag, folded.inner_step),
                                     hn::Set(tag, folded.inner_offset));
       }
-      if (residual) add_residual(x, folded, residual, element);
-      store(x, folded, has_bf16, result, element);
+      if (steps.residual != DType::unknown) add_residual(x, folded, residual, element);
+      if (steps.result == u8 || steps.result == i8) {
+        store_bytes(x, folded, static_cast<uint8_t*>(result) + element);
+        continue;
+      }
+      WEFT_EACH x[v] =
+          clamped(x[v], hn::Set(tag, folded.outer.lowest), hn::Set(tag, folded.outer.highest));
+      if (steps.result == f32)
+        WEFT_EACH hn::StoreU(x[v], tag, static_cast<float*>(result) + element + v * lanes);
+      if (steps.result == bf16 || steps.has_bf16_copy) store_bf16(x, has_bf16, narrow + element);
     }
   }
 
- private:
   // To the range of the levels, before rounding.
-  static HWY_INLINE void limit(Floats* x, const Quantizing& levels) {
+  static HWY_INLINE void limit(Floats* x, const Quantizing& levels, Steps steps) {
     const Tag tag;
     const Floats lowest = hn::Set(tag, levels.lowest), highest = hn::Set(tag, levels.highest);
-    if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && levels.lowest == -levels.zero) {
+    if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && steps.starts_at_zero) {
       // The instruction gives its second operand for a NaN.
       WEFT_EACH x[v] = hn::Min(hn::Max(x[v], lowest), highest);
     } else {
@@ -125,13 +184,15 @@ class Finisher {
     const Tag tag;
     Floats y[vectors];
     const auto centered = [&](Words bytes) HWY_ATTR {
-      return hn::Sub(hn::ConvertTo(tag, bytes), hn::Set(tag, folded.residual_zero));
+      const Floats levels = hn::ConvertTo(tag, bytes);
+      return folded.steps.rounds_twice ? levels
+                                       : hn::Sub(levels, hn::Set(tag, folded.residual_zero));
     };
-    if (folded.residual == u8) {
+    if (folded.steps.residual == u8) {
       WEFT_EACH y[v] = centered(load_words<uint8_t>(residual, element + v * lanes));
-    } else if (folded.residual == f32) {
+    } else if (folded.steps.residual == f32) {
       WEFT_EACH y[v] = hn::LoadU(tag, static_cast<const float*>(residual) + element + v * lanes);
-    } else if (folded.residual == bf16) {
+    } else if (folded.steps.residual == bf16) {
       WEFT_EACH y[v] =
           hn::BitCast(tag, hn::ShiftLeft<16>(load_words<uint16_t>(residual, element + v * lanes)));
     } else {
@@ -140,24 +201,30 @@ class Finisher {
     WEFT_EACH x[v] = hn::MulAdd(y[v], hn::Set(tag, folded.residual_step), x[v]);
   }
 
-  static HWY_INLINE void store(Floats* x, const Folded& folded, bool has_bf16, void* result,
-                               int64_t element) {
+  static HWY_INLINE void store_bytes(Floats* x, const Folded& folded, uint8_t* to) {
     const Tag tag;
-    if (folded.result == u8 || folded.result == i8) {
-      limit(x, folded.outer);
-      // Adding this rounds a small number, and leaves it in the low bits.
-      const Floats shift = hn::Set(tag, 0x1.8p23F), zero = hn::Set(tag, folded.outer.zero);
-      WEFT_EACH store_low_bits(hn::Add(hn::Add(x[v], shift), zero),
-                               static_cast<uint8_t*>(result) + element + v * lanes);
-      return;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    if constexpr (vectors == 4) {
+      if (folded.steps.result == u8 && folded.steps.starts_at_zero) {
+        // Packing saturates, and a NaN becomes the least integer.
+        __m512i words[4];
+        WEFT_EACH words[v] =
+            _mm512_maskz_cvtps_epi32(0xffff, hn::Min(hn::Set(tag, folded.outer.highest), x[v]).raw);
+        const __m512i zero = _mm512_set1_epi16(int16_t(folded.outer.zero));
+        const __m512i bytes =
+            _mm512_packus_epi16(_mm512_adds_epi16(_mm512_packs_epi32(words[0], words[1]), zero),
+                                _mm512_adds_epi16(_mm512_packs_epi32(words[2], words[3]), zero));
+        static constexpr int32_t order[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+        const Words sorted =
+            hn::TableLookupLanes(Words{bytes}, hn::SetTableIndices(WordTag(), order));
+        return _mm512_storeu_si512(to, sorted.raw);
+      }
     }
-    WEFT_EACH x[v] =
-        clamped(x[v], hn::Set(tag, folded.outer.lowest), hn::Set(tag, folded.outer.highest));
-    if (folded.result == f32) {
-      WEFT_EACH hn::StoreU(x[v], tag, static_cast<float*>(result) + element + v * lanes);
-    } else {
-      store_bf16(x, has_bf16, static_cast<uint16_t*>(result) + element);
-    }
+#endif
+    limit(x, folded.outer, folded.steps);
+    // Adding this rounds a small number, and leaves it in the low bits.
+    const Floats shift = hn::Set(tag, 0x1.8p23F), zero = hn::Set(tag, folded.outer.zero);
+    WEFT_EACH store_low_bits(hn::Add(hn::Add(x[v], shift), zero), to + v * lanes);
   }
 
   static HWY_INLINE void store_bf16(const Floats* x, [[maybe_unused]] bool has_bf16, uint16_t* to) {
@@ -207,7 +274,7 @@ HWY_INLINE void finish_from(const HeldSums& held, const Folded& folded, int64_t 
 
 void finish_held(const HeldSums& held) {
   constexpr int vectors = has_masks ? 4 : 2;
-  const Folded folded(held.epilogue, held.dtype);
+  const Folded folded(held);
   held.dtype == f32 ? finish_from<float, vectors, hn::ScalableTag<float>>(held, folded, 0)
                     : finish_from<int32_t, vectors, hn::ScalableTag<float>>(held, folded, 0);
 }

@@ -3,7 +3,6 @@
 #include "devices/cpu/simd/gemm.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "devices/cpu/simd/finishing.h"
 
@@ -12,24 +11,17 @@
 #include <hwy/foreach_target.h>
 
 #include "devices/cpu/simd/epilogue-inl.h"
-#include "devices/cpu/simd/gemm_formats-inl.h"
+#include "devices/cpu/simd/gemm_packing-inl.h"
 #include "devices/cpu/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-// With AVX-512's 32 registers, 24 accumulate; with 16, 12 do.
-constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 // A single row needs this many sums under way to hide the latency of each.
 constexpr int row_vectors = 8;
 // So does a single column of vectors, and each row takes one of the few registers for addresses.
 template <class Format, int vectors>
 constexpr int most_rows = vectors == 1 ? 9 : Format::tile_rows;
-
-template <class T>
-constexpr int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
-template <class T>
-constexpr int64_t panel_columns = panel_vectors* lanes<T>;
 
 // Starts fetching a cache line that is about to be written.
 HWY_INLINE void claim_line(const void* address) {
@@ -39,6 +31,9 @@ HWY_INLINE void claim_line(const void* address) {
   __builtin_prefetch(address, 1);
 #endif
 }
+
+// How many bytes ahead of their use weights are asked for, to hide the latency of memory.
+constexpr int64_t streaming_distance = 4096;
 
 // What a tile fetches for a later one. Asking for it all at once stalls the core, which can wait
 // for only a few lines, so `next` moves on by `step` bytes with every step of depth.
@@ -70,8 +65,7 @@ HWY_INLINE void add_products(const GemmBlock& block, int64_t row, int64_t column
   const int64_t b_stride = block.b_row_stride, panel_stride = block.b_panel_stride;
   const T* b = static_cast<const T*>(block.b) + column / panel_columns<T> * panel_stride;
   const int64_t* const end = block.depth_offsets + block.depth;
-#pragma GCC unroll 2
-  for (const int64_t* offset = block.depth_offsets; offset != end; ++offset, b += b_stride) {
+  const auto step = [&](int64_t offset) HWY_ATTR __attribute__((always_inline)) {
 #pragma GCC unroll 4
     for (int i = 0; i < fetches; ++i) __builtin_prefetch(lookahead.next + 64 * i, 0, 2);
     lookahead.next += lookahead.step;
@@ -81,18 +75,27 @@ HWY_INLINE void add_products(const GemmBlock& block, int64_t row, int64_t column
       WEFT_EACH_VECTOR line[v] =
           Format::second(load(b + v / panel_vectors * (panel_stride - panel_columns<T>), v), part);
       WEFT_EACH_SUM(sums[r][v] =
-                        Format::add(sums[r][v], Format::first(a[r] + *offset, part), line[v]));
+                        Format::add(sums[r][v], Format::first(a[r] + offset, part), line[v]));
       if constexpr (Format::bias != 0)
         WEFT_EACH_VECTOR biases[v] = Format::add(biases[v], Format::first(zeros, part), line[v]);
     }
+    b += b_stride;
+  };
+  // Unrolling the rare shapes of every format would double the time that this file takes to build.
+  if constexpr (Format::group == 1 ||
+                (vectors == panel_vectors && rows + 1 >= Format::tile_rows && fetches == 1)) {
+#pragma GCC unroll 2
+    for (const int64_t* offset = block.depth_offsets; offset != end; ++offset) step(*offset);
+  } else {
+    for (const int64_t* offset = block.depth_offsets; offset != end; ++offset) step(*offset);
   }
   if constexpr (Format::bias != 0) WEFT_EACH_SUM(sums[r][v] = hn::Sub(sums[r][v], biases[v]));
 }
 
-// A tile of a narrow format, whose C is only a place for whole vectors to wait.
+// A tile of a narrow format. Its sums, in whole vectors, wait in `held` to be finished.
 template <class Format, int rows, int vectors>
-HWY_NOINLINE void sum_tile(const GemmBlock& block, int64_t row, int64_t column,
-                           Lookahead lookahead) {
+HWY_NOINLINE void sum_tile(const GemmBlock& block, int64_t row, int64_t column, Lookahead lookahead,
+                           typename Format::Sum* held) {
   using T = typename Format::Sum;
   const typename Format::Tag tag;
   const auto load = [&](const T* line, int v)
@@ -104,8 +107,7 @@ HWY_NOINLINE void sum_tile(const GemmBlock& block, int64_t row, int64_t column,
   } else {
     add_products<Format, 1>(block, row, column, lookahead, load, sums);
   }
-  T* const c = static_cast<T*>(block.c);
-  WEFT_EACH_SUM(hn::StoreU(sums[r][v], tag, c + (r * vectors + v) * lanes<T>));
+  WEFT_EACH_SUM(hn::StoreU(sums[r][v], tag, held + (r * vectors + v) * lanes<T>));
 }
 
 // The tile of C that starts at (row, column). If it is ragged, the columns end in its last vector.
@@ -168,19 +170,21 @@ HWY_NOINLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t col
 #undef WEFT_EACH_SUM
 #undef WEFT_EACH_VECTOR
 
-template <class Format, int vectors, bool is_ragged = false, int most = most_rows<Format, vectors>>
+// Calls `visitor.operator()<rows>()`.
+template <int most, class Visitor>
+HWY_INLINE void visit_rows(int rows, Visitor visitor) {
+  if constexpr (most > 1) {
+    if (rows < most) return visit_rows<most - 1>(rows, visitor);
+  }
+  visitor.template operator()<most>();
+}
+
+template <class Format, int vectors, bool is_ragged = false>
 HWY_INLINE void multiply_rows(const GemmBlock& block, int64_t row, int64_t column, int rows,
                               Lookahead lookahead) {
-  if constexpr (most > 1) {
-    if (rows < most)
-      return multiply_rows<Format, vectors, is_ragged, most - 1>(block, row, column, rows,
-                                                                 lookahead);
-  }
-  if constexpr (Format::group > 1) {
-    sum_tile<Format, most, vectors>(block, row, column, lookahead);
-  } else {
-    multiply_tile<typename Format::Sum, most, vectors, is_ragged>(block, row, column, lookahead);
-  }
+  visit_rows<most_rows<Format, vectors>>(rows, [&]<int count>() HWY_ATTR {
+    multiply_tile<typename Format::Sum, count, vectors, is_ragged>(block, row, column, lookahead);
+  });
 }
 
 // Moves the columns of a tile from `done` on to C, with vectors of this many lanes and then fewer.
@@ -214,19 +218,25 @@ template <class Format, int vectors>
 HWY_INLINE void hold_sums(const GemmBlock& block, int64_t row, int64_t column, int rows,
                           Lookahead lookahead, typename Format::Sum* sums) {
   using T = typename Format::Sum;
-  const GemmBlock inner{
-      rows,
-      vectors * lanes<T>,
-      block.depth,
-      block.a,
-      block.row_offsets + row,
-      block.depth_offsets,
-      static_cast<const T*>(block.b) + column / panel_columns<T> * block.b_panel_stride,
-      block.b_row_stride,
-      0,
-      sums,
-      vectors * lanes<T>};
-  multiply_rows<Format, vectors>(inner, 0, 0, rows, lookahead);
+  if constexpr (Format::group > 1) {
+    visit_rows<most_rows<Format, vectors>>(rows, [&]<int count>() HWY_ATTR {
+      sum_tile<Format, count, vectors>(block, row, column, lookahead, sums);
+    });
+  } else {
+    const GemmBlock inner{
+        rows,
+        vectors * lanes<T>,
+        block.depth,
+        block.a,
+        block.row_offsets + row,
+        block.depth_offsets,
+        static_cast<const T*>(block.b) + column / panel_columns<T> * block.b_panel_stride,
+        block.b_row_stride,
+        0,
+        sums,
+        vectors * lanes<T>};
+    multiply_rows<Format, vectors>(inner, 0, 0, rows, lookahead);
+  }
 }
 
 // Without masks, where the columns end inside a vector.
@@ -240,73 +250,74 @@ void multiply_edge(const GemmBlock& block, int64_t row, int64_t column, int rows
   finish_edge<lanes<T>>(block, epilogue, edge, width, row, column, rows, 0);
 }
 
-// Calls `multiply(row, rows, lookahead)` for each tile of a panel. The rows are shared out evenly,
-// since a short tile cannot keep the multipliers busy.
-template <class Format, int vectors, class Multiply>
-HWY_INLINE void for_each_tile(const GemmBlock& block, int64_t column, Multiply multiply) {
-  using T = typename Format::Sum;
-  constexpr int64_t step_bytes = panel_columns<T> * sizeof(T);
-  const int64_t tiles = ceil_div(block.rows, most_rows<Format, vectors>);
-  const T* const panel =
-      static_cast<const T*>(block.b) + column / panel_columns<T> * block.b_panel_stride;
-  const void* const next =
-      column + panel_columns<T> < block.columns ? panel + block.b_panel_stride : block.next_b;
-  Lookahead lookahead{static_cast<const char*>(block.b)};
-  if (block.prefetches && Format::group > 1 && tiles < 4 &&
-      block.b_panel_stride == block.depth * panel_columns<T>) {
-    // A few rows wait for memory, which is then read in order and at an even pace, no further ahead
-    // than the first tile needs.
-    const int64_t step = step_bytes / tiles;
-    lookahead = {reinterpret_cast<const char*>(panel) + block.depth * (step_bytes - step) + 4096,
-                 step};
-  } else if (block.prefetches && next) {
-    lookahead = {static_cast<const char*>(next),
-                 std::min<int64_t>(ceil_div(step_bytes, tiles), 64)};
+// Steps through the tiles of a panel. The rows are shared out evenly, since a short tile cannot
+// keep the multipliers busy.
+template <class Format, int vectors>
+class Tiles {
+ public:
+  HWY_INLINE Tiles(const GemmBlock& block, int64_t column) {
+    using T = typename Format::Sum;
+    constexpr int64_t step_bytes = panel_columns<T> * sizeof(T);
+    const int64_t tiles = ceil_div(block.rows, most_rows<Format, vectors>);
+    const T* const panel =
+        static_cast<const T*>(block.b) + column / panel_columns<T> * block.b_panel_stride;
+    const void* const next =
+        column + panel_columns<T> < block.columns ? panel + block.b_panel_stride : block.next_b;
+    lookahead = {static_cast<const char*>(block.b)};
+    if (block.prefetches && Format::group > 1 && tiles < 4 &&
+        block.b_panel_stride == block.depth * panel_columns<T>) {
+      // A few rows wait for memory, which is then read in order and at an even pace, no further
+      // ahead than the first tile needs.
+      const int64_t step = step_bytes / tiles;
+      lookahead = {reinterpret_cast<const char*>(panel) + block.depth * (step_bytes - step) +
+                       streaming_distance,
+                   step};
+    } else if (block.prefetches && next) {
+      lookahead = {static_cast<const char*>(next),
+                   std::min<int64_t>(ceil_div(step_bytes, tiles), 64)};
+    }
+    fetched_ = block.depth * lookahead.step;
+    longer_ = block.rows % tiles;
+    rows = static_cast<int>(block.rows / tiles + (longer_ > 0));
   }
-  const int64_t fetched = block.depth * lookahead.step;
-  const int64_t least = block.rows / tiles, longer = block.rows % tiles;
-  for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
-    const int rows = static_cast<int>(least + (tile < longer));
-    multiply(row, rows, lookahead);
+
+  HWY_INLINE void advance() {
     row += rows;
-    lookahead.next += fetched;
+    rows -= --longer_ == 0;
+    lookahead.next += fetched_;
   }
-}
+
+  int64_t row = 0;
+  int rows;
+  Lookahead lookahead;
+
+ private:
+  int64_t fetched_, longer_;
+};
 
 // Narrow formats, and epilogues with casts, share one copy of the code that finishes sums.
 template <class Format, int vectors>
 void multiply_and_cast(const GemmBlock& block, int64_t column) {
   using T = typename Format::Sum;
-  constexpr int64_t width = vectors * lanes<T>, rows_at_once = 12;
+  constexpr int64_t width = vectors * lanes<T>, rows_at_once = 24;
   HWY_ALIGN T sums[(rows_at_once + most_rows<Format, vectors>)*width];
-  const Epilogue epilogue = block.epilogue ? *block.epilogue : Epilogue();
+  const Epilogue epilogue = advanced(block.epilogue ? *block.epilogue : Epilogue(), column, column);
   const auto bytes = int64_t(epilogue.casts ? size_of(epilogue.casts->result) : sizeof(T));
-  const auto residual_bytes = int64_t(epilogue.casts ? size_of(epilogue.casts->residual) : 4);
   const int64_t stride = block.c_row_stride;
-  const T* const earlier = static_cast<const T*>(block.earlier ? block.earlier : block.c);
+  const T* const earlier = static_cast<const T*>(block.earlier ? block.earlier : block.c) + column;
   const int64_t earlier_stride = block.earlier ? block.earlier_row_stride : stride;
-  std::byte* const c = static_cast<std::byte*>(block.c);
+  std::byte* const c = static_cast<std::byte*>(block.c) + column * bytes;
   int64_t first = 0;
-  for_each_tile<Format, vectors>(
-      block, column, [&](int64_t row, int rows, Lookahead lookahead) HWY_ATTR {
-        for (int64_t r = row; r < row + rows; ++r) {
-          const int64_t element = r * stride + column;
-          for (int64_t i = 0; i < width * bytes; i += 64) claim_line(c + element * bytes + i);
-          for (int64_t i = 0; epilogue.residual && i < width * residual_bytes; i += 64) {
-            __builtin_prefetch(reinterpret_cast<const char*>(epilogue.residual) +
-                               element * residual_bytes + i);
-          }
-        }
-        hold_sums<Format, vectors>(block, row, column, rows, lookahead,
-                                   sums + (row - first) * width);
-        const int64_t last = row + rows, element = first * stride + column;
-        if (last - first < rows_at_once && last < block.rows) return;
-        finish_sums({dtype_of<T>, last - first, std::min(width, block.columns - column), sums,
-                     width, block.accumulates ? earlier + first * earlier_stride + column : nullptr,
-                     earlier_stride, c + element * bytes, stride,
-                     advanced(epilogue, element, column)});
-        first = last;
-      });
+  for (Tiles<Format, vectors> tile(block, column); tile.row < block.rows; tile.advance()) {
+    const int64_t last = tile.row + tile.rows;
+    hold_sums<Format, vectors>(block, tile.row, column, tile.rows, tile.lookahead,
+                               sums + (tile.row - first) * width);
+    if (last - first < rows_at_once && last < block.rows) continue;
+    finish_sums({dtype_of<T>, last - first, std::min(width, block.columns - column), sums, width,
+                 block.accumulates ? earlier + first * earlier_stride : nullptr, earlier_stride,
+                 c + first * stride * bytes, stride, advanced(epilogue, first * stride, 0)});
+    first = last;
+  }
 }
 
 bool has_casts(const GemmBlock& block) { return block.epilogue && block.epilogue->casts; }
@@ -324,16 +335,15 @@ void multiply_panel(const GemmBlock& block, int64_t column) {
       return multiply_and_cast<Format, vectors>(block, column);
   }
   if constexpr (Format::group == 1) {
-    for_each_tile<Format, vectors>(
-        block, column, [&](int64_t row, int rows, Lookahead lookahead) HWY_ATTR {
-          if (count >= vectors * lanes<T>) {
-            multiply_rows<Format, vectors>(block, row, column, rows, lookahead);
-          } else if constexpr (has_masks) {
-            multiply_rows<Format, vectors, true>(block, row, column, rows, lookahead);
-          } else {
-            multiply_edge<T, vectors>(block, row, column, rows, lookahead);
-          }
-        });
+    for (Tiles<Format, vectors> tile(block, column); tile.row < block.rows; tile.advance()) {
+      if (count >= vectors * lanes<T>) {
+        multiply_rows<Format, vectors>(block, tile.row, column, tile.rows, tile.lookahead);
+      } else if constexpr (has_masks) {
+        multiply_rows<Format, vectors, true>(block, tile.row, column, tile.rows, tile.lookahead);
+      } else {
+        multiply_edge<T, vectors>(block, tile.row, column, tile.rows, tile.lookahead);
+      }
+    }
   }
 }
 
@@ -347,84 +357,6 @@ void multiply(const GemmBlock& block) {
       multiply_tile<T, 1, row_vectors>(block, 0, column, {});
   }
   for (; column < block.columns; column += panel_columns<T>) multiply_panel<Format>(block, column);
-}
-
-template <class T>
-void pack(const void* matrix, Strides strides, int64_t depth, int64_t columns, void* panels,
-          int64_t width, int64_t panel_stride) {
-  const hn::ScalableTag<T> tag;
-  const T* b = static_cast<const T*>(matrix);
-  T* packed = static_cast<T*>(panels);
-  const int64_t whole = strides.column == 1 && width == panel_columns<T> ? columns / width : 0;
-  for (int64_t k = 0; k < depth; ++k) {
-    for (int64_t panel = 0; panel < whole; ++panel) {
-      const T* from = b + k * strides.row + panel * width;
-      __builtin_prefetch(from + 8 * strides.row);
-#pragma GCC unroll 4
-      for (int64_t i = 0; i < panel_columns<T>; i += lanes<T>)
-        hn::StoreU(hn::LoadU(tag, from + i), tag, packed + panel * panel_stride + k * width + i);
-    }
-  }
-  for (int64_t panel = whole; panel * width < columns; ++panel) {
-    const int64_t count = std::min(width, columns - panel * width);
-    T* const to = packed + panel * panel_stride;
-    if (count < width) std::memset(to, 0, depth * width * sizeof(T));
-    copy_matrix(b + panel * width * strides.column, strides, to, {width, 1}, depth, count,
-                sizeof(T));
-  }
-}
-
-// Of `T`, an unsigned type: whole steps of whole vectors, from rows that run along memory.
-template <class T>
-void interleave(const T* b, int64_t stride, int64_t steps, int64_t columns, uint32_t* panel,
-                int64_t width) {
-  constexpr int group = 4 / sizeof(T);
-  const hn::ScalableTag<uint32_t> tag;
-  const hn::Rebind<T, decltype(tag)> narrow;
-  for (int64_t step = 0; step < steps; ++step, b += group * stride, panel += width) {
-    for (int64_t column = 0; column < columns; column += lanes<uint32_t>) {
-      auto words = hn::Zero(tag);
-#pragma GCC unroll 4
-      for (int i = 0; i < group; ++i) {
-        const T* const from = b + i * stride + column;
-        __builtin_prefetch(from + 16 * stride);
-        words = hn::Or(
-            words, hn::ShiftLeftSame(hn::PromoteTo(tag, hn::LoadU(narrow, from)), i * 32 / group));
-      }
-      hn::StoreU(words, tag, panel + column);
-    }
-  }
-}
-
-template <class T>
-void pack_groups(const void* matrix, Strides strides, int64_t depth, int64_t columns, void* panels,
-                 int64_t width, int64_t panel_stride) {
-  constexpr int64_t group = 4 / sizeof(T);
-  const bool has_words = strides.row == 1 && strides.column % group == 0 &&
-                         reinterpret_cast<std::uintptr_t>(matrix) % 4 == 0;
-  for (int64_t first = 0; first < columns; first += width) {
-    const int64_t count = std::min(width, columns - first), steps = depth / group;
-    const T* const b = static_cast<const T*>(matrix) + first * strides.column;
-    uint32_t* const panel = static_cast<uint32_t*>(panels) + first / width * panel_stride;
-    const int64_t blank = count < width ? 0 : steps;
-    std::fill(panel + blank * width, panel + ceil_div(depth, group) * width, 0);
-    int64_t done = 0;
-    if (has_words) {
-      copy_matrix(b, {1, strides.column / group}, panel, {width, 1}, steps, done = count, 4);
-    } else if (strides.column == 1) {
-      interleave(b, strides.row, steps, done = count - count % lanes<uint32_t>, panel, width);
-    }
-    for (int64_t i = 0; i < group; ++i) {
-      T* const to = reinterpret_cast<T*>(panel) + i;
-      const auto copy = [&](int64_t step, int64_t rows, int64_t column, int64_t length) {
-        copy_matrix(b + (step * group + i) * strides.row + column * strides.column,
-                    {group * strides.row, strides.column}, to + (step * width + column) * group,
-                    {group * width, group}, rows, length, sizeof(T));
-      };
-      copy(0, steps, done, count - done);
-      if (i < depth % group) copy(steps, 1, 0, count);
-    }
-  }
 }
 
 template <class Format>

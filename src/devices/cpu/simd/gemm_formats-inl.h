@@ -18,6 +18,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
+// With AVX-512's 32 registers, 24 accumulate; with 16, 12 do.
+constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
+
+template <class T>
+constexpr int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
+template <class T>
+constexpr int64_t panel_columns = panel_vectors* lanes<T>;
+
 // A word of B has the size of a sum, and holds a column's elements for one step of depth.
 template <class FirstElement, class SecondElement, class SumElement>
 struct Format {
