@@ -130,7 +130,7 @@ class ProductKernel {
     // the gradient of its images, or weights that it has just updated.
     const bool has_rows_in_order = !product_.is_packed && b_.strides.back() == 1;
     if (batch_ == 1 &&
-        depth_ >= 4 * threads_ * std::max(rows_, has_rows_in_order ? 16 : columns_)) {
+        depth_ * gemm_.group >= 4 * threads_ * std::max(rows_, has_rows_in_order ? 16 : columns_)) {
       depth_parts_ = threads_;
       return;
     }

@@ -71,6 +71,8 @@ HWY_INLINE void add_products(const GemmBlock& block, int64_t row, int64_t column
     lookahead.next += lookahead.step;
 #pragma GCC unroll 2
     for (int part = 0; part < Format::parts; ++part) {
+      // Loading the words again costs less than the registers that would keep them.
+      if (part > 0) asm("" : "+r"(b));
       decltype(Format::second(biases[0], 0)) line[vectors];
       WEFT_EACH_VECTOR line[v] =
           Format::second(load(b + v / panel_vectors * (panel_stride - panel_columns<T>), v), part);
@@ -310,6 +312,9 @@ void multiply_and_cast(const GemmBlock& block, int64_t column) {
   int64_t first = 0;
   for (Tiles<Format, vectors> tile(block, column); tile.row < block.rows; tile.advance()) {
     const int64_t last = tile.row + tile.rows;
+    for (int64_t row = tile.row; row < last; ++row) {
+      for (int64_t i = 0; i < width * bytes; i += 64) claim_line(c + row * stride * bytes + i);
+    }
     hold_sums<Format, vectors>(block, tile.row, column, tile.rows, tile.lookahead,
                                sums + (tile.row - first) * width);
     if (last - first < rows_at_once && last < block.rows) continue;

@@ -67,6 +67,8 @@ struct Pairs : Format<BFloat16, BFloat16, float> {
 // Without an instruction for pairs. A comes widened, since every panel would do that again.
 struct WidenedPairs : Format<float, BFloat16, float> {
   static constexpr int parts = 2;
+  // The mask takes one of AVX2's few registers.
+  static constexpr int tile_rows = HWY_TARGET == HWY_AVX2 ? gemm_tile_rows - 1 : gemm_tile_rows;
 
   static HWY_INLINE Vector first(const float* elements, int part) {
     return hn::Set(Tag(), elements[part]);
