@@ -79,6 +79,8 @@ Value linear(const Value& x, const QuantizedValue& matrix,
 
 // Its rows at integer `indices`, as f32 [indices..., inputs].
 Value rows_of(const QuantizedValue& matrix, const Value& indices, Location where = here());
+// All of it, as f32 [outputs, inputs]. A session computes that once, and keeps it.
+Value dequantize(const QuantizedValue& matrix, Location where = here());
 
 }  // namespace weft
 #pragma GCC visibility pop

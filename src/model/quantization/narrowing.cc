@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/constant_elements.h"
+#include "core/huge_pages.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "devices/cpu/map/tiles.h"
@@ -78,11 +79,16 @@ void round_weight(Weight& weight, const Tensor& floats, WeightFormat format,
 
 // Whatever still refers to them can no longer run.
 void free_floats(const Weight& weight, const Session& session) {
-  if (weight.is_variable())
-    return store_variables({handle_of(weight, session)},
-                           [&](std::size_t) { return Tensor(weight.dtype, {0}); });
-  if (StoredValue* stored = stored_value(weight.sources[0]->attr<Tensor>("value")))
-    stored->replace({});
+  Tensor floats;
+  if (weight.is_variable()) {
+    floats = floats_of(weight, session);
+    store_variables({handle_of(weight, session)},
+                    [&](std::size_t) { return Tensor(weight.dtype, {0}); });
+  } else if (StoredValue* stored = stored_value(weight.sources[0]->attr<Tensor>("value"))) {
+    floats = stored->replace({});
+  }
+  // An allocator might keep them.
+  if (floats && is_unique(floats)) release_pages(floats.bytes());
 }
 
 void retire_variable(const Weight& weight, GraphState& graph) {

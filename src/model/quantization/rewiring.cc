@@ -165,9 +165,7 @@ class Rewiring {
   Value whole(const WeightView& view) {
     const Weight& weight = *view.weight;
     if (weight.halves) return view.arrangement.apply(bulk_of(weight), view.dims);
-    const Value all = GraphAccess::graph(graph_).constant(
-        Tensor::of(first_axes(int(weight.layout->outputs))).cast(i32));
-    const Value rows = rows_of(matrix_of(weight), all);
+    const Value rows = dequantize(matrix_of(weight));
     return view.arrangement.apply(weight.layout->arrangement.inverse().apply(rows, weight.dims),
                                   view.dims);
   }

@@ -11,6 +11,7 @@ std::span<const OpDef> convolution_ops();
 std::span<const OpDef> dilation_ops();
 std::span<const OpDef> local_response_ops();
 std::span<const OpDef> loss_ops();
+std::span<const OpDef> nibble_product_ops();
 std::span<const OpDef> pooling_ops();
 std::span<const OpDef> quantized_ops();
 
@@ -34,7 +35,7 @@ void add_nn_ops(Registry& registry) {
   using namespace nn;
   for (const auto family :
        {activation_ops, attention_ops, batch_norm_ops, bias_ops, convolution_ops, ctc::decoder_ops,
-        ctc::loss_ops, dilation_ops, local_response_ops, loss_ops, pooling_ops, quantized_ops,
+        ctc::loss_ops, dilation_ops, local_response_ops, loss_ops, nibble_product_ops, pooling_ops, quantized_ops,
         rnn::params_ops, rnn::sequence_ops}) {
     registry.add(family());
   }

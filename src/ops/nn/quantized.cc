@@ -88,7 +88,7 @@ constexpr OpDef table[] = {
     },
     {
         .schema = "QuantizedRows(indices: Tindices, " WEFT_MATRIX
-                  "(rows: f32); Tindices: index" WEFT_FORMAT,
+                  "(rows: f32); Tindices: index" WEFT_FORMAT "; widens_all: bool = false",
         .shape = [](Inference& op) -> Shapes {
           check_matrix(op);
           return {joined({op.shape(argument).dims(), {op.attr<int64_t>("inputs")}})};
@@ -97,8 +97,9 @@ constexpr OpDef table[] = {
         .batch = batch_argument,
         .lower = [](Lowering& op) -> Prims {
           const Prim indices = cast(op.in(argument), i64);
-          return {
-              reshape(rows_of(matrix_of(op), reshape(indices, {indices.count()})), op.out_shape())};
+          return {reshape(rows_of(matrix_of(op), reshape(indices, {indices.count()}),
+                                  op.attr<bool>("widens_all")),
+                          op.out_shape())};
         },
     },
 };

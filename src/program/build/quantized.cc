@@ -35,6 +35,12 @@ QuantizedPrim by_rows(QuantizedPrim matrix, Select select) {
   return matrix;
 }
 
+// f32 [outputs, padded inputs].
+Prim all_rows(const QuantizedPrim& matrix) {
+  const auto lanes_first = [](Prim part, int axis) { return move_axis(part, axis, 1); };
+  return narrow(weights_of(by_rows(matrix, lanes_first)), 0, 0, matrix.outputs);
+}
+
 Prim rounded(Prim x, int64_t group) {
   const Prim groups = reshape(x, {x.count() / group, group});
   const Prim largest = reduce(Fn::max, abs(groups), {1}, true), step = largest / 127;
@@ -51,10 +57,7 @@ Prim linear(Prim x, const QuantizedPrim& matrix, bool rounds_inputs) {
   const int64_t group = group_of(matrix), padding = matrix.codes.shape()[1] * group - matrix.inputs;
   if (padding > 0) x = pad(x, {0, 0}, {0, padding}, 0);
   if (!program.product_rules().takes_narrow) {
-    const Prim weights =
-        weights_of(by_rows(matrix, [](Prim part, int axis) { return move_axis(part, axis, 1); }));
-    return matmul(rounds_inputs ? rounded(x, group) : x,
-                  transpose(narrow(weights, 0, 0, matrix.outputs), {1, 0}));
+    return matmul(rounds_inputs ? rounded(x, group) : x, transpose(all_rows(matrix), {1, 0}));
   }
   Prims operands;
   for (const Prim part : {x, matrix.codes, matrix.scales, matrix.offsets, matrix.levels}) {
@@ -65,12 +68,13 @@ Prim linear(Prim x, const QuantizedPrim& matrix, bool rounds_inputs) {
       operands, f32, shape);
 }
 
-Prim rows_of(const QuantizedPrim& matrix, Prim indices) {
+Prim rows_of(const QuantizedPrim& matrix, Prim indices, bool widens_all) {
   ProgramBuilder& program = indices.builder();
   const int64_t count = indices.count();
   check((indices >= 0) & (indices < matrix.outputs),
         cat("the index {} is not in [0, ", matrix.outputs, ")"), indices);
   if (count == 0 || matrix.codes.count() == 0) return full(program, f32, {count, matrix.inputs}, 0);
+  if (widens_all) return gather(narrow(all_rows(matrix), 1, 0, matrix.inputs), indices);
   const auto chosen = [&](Prim part, int axis) {
     const Dims& dims = part.dims();
     const int64_t each = product(dims, 1, axis);

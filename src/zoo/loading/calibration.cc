@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <random>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "weft/ops/math.h"
 #include "weft/ops/norms.h"
@@ -26,9 +29,7 @@ Tokens common_tokens(int64_t vocabulary) {
   return tokens;
 }
 
-}  // namespace
-
-NamedTensors measure_inputs(const std::filesystem::path& path, const LoadOptions& options) {
+NamedTensors measure_on_copy(const std::filesystem::path& path, const LoadOptions& options) {
   Graph graph;
   std::vector<std::string> names;
   Values squares;
@@ -63,6 +64,17 @@ NamedTensors measure_inputs(const std::filesystem::path& path, const LoadOptions
     }
   }
   return sums;
+}
+
+}  // namespace
+
+NamedTensors measure_inputs(const std::filesystem::path& path, const LoadOptions& options) {
+  NamedTensors squares = measure_on_copy(path, options);
+#ifdef __GLIBC__
+  // It would keep the copy's pages, and the model would not fit into just the same ones.
+  malloc_trim(0);
+#endif
+  return squares;
 }
 
 }  // namespace weft::zoo

@@ -1,6 +1,5 @@
 #include <limits>
 
-#include "core/dims.h"
 #include "model/quantization/samples.h"
 
 namespace weft::test {
@@ -10,8 +9,7 @@ constexpr WeightFormat int8 = WeightFormat::int8, int4 = WeightFormat::int4;
 
 Tensor restored(const QuantizedMatrix& matrix) {
   Graph graph;
-  const Value all = graph.constant(Tensor::of(first_axes(int(matrix.outputs))));
-  return Session(graph).run({.fetches = {rows_of(constant(graph, matrix), all)}})[0];
+  return Session(graph).run({.fetches = {dequantize(constant(graph, matrix))}})[0];
 }
 
 double product_error(const Tensor& x, const Tensor& weights, const QuantizeOptions& options) {

@@ -23,10 +23,6 @@ Value middle_of(const Value& scales, int64_t bits) { return like(scales, 1 << (b
 
 int64_t bits_of(const ElementType& type) { return type.narrow_bits ? type.narrow_bits : 8; }
 
-Value all_rows(const QuantizedValue& matrix) {
-  return rows_of(matrix, constant(matrix.codes.graph(), Tensor::of(first_axes(matrix.outputs))));
-}
-
 // Empty unless the weights are constants.
 Value narrow_product(const Call& op) {
   constexpr int64_t int8_accuracy = 4;
@@ -85,7 +81,7 @@ Values block_gather(Call& op) {
   op.result_type = &op.type_of(2);
   const auto table = axis == 0 && blocked == 1 ? narrow_table(op, is_packed) : std::nullopt;
   if (table && are_all_rows(GraphAccess::output(op.in(1)), table->outputs))
-    return {as(rows_of(*table, op.in(1)), op.in(2).dtype())};
+    return {as(dequantize(*table), op.in(2).dtype())};
   const Size count = dim(data, axis);
   const Value given = from_start(op.in(1), count);
   const Value is_inside = logical_and(given >= 0, given < count.in(op.graph)),
@@ -130,7 +126,7 @@ Value dequantized_matrix(const Call& op) {
   const auto matrix =
       as_quantized({op.in(0), op.in(1), op.optional(2), shape[1 - axis], shape[axis], shape[axis],
                     block, bits_of(op.type_of(0)), false, axis == 0});
-  return matrix ? permuted(all_rows(*matrix), {1 - axis, axis}) : Value();
+  return matrix ? permuted(dequantize(*matrix), {1 - axis, axis}) : Value();
 }
 
 Converters block_weights_converters() { return table; }

@@ -38,6 +38,11 @@ Value apply_to(const char* op, const Value& argument, const QuantizedValue& matr
               std::move(attrs));
 }
 
+Value scaled_rows(const QuantizedValue& matrix, const Value& indices, bool widens_all) {
+  const Value rows = apply_to("QuantizedRows", indices, matrix, {{"widens_all", widens_all}});
+  return matrix.input_scales ? rows * matrix.input_scales : rows;
+}
+
 }  // namespace
 
 QuantizedMatrix pack_codes(const Tensor& codes, int bits, int64_t group, const Tensor& scales,
@@ -103,8 +108,15 @@ Value linear(const Value& x, const QuantizedValue& matrix, const QuantizedLinear
 Value rows_of(const QuantizedValue& matrix, const Value& indices, Location where) {
   const TypedCall typed("rows_of", indices, where);
   typed.require(matrix.codes && matrix.scales, "the matrix must have codes and scales");
-  const Value rows = apply_to("QuantizedRows", typed.indices(indices), matrix, {});
-  return matrix.input_scales ? rows * matrix.input_scales : rows;
+  return scaled_rows(matrix, typed.indices(indices), false);
+}
+
+Value dequantize(const QuantizedValue& matrix, Location where) {
+  const TypedCall typed("dequantize", matrix.codes, where);
+  typed.require(matrix.scales && matrix.outputs >= 0 && matrix.outputs <= INT32_MAX,
+                "the matrix must have scales, and a count of outputs");
+  const Tensor all = Tensor::of(first_axes(int(matrix.outputs))).cast(i32);
+  return scaled_rows(matrix, matrix.codes.graph().constant(all), true);
 }
 
 }  // namespace weft
