@@ -36,7 +36,8 @@ bool has_nibbles(Output value, int depth = 0) {
   const auto of_input = [&](Output input) { return depth < 4 && has_nibbles(input, depth + 1); };
   if (node.is("Reshape") || node.is("StridedSlice")) return of_input(node.inputs[0]);
   if (node.is("Pack")) return node.inputs.size() == 2 && std::ranges::all_of(node.inputs, of_input);
-  return operand_of(operand_of(operand_of(value, "Sub", 8), "BitwiseXor", 8), "BitwiseAnd", 15).has_value();
+  return operand_of(operand_of(operand_of(value, "Sub", 8), "BitwiseXor", 8), "BitwiseAnd", 15)
+      .has_value();
 }
 
 std::optional<Output> widened_bytes(Output value) {
@@ -46,7 +47,9 @@ std::optional<Output> widened_bytes(Output value) {
 
 const Node* gathered_rows(std::optional<Output> value) {
   const Node* gather = value ? given_by(*value, "GatherV2") : nullptr;
-  return gather && is_number(gather->inputs[2], 0) && gather->attr<int64_t>("batch_dims") == 0 ? gather : nullptr;
+  return gather && is_number(gather->inputs[2], 0) && gather->attr<int64_t>("batch_dims") == 0
+             ? gather
+             : nullptr;
 }
 
 // The vector that indices were cast from, and counted from the front if they were negative.
@@ -60,12 +63,14 @@ Output source_of_indices(Output indices) {
 
 class Folder {
  public:
-  Folder(const Registry& registry, const Evaluator& evaluate) : registry_(registry), evaluate_(evaluate) {}
+  Folder(const Registry& registry, const Evaluator& evaluate)
+      : registry_(registry), evaluate_(evaluate) {}
 
   void fold(Node& node) const {
     const bool is_matmul = node.is("MatMul") || node.op_name.starts_with("BatchMatMul");
-    if (!(is_matmul || node.is("Einsum")) || node.inputs.size() != 2 || node.outputs[0].dtype != f32 ||
-        node.inputs[0].type().dtype != f32 || !node.inputs[1].type().shape.is_static())
+    if (!(is_matmul || node.is("Einsum")) || node.inputs.size() != 2 ||
+        node.outputs[0].dtype != f32 || node.inputs[0].type().dtype != f32 ||
+        !node.inputs[1].type().shape.is_static())
       return;
     const Node* reshape = given_by(node.inputs[1], "Reshape");
     const Output matrix = reshape ? reshape->inputs[0] : node.inputs[1];
@@ -79,7 +84,9 @@ class Folder {
     if (summed == 0 || product(dims, 0, summed) != shape[0]) return;
 
     std::erase_if(node.attrs, [](const auto& attr) { return !attr.first.starts_with('_'); });
-    node.attrs.insert(node.attrs.end(), {{"group", parts->group}, {"summed", summed}, {"kept", subrange(dims, summed)}});
+    node.attrs.insert(
+        node.attrs.end(),
+        {{"group", parts->group}, {"summed", summed}, {"kept", subrange(dims, summed)}});
     node.op_name = "_NibbleProduct";
     node.op = &registry_.get(node.op_name);
     node.inputs.resize(1);
@@ -99,7 +106,8 @@ class Folder {
   // codes / scales
   static std::optional<Parts> by_columns(Output matrix) {
     const Node* quotient = given_by(matrix, "RealDiv");
-    const std::optional<Output> codes = quotient ? widened_bytes(quotient->inputs[0]) : std::nullopt;
+    const std::optional<Output> codes =
+        quotient ? widened_bytes(quotient->inputs[0]) : std::nullopt;
     if (!codes) return {};
     const Shape &shape = matrix.type().shape, &scales = quotient->inputs[1].type().shape;
     if (scales != Shape{1, shape[1]} && scales != Shape{shape[1]}) return {};
@@ -111,21 +119,25 @@ class Folder {
     const Node* scaled = given_by(matrix, "Mul");
     if (!scaled) return {};
     const int side = given_by(scaled->inputs[0], "Sub") ? 0 : 1;
-    const Node *centered = given_by(scaled->inputs[side], "Sub"), *scales = gathered_rows(scaled->inputs[1 - side]);
+    const Node *centered = given_by(scaled->inputs[side], "Sub"),
+               *scales = gathered_rows(scaled->inputs[1 - side]);
     if (!centered || !scales) return {};
     const std::optional<Output> codes = widened_bytes(centered->inputs[0]);
     const Node* zeros = gathered_rows(widened_bytes(centered->inputs[1]));
     if (!codes || !zeros) return {};
     const Output groups = source_of_indices(scales->inputs[1]);
     const Shape& shape = matrix.type().shape;
-    const int64_t group = groups == source_of_indices(zeros->inputs[1]) ? run_length(groups, shape[0]) : 0;
+    const int64_t group =
+        groups == source_of_indices(zeros->inputs[1]) ? run_length(groups, shape[0]) : 0;
     if (group == 0) return {};
     const Shape by_group{ceil_div(shape[0], group), shape[1]};
-    if (scales->inputs[0].type().shape != by_group || zeros->inputs[0].type().shape != by_group) return {};
+    if (scales->inputs[0].type().shape != by_group || zeros->inputs[0].type().shape != by_group)
+      return {};
     return Parts{{*codes, scales->inputs[0], zeros->inputs[0], groups}, group};
   }
 
-  // The length of the runs 0, 0, ..., 1, 1, ... that it has now, if that suits a group. Otherwise 0.
+  // The length of the runs 0, 0, ..., 1, 1, ... that it has now, if that suits a group. Otherwise
+  // 0.
   int64_t run_length(Output groups, int64_t count) const {
     const Tensor value = value_now(groups);
     if (!value || value.shape() != Shape{count}) return 0;
@@ -141,7 +153,8 @@ class Folder {
   // Of a constant or a variable.
   Tensor value_now(Output value) const {
     if (const Tensor* known = constant_value(value)) return *known;
-    const Node* handle = value.node->is("ReadVariableOp") ? given_by(value.node->inputs[0], "VarHandleOp") : nullptr;
+    const Node* handle =
+        value.node->is("ReadVariableOp") ? given_by(value.node->inputs[0], "VarHandleOp") : nullptr;
     try {
       return handle ? object_as<VariableState>(evaluate_(*handle, {})[0]).snapshot() : Tensor();
     } catch (const Error&) {
@@ -154,16 +167,19 @@ class Folder {
   // unless the result has the other axes in their order.
   static int64_t summed_by_matmul(const Node& node) {
     const bool is_plain = node.is("MatMul");
-    return node.inputs[1].type().shape.rank() == 2 && !node.attr<bool>(is_plain ? "transpose_a" : "adj_x") &&
+    return node.inputs[1].type().shape.rank() == 2 &&
+           !node.attr<bool>(is_plain ? "transpose_a" : "adj_x") &&
            !node.attr<bool>(is_plain ? "transpose_b" : "adj_y");
   }
 
   static int64_t summed_by_einsum(const Node& node) {
     const math::Equation equation(node.attr<std::string>("equation"), 2);
     const math::Labels &x = equation.inputs[0], &own = equation.inputs[1];
-    const math::Labels summed = math::common(own, x), rest = math::without(x, summed), kept = math::without(own, summed);
-    const bool fits = x == rest + summed && own == summed + kept && equation.output == rest + kept &&
-                      !math::has(own, math::ellipsis) && std::ssize(own) == node.inputs[1].type().shape.rank();
+    const math::Labels summed = math::common(own, x), rest = math::without(x, summed),
+                       kept = math::without(own, summed);
+    const bool fits = x == rest + summed && own == summed + kept &&
+                      equation.output == rest + kept && !math::has(own, math::ellipsis) &&
+                      std::ssize(own) == node.inputs[1].type().shape.rank();
     return fits ? std::ssize(summed) : 0;
   }
 

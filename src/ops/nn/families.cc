@@ -35,8 +35,8 @@ void add_nn_ops(Registry& registry) {
   using namespace nn;
   for (const auto family :
        {activation_ops, attention_ops, batch_norm_ops, bias_ops, convolution_ops, ctc::decoder_ops,
-        ctc::loss_ops, dilation_ops, local_response_ops, loss_ops, nibble_product_ops, pooling_ops, quantized_ops,
-        rnn::params_ops, rnn::sequence_ops}) {
+        ctc::loss_ops, dilation_ops, local_response_ops, loss_ops, nibble_product_ops, pooling_ops,
+        quantized_ops, rnn::params_ops, rnn::sequence_ops}) {
     registry.add(family());
   }
 }

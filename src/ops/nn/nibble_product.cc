@@ -14,32 +14,38 @@ constexpr int64_t tile = QuantizedProduct::tile;
 
 Shapes product_shape(Inference& op) {
   const int64_t summed = op.attr<int64_t>("summed"), group = op.attr<int64_t>("group");
-  require(summed > 0 && summed <= max_rank && group > 0 && group % 16 == 0 && group <= QuantizedProduct::max_group &&
+  require(summed > 0 && summed <= max_rank && group > 0 && group % 16 == 0 &&
+              group <= QuantizedProduct::max_group &&
               (op.input_count() == zeros || op.input_count() == groups + 1),
           "is not as a step makes it");
   op.require_min_rank(argument, int(summed));
   op.require_rank(codes, 2);
   const Dims& dims = op.shape(argument).dims();
   const int64_t columns = product(dims, dims.size() - summed);
-  require(sizes_match(columns, op.shape(codes)[0]), "x has ", columns, " columns but the matrix has ",
-          op.shape(codes)[0], " rows");
+  require(sizes_match(columns, op.shape(codes)[0]), "x has ", columns,
+          " columns but the matrix has ", op.shape(codes)[0], " rows");
   return {joined({subrange(dims, 0, dims.size() - summed), op.attr<Dims>("kept")})};
 }
 
 // All of this is hoisted.
 QuantizedPrim packed(const Lowering& op) {
   const int64_t inputs = op.in(codes).shape()[0], outputs = op.in(codes).shape()[1],
-                group = op.attr<int64_t>("group"), count = ceil_div(inputs, group), tiles = ceil_div(outputs, tile);
+                group = op.attr<int64_t>("group"), count = ceil_div(inputs, group),
+                tiles = ceil_div(outputs, tile);
   const auto padded = [&](Prim part, int64_t rows) {
     return pad(part, {0, 0}, {rows - part.shape()[0], tiles * tile - outputs}, 0);
   };
   const auto by_tiles = [&](Prim part) {
-    return transpose(reshape(padded(broadcast_to(part, {count, outputs}), count), {count, tiles, tile}), {1, 0, 2});
+    return transpose(
+        reshape(padded(broadcast_to(part, {count, outputs}), count), {count, tiles, tile}),
+        {1, 0, 2});
   };
-  const Prim halves = reshape(padded(cast(op.in(codes) + 8, u8), count * group), {count, group / 8, 2, 4, tiles, tile});
+  const Prim halves = reshape(padded(cast(op.in(codes) + 8, u8), count * group),
+                              {count, group / 8, 2, 4, tiles, tile});
   const Prim bytes = narrow(halves, 2, 0, 1) + narrow(halves, 2, 1, 1) * 16;
-  QuantizedPrim matrix{outputs, inputs, 4,
-                       transpose(reshape(bytes, {count, group / 8, 4, tiles, tile}), {3, 0, 1, 4, 2})};
+  QuantizedPrim matrix{
+      outputs, inputs, 4,
+      transpose(reshape(bytes, {count, group / 8, 4, tiles, tile}), {3, 0, 1, 4, 2})};
   if (op.input_count() == zeros) {
     matrix.scales = by_tiles(1 / op.in(scales));
     return matrix;
@@ -60,7 +66,8 @@ constexpr OpDef table[] = {
           const QuantizedPrim matrix = packed(op);
           const Prim x = op.in(argument);
           const int64_t rows = product(x.dims(), 0, x.rank() - op.attr<int64_t>("summed"));
-          return {reshape(linear(reshape(x, {rows, matrix.inputs}), matrix, false), op.out_shape())};
+          return {
+              reshape(linear(reshape(x, {rows, matrix.inputs}), matrix, false), op.out_shape())};
         },
     },
 };

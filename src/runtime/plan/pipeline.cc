@@ -81,7 +81,9 @@ class Pipeline {
       };
       if (attends) function = prune(std::move(*fuse_attention(std::move(*function), registry_)));
       function = rewrite(std::move(*function), registry_, evaluator);
-      const auto takes_narrow = [](const NamedDevice& x) { return x.device->product_rules().takes_narrow; };
+      const auto takes_narrow = [](const NamedDevice& x) {
+        return x.device->product_rules().takes_narrow;
+      };
       if (feeds_ && std::ranges::all_of(environment_.devices, takes_narrow))
         fold_nibble_products(*function, registry_, evaluator);
       drop_unused_outputs(*function, registry_, node_count_);
