@@ -9,6 +9,7 @@
 #include "graph/ir/recomputation.h"
 #include "graph/op/elementwise.h"
 #include "graph/op/function_signature.h"
+#include "graph/op/views.h"
 #include "program/build/codes.h"
 #include "runtime/lower/unrolling.h"
 #include "runtime/scans/scans.h"
@@ -35,12 +36,6 @@ DType stored_dtype(const Output& value) {
 }
 
 bool changes_state(const Node& node) { return node.op->def.purity == Purity::changes_state; }
-
-bool is_view(const Node& node) {
-  constexpr std::string_view ops[] = {"Transpose", "Reshape", "ExpandDims", "Squeeze",
-                                      "EnsureShape"};
-  return std::ranges::count(ops, node.op_name) > 0;
-}
 
 struct Facts {
   int position = 0, block = none;

@@ -133,7 +133,7 @@ class Gguf : public Checkpoint {
     return tensors_.at(name)->is_quantized;
   }
 
-  std::vector<HostMatrix> ready(const MatrixRequest& request) const override {
+  std::vector<HostMatrix> ready(const MatrixRequest& request, Arena&) const override {
     std::vector<GgufRows> parts;
     for (const MatrixRequest::Part& part : request.parts) {
       if (!is_quantized(part.name)) return {};

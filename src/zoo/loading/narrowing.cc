@@ -9,7 +9,7 @@ namespace {
 using std::int64_t;
 
 // Each thread holds about this many weights as floats.
-constexpr int64_t slice_weights = 1 << 19;
+constexpr int64_t slice_weights = 1 << 18;
 // The rows that a quantised matrix interleaves.
 constexpr int64_t tile = 16;
 
@@ -88,11 +88,11 @@ Tensor as_floats(const JoinedRows& rows, DType dtype) {
   return matrix;
 }
 
-Tensor with_tiles(const Tensor& part, int64_t tiles) {
+Tensor with_tiles(const Tensor& part, int64_t tiles, Arena& arena) {
   if (!part) return {};
   Dims dims = part.shape().dims();
   dims[0] = tiles;
-  return {part.dtype(), dims};
+  return arena.allocate(part.dtype(), dims);
 }
 
 // False if the slice was rounded in another way than the others, as unusual weights may be.
@@ -118,7 +118,7 @@ Tensor sample_of(const JoinedRows& rows) {
   return sample;
 }
 
-QuantizedMatrix as_quantized(const JoinedRows& rows, QuantizeOptions options) {
+QuantizedMatrix as_quantized(const JoinedRows& rows, QuantizeOptions options, Arena& arena) {
   const int64_t outputs = rows.outputs(), step = rows.slice_rows();
   const auto balance = [&](const Tensor& weights) {
     options.input_scales = balancing_scales(weights, options.importance, options.format);
@@ -128,7 +128,7 @@ QuantizedMatrix as_quantized(const JoinedRows& rows, QuantizeOptions options) {
     if (options.importance) balance(floats);
     return quantize(floats, options);
   };
-  if (outputs <= 2 * step) return all_at_once();
+  if (outputs <= 4 * step) return all_at_once();
   if (options.importance) balance(sample_of(rows));
   const Tensor buffer(rows.dtype(), {step, rows.inputs()});
   QuantizedMatrix whole;
@@ -141,9 +141,9 @@ QuantizedMatrix as_quantized(const JoinedRows& rows, QuantizeOptions options) {
       whole = {outputs,
                slice.inputs,
                slice.bits,
-               with_tiles(slice.codes, tiles),
-               with_tiles(slice.scales, tiles),
-               with_tiles(slice.offsets, tiles),
+               with_tiles(slice.codes, tiles, arena),
+               with_tiles(slice.scales, tiles, arena),
+               with_tiles(slice.offsets, tiles, arena),
                slice.levels,
                slice.input_scales};
     }
@@ -158,9 +158,10 @@ bool has_8_bits(const HostMatrix& matrix) { return std::get<QuantizedMatrix>(mat
 
 std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const MatrixRequest& request,
                                       std::optional<WeightFormat> format,
-                                      const NamedTensors& importance) {
+                                      const NamedTensors& importance, Arena& arena) {
   if (!format || checkpoint.converted_to()) {
-    if (std::vector<HostMatrix> ready = checkpoint.ready(request); !ready.empty()) return ready;
+    if (std::vector<HostMatrix> ready = checkpoint.ready(request, arena); !ready.empty())
+      return ready;
   }
   // Every logit depends on the table, whose rounding nothing averages out.
   if (format == WeightFormat::int4 && request.is_table) format = WeightFormat::int8;
@@ -171,7 +172,7 @@ std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const Matrix
     matrices.emplace_back(as_floats(rows, is_bf16 ? bf16 : f32));
     return matrices;
   }
-  matrices = checkpoint.ready(request);
+  matrices = checkpoint.ready(request, arena);
   if (format == WeightFormat::int4 && std::ranges::any_of(matrices, has_8_bits)) matrices.clear();
   if (!matrices.empty()) return matrices;
   // The loader has a thread for each matrix.
@@ -179,7 +180,7 @@ std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const Matrix
   if (importance.contains(request.name())) options.importance = importance.at(request.name());
   // A table's longer groups pay for the bytes of all the input scales.
   if (request.is_table && request.inputs % 64 == 0) options.group = 64;
-  matrices.emplace_back(as_quantized(rows, options));
+  matrices.emplace_back(as_quantized(rows, options, arena));
   return matrices;
 }
 
