@@ -8,7 +8,7 @@ VENV := .venv
 FUZZ_SECONDS ?= 300
 
 .PHONY: all configure test asan tsan fuzz aarch64 demo bench fpga-report gpu-bundle python lint format \
-  install package check-packages clean
+  install package check-packages check-tokenizers clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -26,6 +26,15 @@ test: configure
 	$(if $(wildcard $(VENV)/tensorflow),WEFT_PYTHON=$(abspath $(VENV))/bin/python) \
 	  $(if $(wildcard $(VENV)/onnx/onnx),WEFT_ONNX_PYTHON=$(abspath $(VENV))/onnx/bin/python) \
 	  ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 1800
+
+# It downloads published tokenizers from Hugging Face.
+check-tokenizers: configure
+	@tools/install-packages test
+	cmake -B $(BUILD) -DWEFT_TESTS=ON
+	cmake --build $(BUILD) -j $(JOBS) --target zoo_driver
+	$(MAKE) VENV=$(VENV)/onnx $(VENV)/onnx/tokenizers
+	cd tests/zoo/beside_packages && export WEFT_BIN=$(abspath $(BUILD))/bin && \
+	  $(abspath $(VENV))/onnx/bin/python -B -m unittest && $(abspath $(VENV))/onnx/bin/python -B speed.py
 
 $(BUILD)/address/build.ninja $(BUILD)/thread/build.ninja:
 	@tools/install-packages build test sanitize

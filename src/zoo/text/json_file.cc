@@ -113,7 +113,13 @@ class Builder {
   enum class List : std::uint8_t { none, ids, scores, merges };
 
   void expect(bool holds) const {
-    require(holds, "the model's \"", key_, "\" has an entry of the wrong form");
+    if (holds) return;
+    const char* const form = list_ == List::ids      ? "its tokens' ids as whole numbers"
+                             : list_ == List::scores ? "pairs of a token and its score"
+                                                     : "pairs of tokens";
+    const TextList& read = list_ == List::merges ? *file_.merges : file_.spellings;
+    fail(Code::invalid_argument, "the model's \"", key_, "\" must have ", form,
+         read.size() == 0 ? "" : ", and has something else near " + quote(read[read.size() - 1]));
   }
 
   bool is_in_entry() const { return entry_size_ >= 0; }

@@ -27,7 +27,9 @@ def main() -> None:
     weft = Driver()
     print("| tokenizer | work | weft, ms | the package, ms | ratio |\n|---|---|--:|--:|--:|")
 
-    def report(name: str, work: str, request: dict[str, object], peer: Callable[[], object]) -> None:
+    def report(
+        name: str, work: str, request: dict[str, object], peer: Callable[[], object]
+    ) -> None:
         ours = min(weft.reply(**request)["seconds"] for _ in range(3))
         theirs = min(seconds_of(peer) for _ in range(3))
         print(f"| {name} | {work} | {ours * 1e3:.1f} | {theirs * 1e3:.1f} | {theirs / ours:.1f} |")

@@ -34,7 +34,7 @@ class Published(Comparison):
         roles = ["system", "user", "assistant", "user"]
         samples = texts([], 40)
         for i in range(len(samples) - 4):
-            chat = [{"role": r, "content": t} for r, t in zip(roles[i % 2 :], samples[i:])]
+            chat = [{"role": roles[k], "content": samples[i + k]} for k in range(i % 2, 4)]
             prompt = i % 3 > 0
             text = template.apply_chat_template(chat, tokenize=False, add_generation_prompt=prompt)
             self.assertEqual(self.weft(chat=chat, prompt=prompt), theirs.encode(text).ids)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from common import Comparison, texts
+from common import SENTENCES, Comparison, texts
 from tokenizers import AddedToken, Regex, Tokenizer, models, processors, trainers
 from tokenizers import decoders as d
 from tokenizers import normalizers as n
@@ -78,7 +78,13 @@ class Steps(Comparison):
                 self.check(bpe(normalizer=step, pre_tokenizer=p.Split(" ", "isolated")))
 
     def test_pre_tokenizers(self) -> None:
-        behaviors = ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
+        behaviors = [
+            "removed",
+            "isolated",
+            "merged_with_previous",
+            "merged_with_next",
+            "contiguous",
+        ]
         for step in [
             *(p.Whitespace(), p.WhitespaceSplit(), p.BertPreTokenizer(), p.CharDelimiterSplit("a")),
             *(p.Digits(), p.Digits(True), p.ByteLevel(), p.ByteLevel(use_regex=False)),
@@ -102,15 +108,23 @@ class Steps(Comparison):
                 self.check(bpe(pre_tokenizer=p.Metaspace(), decoder=step))
 
     def test_bpe_options(self) -> None:
-        options: dict[str, Any]
-        for options in [
+        choices: list[dict[str, Any]] = [
             {"fuse_unk": True},
             {"unk_token": None},
             {"continuing_subword_prefix": "@@"},
             {"end_of_word_suffix": "</w>"},
-        ]:
+        ]
+        for options in choices:
             with self.subTest(str(options)):
-                self.check(bpe(options, pre_tokenizer=p.WhitespaceSplit()))
+                tokenizer = bpe(options, pre_tokenizer=p.WhitespaceSplit())
+                self.check(tokenizer)
+        # The last has the suffix. The package's decoder fails if it is given no token.
+        tokenizer.decoder = d.BPEDecoder("</w>")
+        tokenizer.save(str(self.folder / "tokenizer.json"))
+        self.weft(open=self.folder)
+        for text in SENTENCES:
+            ids = tokenizer.encode(text).ids
+            self.assertEqual(self.weft(decode=ids), [tokenizer.decode(ids)] * 2)
 
     def test_llama2_and_mistral(self) -> None:
         marks = n.Sequence([n.Prepend("▁"), n.Replace(" ", "▁")])
