@@ -63,9 +63,21 @@ Value random_seed(Graph graph) {
                {"seed2", static_cast<std::int64_t>(++state.random_streams)}});
 }
 
-// Appends `fresh` [batch, time, heads, width] at `position`, and gives all that is stored so.
-Value stored(Variable& cache, const std::string& name, std::int64_t capacity, const Value& fresh,
-             const Value& position) {
+// For each row of `fresh` [batch, time, heads, width], its place in a cache.
+Value places_for(const Value& fresh, const Value& position, const Value& time) {
+  Graph graph = fresh.graph();
+  const Dims sizes = sequence_sizes(fresh);
+  const Tensor starts(i32, {sizes[0], 1, sizes[2], 3});
+  for (int64_t i = 0; i < sizes[0] * sizes[2]; ++i) {
+    starts.data<int>()[3 * i] = int(i / sizes[2]);
+    starts.data<int>()[3 * i + 1] = int(i % sizes[2]);
+  }
+  const Value times = reshape(position, {-1, 1, 1, 1}) + reshape(range(0, time), {-1, 1, 1});
+  return graph.constant(starts) + times * graph.constant(Tensor::of<int>({0, 0, 1}));
+}
+
+void make_or_check(Variable& cache, const std::string& name, std::int64_t capacity,
+                   const Value& fresh) {
   Graph graph = fresh.graph();
   const Dims sizes = sequence_sizes(fresh);
   const Shape shape{sizes[0], sizes[2], capacity, sizes[3]};
@@ -77,15 +89,13 @@ Value stored(Variable& cache, const std::string& name, std::int64_t capacity, co
         graph.variable(name, shape, init::zeros(), {.dtype = fresh.dtype(), .trainable = false});
   }
   demand(fresh, cache.shape() == shape, "the cache holds ", cache.shape(), ", not ", shape);
-  const auto along = [](const Value& count, const Dims& order) {
-    return reshape(range(0, count), order);
-  };
-  const Value rows = along(size_of(fresh, 0), {-1, 1, 1}), heads = along(size_of(fresh, 2), {-1});
-  const Value places = reshape(position, {-1, 1, 1}) + along(size_of(fresh, 1), {-1, 1});
-  const Value zeros = broadcast_to(zeros_like(rows), slice(shape_of(fresh), {0}, {3}));
-  const Value indices = stack({rows + zeros, heads + zeros, places + zeros}, -1);
+}
+
+// Writes `fresh`, and gives all that is stored, in the same order of axes.
+Value stored(const Variable& cache, const Value& places, const Value& fresh) {
+  Graph graph = fresh.graph();
   const auto after =
-      graph.after({graph.effect("ResourceScatterNdUpdate", {cache.handle(), indices, fresh})});
+      graph.after({graph.effect("ResourceScatterNdUpdate", {cache.handle(), places, fresh})});
   return transpose(cache.read(), {0, 2, 1, 3});
 }
 
@@ -138,11 +148,13 @@ Value KeyValueCache::attend(const Value& queries, const Value& keys, const Value
   check_arguments(queries, keys, values, options);
   const auto scope = graph.scope(name_);
   const Value first = cast(position, i32);
-  options.lengths = first + size_of(keys, 1);
   const auto kept = [&](const Value& x) { return dtype_ ? cast(x, *dtype_) : x; };
-  const Value all_keys = stored(keys_, "keys", capacity_, kept(keys), first);
-  return weft::attend(queries, all_keys, stored(values_, "values", capacity_, kept(values), first),
-                      options);
+  const Value new_keys = kept(keys), new_values = kept(values), time = size_of(keys, 1);
+  make_or_check(keys_, "keys", capacity_, new_keys);
+  make_or_check(values_, "values", capacity_, new_values);
+  options.lengths = first + time;
+  const Value places = places_for(keys, first, time), all_keys = stored(keys_, places, new_keys);
+  return weft::attend(queries, all_keys, stored(values_, places, new_values), options);
 }
 
 }  // namespace weft
