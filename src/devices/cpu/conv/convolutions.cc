@@ -27,6 +27,7 @@ bool suits_winograd(const Window& window, const Dims& output, int64_t channels, 
   // In multiplications. Fetching a weight costs about as much as using it twenty times.
   const auto tiles = double(output[0] * ceil_div(output[1], 4) * ceil_div(output[2], 4));
   const auto pairs = double(channels * filters), positions = double(product(output, 0, 3));
+  // An instruction for pairs halves the cost of the direct sums.
   const double direct = gemm_kernel(dtype).first == f32 ? 9 : 4.5,
                transforms = dtype == f32 ? 400 : 500;
   return 41 * (tiles + 20) * pairs +
@@ -109,6 +110,7 @@ class Convolver {
   }
 
  private:
+  // Of bf16, as f32.
   bool add_widened(Conv::Gives gives, const Window& window, const View& images, const View& kernel,
                    const View& output) {
     return Convolver(rewriter_, allows_winograd_)
@@ -167,8 +169,11 @@ class Convolver {
       dims[axis + 1] += canvas.corner[axis] + canvas.beyond[axis];
     if (fills_steps) dims.back() = round_up(dims.back(), groups_ * gemm_kernel(dtype_).group);
     if (dims == images.dims) return images;
-    return rewriter_.rearrange(cat("pad ", canvas.corner, " in ", groups_), images, dims,
-                               std::bind_front(compile_padding, canvas.corner, groups_));
+    const int64_t groups = dims.back() > images.dims.back() ? groups_ : 1;
+    const std::string name =
+        cat("pad ", canvas.corner, groups > 1 ? cat(" in ", groups, " groups") : "");
+    return rewriter_.rearrange(name, images, dims,
+                               std::bind_front(compile_padding, canvas.corner, groups));
   }
 
   // [batch, positions..., window..., channels]
