@@ -4,6 +4,7 @@
 
 #include "core/dims.h"
 #include "core/tensors.h"
+#include "graph/build/function_copy.h"
 #include "graph/op/function_signature.h"
 #include "graph/op/resolve.h"
 #include "graph/state/variable_state.h"
@@ -19,7 +20,10 @@ const Node* given_by(Output value, std::string_view op) {
   return node->is(op) ? node : nullptr;
 }
 
+// Of one that any integer type holds.
 bool is_number(Output value, int64_t number) {
+  const Node* cast = given_by(value, "Cast");
+  if (cast && is_integer(value.type().dtype)) value = cast->inputs[0];
   const Tensor* known = constant_value(through_identities(value));
   return known && is_integer(known->dtype()) && to_ints(*known) == Dims{number};
 }
@@ -61,6 +65,18 @@ Output source_of_indices(Output indices) {
   return through_identities(cast ? cast->inputs[0] : indices);
 }
 
+// The nodes of a loaded function know no shapes until they have their caller's arguments. These
+// ones' hold for any feed.
+void infer_shapes_of_weights(Function& function) {
+  std::vector<bool> is_weight;
+  for (Node& node : function.nodes) {
+    is_weight.push_back(!node.is("_Arg") && std::ranges::all_of(node.inputs, [&](Output input) {
+      return bool(is_weight[input.node->id]);
+    }));
+    if (is_weight.back()) refine_outputs(node);
+  }
+}
+
 class Folder {
  public:
   Folder(const Registry& registry, const Evaluator& evaluate)
@@ -72,8 +88,8 @@ class Folder {
         node.outputs[0].dtype != f32 || node.inputs[0].type().dtype != f32 ||
         !node.inputs[1].type().shape.is_static())
       return;
-    const Node* reshape = given_by(node.inputs[1], "Reshape");
-    const Output matrix = reshape ? reshape->inputs[0] : node.inputs[1];
+    Output matrix = node.inputs[1];
+    while (const Node* reshape = given_by(matrix, "Reshape")) matrix = reshape->inputs[0];
     const Shape& shape = matrix.type().shape;
     if (shape.rank() != 2 || shape.count() <= 0 || matrix.type().dtype != f32) return;
     std::optional<Parts> parts = by_groups(matrix);
@@ -190,6 +206,8 @@ class Folder {
 }  // namespace
 
 void fold_nibble_products(Function& function, const Registry& registry, const Evaluator& evaluate) {
+  if (std::ranges::count(function.nodes, "BitwiseXor", &Node::op_name) == 0) return;
+  infer_shapes_of_weights(function);
   const Folder folder(registry, evaluate);
   for (Node& node : function.nodes) folder.fold(node);
 }

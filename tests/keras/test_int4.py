@@ -20,12 +20,15 @@ class Int4Test(unittest.TestCase):
             model.quantize(config=keras.quantizers.Int4QuantizationConfig(block_size=block))
         if shuffles:
             last.g_idx.assign(np.roll(last.g_idx.numpy(), 1))
-        folder, x = Path(self.enterContext(tempfile.TemporaryDirectory())), reals(3, 5, 160)
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         model.export(folder / "model", verbose=False)
-        np.save(folder / "x.npy", x)
-        arguments = ["run", folder / "model", "--input", f"x={folder}/x.npy"]
-        run_weft(arguments, "--output", {"output_0": model(x)}, folder, 2e-5)
-        self.assertRegex(weft("show", folder / "model", "--prepared"), rf"_NibbleProduct +{folded}\n")
+        for x in reals(1, 5, 160), reals(9, 5, 160):
+            np.save(folder / "x.npy", x)
+            arguments = ["run", folder / "model", "--input", f"x={folder}/x.npy"]
+            run_weft(arguments, "--output", {"output_0": model(x)}, folder, 2e-5)
+        self.assertRegex(
+            weft("show", folder / "model", "--prepared"), rf"_NibbleProduct +{folded}\n"
+        )
 
     def test_groups(self) -> None:
         self.check(128, 5)

@@ -50,11 +50,20 @@ QuantizedPrim packed(const Lowering& op) {
     matrix.scales = by_tiles(1 / op.in(scales));
     return matrix;
   }
-  check(cast(op.in(groups), i64) == iota(bytes.builder(), i64, {inputs}) / group,
+  check(equal(cast(op.in(groups), i64), iota(bytes.builder(), i64, {inputs}) / group),
         "the groups of its rows have changed since the step was prepared");
   matrix.scales = by_tiles(op.in(scales));
   matrix.offsets = by_tiles(0 - cast(op.in(zeros), f32) * op.in(scales));
   return matrix;
+}
+
+// Inputs that are not rounded take three products of bytes, which on many rows cost more than one
+// of floats. So a matrix whose floats would take little memory is then widened, once.
+Prim multiplied(Prim x, const QuantizedPrim& matrix) {
+  if (x.shape()[0] < 16 || matrix.outputs * matrix.inputs > 1 << 20)
+    return linear(x, matrix, false);
+  const Prim all = iota(x.builder(), i64, {matrix.outputs});
+  return matmul(x, transpose(rows_of(matrix, all, true), {1, 0}));
 }
 
 constexpr OpDef table[] = {
@@ -66,8 +75,7 @@ constexpr OpDef table[] = {
           const QuantizedPrim matrix = packed(op);
           const Prim x = op.in(argument);
           const int64_t rows = product(x.dims(), 0, x.rank() - op.attr<int64_t>("summed"));
-          return {
-              reshape(linear(reshape(x, {rows, matrix.inputs}), matrix, false), op.out_shape())};
+          return {reshape(multiplied(reshape(x, {rows, matrix.inputs}), matrix), op.out_shape())};
         },
     },
 };

@@ -4,6 +4,7 @@
 
 #include "ops/op_kit.h"
 #include "ops/rules/batch_kit.h"
+#include "program/build/builder.h"
 #include "program/ir/quantized_product.h"
 
 namespace weft::nn {
@@ -82,13 +83,15 @@ constexpr OpDef table[] = {
         .lower = [](Lowering& op) -> Prims {
           const Prim x = widened(op.in(argument));
           const Prim rows = reshape(x, {product(x.dims(), 0, x.rank() - 1), x.shape()[-1]});
-          return {
-              reshape(linear(rows, matrix_of(op), op.attr<bool>("rounds_inputs")), op.out_shape())};
+          const Prim y = linear(rows, matrix_of(op), op.attr<bool>("rounds_inputs"));
+          // It may stand for a 1x1 convolution, whose channels stay innermost.
+          if (x.rank() == 4 && x.builder().holds_image(x)) x.builder().mark_image(y);
+          return {reshape(y, op.out_shape())};
         },
     },
     {
         .schema = "QuantizedRows(indices: Tindices, " WEFT_MATRIX
-                  "(rows: f32); Tindices: index" WEFT_FORMAT "; widens_all: bool = false",
+                  "(rows: f32); Tindices: index" WEFT_FORMAT "; reads_all: bool = false",
         .shape = [](Inference& op) -> Shapes {
           check_matrix(op);
           return {joined({op.shape(argument).dims(), {op.attr<int64_t>("inputs")}})};
@@ -98,7 +101,7 @@ constexpr OpDef table[] = {
         .lower = [](Lowering& op) -> Prims {
           const Prim indices = cast(op.in(argument), i64);
           return {reshape(rows_of(matrix_of(op), reshape(indices, {indices.count()}),
-                                  op.attr<bool>("widens_all")),
+                                  op.attr<bool>("reads_all")),
                           op.out_shape())};
         },
     },

@@ -35,12 +35,6 @@ QuantizedPrim by_rows(QuantizedPrim matrix, Select select) {
   return matrix;
 }
 
-// f32 [outputs, padded inputs].
-Prim all_rows(const QuantizedPrim& matrix) {
-  const auto lanes_first = [](Prim part, int axis) { return move_axis(part, axis, 1); };
-  return narrow(weights_of(by_rows(matrix, lanes_first)), 0, 0, matrix.outputs);
-}
-
 Prim rounded(Prim x, int64_t group) {
   const Prim groups = reshape(x, {x.count() / group, group});
   const Prim largest = reduce(Fn::max, abs(groups), {1}, true), step = largest / 127;
@@ -57,7 +51,10 @@ Prim linear(Prim x, const QuantizedPrim& matrix, bool rounds_inputs) {
   const int64_t group = group_of(matrix), padding = matrix.codes.shape()[1] * group - matrix.inputs;
   if (padding > 0) x = pad(x, {0, 0}, {0, padding}, 0);
   if (!program.product_rules().takes_narrow) {
-    return matmul(rounds_inputs ? rounded(x, group) : x, transpose(all_rows(matrix), {1, 0}));
+    const Prim weights =
+        weights_of(by_rows(matrix, [](Prim part, int axis) { return move_axis(part, axis, 1); }));
+    return matmul(rounds_inputs ? rounded(x, group) : x,
+                  transpose(narrow(weights, 0, 0, matrix.outputs), {1, 0}));
   }
   Prims operands;
   for (const Prim part : {x, matrix.codes, matrix.scales, matrix.offsets, matrix.levels}) {
@@ -68,15 +65,18 @@ Prim linear(Prim x, const QuantizedPrim& matrix, bool rounds_inputs) {
       operands, f32, shape);
 }
 
-Prim rows_of(const QuantizedPrim& matrix, Prim indices, bool widens_all) {
+Prim rows_of(const QuantizedPrim& matrix, Prim indices, bool reads_all) {
   ProgramBuilder& program = indices.builder();
   const int64_t count = indices.count();
   check((indices >= 0) & (indices < matrix.outputs),
         cat("the index {} is not in [0, ", matrix.outputs, ")"), indices);
   if (count == 0 || matrix.codes.count() == 0) return full(program, f32, {count, matrix.inputs}, 0);
-  if (widens_all) return gather(narrow(all_rows(matrix), 1, 0, matrix.inputs), indices);
   const auto chosen = [&](Prim part, int axis) {
     const Dims& dims = part.dims();
+    if (reads_all) {
+      const Prim rows = move_axis(part, axis, 1);
+      return gather(reshape(rows, joined({{dims[0] * tile}, subrange(rows.dims(), 2)})), indices);
+    }
     const int64_t each = product(dims, 1, axis);
     const Prim first = indices / tile * (each * tile) + indices % tile;
     const Prim places = expand_dims(first, 1) + iota(program, i64, {each}) * tile;

@@ -10,8 +10,7 @@ using QuantizedPrim = Quantized<Prim>;
 
 // f32 [rows, inputs] by the matrix's transpose.
 Prim linear(Prim x, const QuantizedPrim& matrix, bool rounds_inputs);
-// For i64 [count], f32 [count, inputs]. If it `widens_all` the rows first, that work can be
-// hoisted.
-Prim rows_of(const QuantizedPrim& matrix, Prim indices, bool widens_all);
+// For i64 [count], f32 [count, inputs]. If it `reads_all` of the matrix, that work can be hoisted.
+Prim rows_of(const QuantizedPrim& matrix, Prim indices, bool reads_all);
 
 }  // namespace weft

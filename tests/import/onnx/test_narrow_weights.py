@@ -191,7 +191,9 @@ class Writing(Files):
     def test_weights_in_constant_nodes(self) -> None:
         model, feeds = network("layers")
         for tensor in model.graph.initializer:
-            model.graph.node.insert(0, helper.make_node("Constant", [], [tensor.name], value=tensor))
+            model.graph.node.insert(
+                0, helper.make_node("Constant", [], [tensor.name], value=tensor)
+            )
         model.graph.ClearField("initializer")
         small = self.converted(model, "--weights", "int8")
         self.assertLess(small.ByteSize(), 0.4 * model.ByteSize())

@@ -88,7 +88,7 @@ const OpCases cases([] {
           .reference = chosen_rows,
           .samples = {rows, sample(ints({3, 17, 3, 16}, {2, 2}), 4, true),
                       sample(integer(2), 4, false), sample(ints({}), 8, true),
-                      sample(ints({18, 2, 2}), 4, true, {{"widens_all", true}})},
+                      sample(ints({18, 2, 2}), 4, true, {{"reads_all", true}})},
           .rejects = {reject(rows, 0, ints({19}), "19 is not in [0, 19)")},
       },
   };

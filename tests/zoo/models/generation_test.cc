@@ -183,6 +183,21 @@ TEST_CASE("perplexity is over the second half of each chunk") {
   CHECK_THROWS_WITH(model.perplexity(tokens, {length, 3}), Contains("3 chunks of 301"));
 }
 
+TEST_CASE_METHOD(Program, "a text calibrates a decoder, whether it is converted or opened") {
+  const std::string llama = case_named("llama"), out = folder / "narrow",
+                    text = folder.write("text.txt", "the weft crosses the warp");
+  const auto score = [&](Words words) {
+    words.insert(words.begin(), {"perplexity", "--text", text, "--context", "8"});
+    return weft(words);
+  };
+  const std::string fitted = score({llama, "--weights", "int4", "--calibration", text});
+  CHECK(fitted != score({llama, "--weights", "int4"}));
+  weft({"convert", llama, "--weights", "int4", "--calibration", text, "--out", out});
+  CHECK(score({out}) == fitted);
+  CHECK_THAT(failure({"generate", out, "--calibration", text, "--prompt", "a"}),
+             Contains("a calibration text is for rounding"));
+}
+
 TEST_CASE_METHOD(Program, "weft generate, convert, perplexity and embed") {
   const std::string llama = case_named("llama"), out = folder / "narrow";
   zoo::LanguageModel model(llama, {.weights = WeightFormat::int8});

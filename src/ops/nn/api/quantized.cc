@@ -38,8 +38,8 @@ Value apply_to(const char* op, const Value& argument, const QuantizedValue& matr
               std::move(attrs));
 }
 
-Value scaled_rows(const QuantizedValue& matrix, const Value& indices, bool widens_all) {
-  const Value rows = apply_to("QuantizedRows", indices, matrix, {{"widens_all", widens_all}});
+Value scaled_rows(const QuantizedValue& matrix, const Value& indices, bool reads_all) {
+  const Value rows = apply_to("QuantizedRows", indices, matrix, {{"reads_all", reads_all}});
   return matrix.input_scales ? rows * matrix.input_scales : rows;
 }
 
