@@ -68,6 +68,9 @@ aarch64: $(BUILD)/sysroot
 	cmake --build $(BUILD)/aarch64 -j $(JOBS) --target all $(AARCH64_TESTS:%=test_%)
 	ctest --test-dir $(BUILD)/aarch64 -j $(JOBS) --output-on-failure \
 	  -R "^($$(echo $(AARCH64_TESTS) | tr ' ' '|'))$$"
+# The first has only NEON's dot products, and the second i8mm and bf16 too.
+	for cpu in cortex-a76 max; do \
+	  qemu-aarch64 -cpu $$cpu -L $< $(BUILD)/aarch64/bin/test_devices_cpu || exit 1; done
 
 demo: configure
 	@tools/install-packages demo
