@@ -138,11 +138,13 @@ class Repacker {
 std::optional<QuantizedValue> as_quantized(const BlockMatrix& matrix) {
   const auto is_size = [](int64_t size) { return size > 0 && size <= INT32_MAX; };
   const DType dtype = matrix.codes.dtype();
-  const bool fits =
-      is_size(matrix.outputs) && is_size(matrix.inputs) && is_size(matrix.width) &&
-      matrix.block > 0 && matrix.block % 16 == 0 && matrix.block <= QuantizedProduct::max_group &&
-      (matrix.bits == 2 || matrix.bits == 4 || matrix.bits == 8) &&
-      (dtype == u8 || (dtype == i8 && !matrix.is_packed)) && is_float(matrix.scales.dtype());
+  // A row is padded to a whole block, which a small file could make huge.
+  const int64_t max_block = std::clamp<int64_t>(matrix.width, 256, QuantizedProduct::max_group);
+  const bool fits = is_size(matrix.outputs) && is_size(matrix.inputs) && is_size(matrix.width) &&
+                    matrix.block > 0 && matrix.block % 16 == 0 && matrix.block <= max_block &&
+                    (matrix.bits == 2 || matrix.bits == 4 || matrix.bits == 8) &&
+                    (dtype == u8 || (dtype == i8 && !matrix.is_packed)) &&
+                    is_float(matrix.scales.dtype());
   return fits ? Repacker(matrix).run() : std::nullopt;
 }
 

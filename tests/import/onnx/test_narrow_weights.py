@@ -175,6 +175,16 @@ class Writing(Files):
                 self.assertEqual("QuantizedLinear" in self.step_of(small), form != "bf16")
                 self.assert_saved_whole(small)
 
+    def test_half_floats(self) -> None:
+        weights = {"a": (normal(96, 64) / 8).astype(np.float16)}
+        model = model_of("(float16[N, 96] x) => (float16[N, 64] y) { y = MatMul(x, a) }", weights)
+        feeds = {"x": normal(3, 96).astype(np.float16)}
+        small = self.converted(model, "--weights", "int4")
+        y = run(model, feeds, "--weights", "int4")[0]
+        self.assertLess(distance(y, by_runtime(model, feeds)), 0.1)
+        np.testing.assert_array_equal(run(small, feeds)[0], y)
+        self.assertLess(distance(by_runtime(small, feeds), y), 0.01)
+
     def test_old_files(self) -> None:
         model, feeds = network("layers", opset=8, version=3)
         for tensor in model.graph.initializer:
