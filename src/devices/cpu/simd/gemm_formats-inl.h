@@ -18,6 +18,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
+// With AVX-512's 32 registers, 24 accumulate; with 16, 12 do.
+constexpr int panel_vectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
+
+template <class T>
+constexpr int64_t lanes = hn::MaxLanes(hn::ScalableTag<T>());
+template <class T>
+constexpr int64_t panel_columns = panel_vectors* lanes<T>;
+
 // A word of B has the size of a sum, and holds a column's elements for one step of depth.
 template <class FirstElement, class SecondElement, class SumElement>
 struct Format {
@@ -59,6 +67,8 @@ struct Pairs : Format<BFloat16, BFloat16, float> {
 // Without an instruction for pairs. A comes widened, since every panel would do that again.
 struct WidenedPairs : Format<float, BFloat16, float> {
   static constexpr int parts = 2;
+  // The mask takes one of AVX2's few registers.
+  static constexpr int tile_rows = HWY_TARGET == HWY_AVX2 ? gemm_tile_rows - 1 : gemm_tile_rows;
 
   static HWY_INLINE Vector first(const float* elements, int part) {
     return hn::Set(Tag(), elements[part]);
