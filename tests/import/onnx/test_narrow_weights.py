@@ -115,7 +115,7 @@ class Reading(Files):
 
 
 # Each has the shape of its x, its weights' shapes, and its nodes.
-NETWORKS = {
+NETWORKS: dict[str, tuple[tuple[int, ...], dict[str, tuple[int, ...]], str]] = {
     "layers": (
         (3, 100),
         {"a": (100, 64), "b": (70, 64), "c": (70,)},
