@@ -179,7 +179,9 @@ std::vector<HostMatrix> read_matrices(const Checkpoint& checkpoint, const Matrix
   QuantizeOptions options{.format = *format, .threads = 1};
   if (importance.contains(request.name())) options.importance = importance.at(request.name());
   // A table's longer groups pay for the bytes of all the input scales.
-  if (request.is_table && request.inputs % 64 == 0) options.group = 64;
+  for (const int64_t group : {64, 48}) {
+    if (request.is_table && request.inputs % group == 0) options.group = group;
+  }
   matrices.emplace_back(as_quantized(rows, options, arena));
   return matrices;
 }

@@ -82,6 +82,36 @@ HWY_INLINE Floats best_scale(const float* weights, const float* importance, int6
   return hn::Mul(best, extreme);
 }
 
+// With 256 levels, no weight is worth clipping. But of a few scales, one happens to put the weights
+// that matter nearest to their levels, which takes a third off the error.
+HWY_INLINE Floats best_fine_scale(const float* weights, const float* importance, int64_t count,
+                                  Floats largest, bool is_half) {
+  constexpr int tries = 8;
+  Floats scales[tries], inverses[tries], errors[tries];
+  for (int t = 0; t < tries; ++t) {
+    // The least f16s are so coarse that rounding a scale down would clip the largest.
+    scales[t] = hn::MulAdd(largest, all(1.0F / float(127 - t)), all(is_half ? 0x1p-25F : 0));
+    if (is_half) scales[t] = nearest_half(scales[t]);
+    inverses[t] = inverse_of(scales[t]);
+    errors[t] = all(0);
+  }
+  for (int64_t i = 0; i < count; ++i) {
+#pragma GCC unroll 8
+    for (int t = 0; t < tries; ++t) {
+      const Floats steps = hn::Mul(at(weights, i), inverses[t]);
+      const Floats error = hn::Sub(steps, hn::Round(steps));
+      errors[t] = hn::MulAdd(hn::Mul(error, error), all(importance[i]), errors[t]);
+    }
+  }
+  for (int t = 1; t < tries; ++t) {
+    const float coarseness = 127.0F / float(127 - t);
+    const Floats error = hn::Mul(errors[t], all(coarseness * coarseness));
+    scales[0] = hn::IfThenElse(hn::Lt(error, errors[0]), scales[t], scales[0]);
+    errors[0] = hn::Min(error, errors[0]);
+  }
+  return scales[0];
+}
+
 template <int bits>
 HWY_INLINE void write_codes(const float* weights, int64_t count, Floats inverse,
                             std::int32_t* codes) {
@@ -119,11 +149,10 @@ void round_lanes(const TileRounding& tile, int64_t lane) {
     largest = hn::Max(largest, hn::Abs(extreme));
     zero_if_finite = hn::Or(zero_if_finite, zeros);
 
-    // With 256 levels, a search gains too little. The least f16s are so coarse that rounding a
-    // scale down would clip the extreme.
-    Floats scale = bits == 4 ? best_scale(weights, tile.importance + first, tile.group, extreme)
-                             : hn::MulAdd(hn::Abs(extreme), all(1 / (half - 1)),
-                                          all(tile.has_half_scales ? 0x1p-25F : 0));
+    const float* const importance = tile.importance + first;
+    Floats scale = bits == 4 ? best_scale(weights, importance, tile.group, extreme)
+                             : best_fine_scale(weights, importance, tile.group, hn::Abs(extreme),
+                                               tile.has_half_scales);
     scale = tile.has_half_scales
                 ? nearest_half(scale)
                 : hn::CopySign(hn::Min(hn::Abs(scale), all(Limits::max() / half)), scale);
