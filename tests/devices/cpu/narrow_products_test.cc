@@ -272,7 +272,7 @@ TEST_CASE("bytes that wrap, or that lie between levels, are left to a map") {
 TEST_CASE("a 3x3 convolution of bf16 may be Winograd's") {
   const Window window{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
   Dice dice(1);
-  const Tensors inputs{dice.numbers(bf16, {2, 40, 40, 64}), dice.numbers(bf16, {3, 3, 64, 64})};
+  const Tensors inputs{dice.numbers(bf16, {2, 40, 40, 128}), dice.numbers(bf16, {3, 3, 128, 128})};
   const Build build = [&](const Prims& in) -> Prims {
     return {in[0].builder().emit(Conv{Conv::Gives::output, window}, in, f32, inputs[0].shape())};
   };

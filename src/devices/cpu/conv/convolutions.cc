@@ -27,8 +27,8 @@ bool suits_winograd(const Window& window, const Dims& output, int64_t channels, 
   // In multiplications. Fetching a weight costs about as much as using it twenty times.
   const auto tiles = double(output[0] * ceil_div(output[1], 4) * ceil_div(output[2], 4));
   const auto pairs = double(channels * filters), positions = double(product(output, 0, 3));
-  // An instruction for pairs halves the cost of the direct sums.
-  const double direct = gemm_kernel(dtype).first == f32 ? 9 : 4.5,
+  // An instruction for pairs halves the cost of the direct sums, which also need no casts.
+  const double direct = gemm_kernel(dtype).first == f32 ? 9 : 3.7,
                transforms = dtype == f32 ? 400 : 500;
   return 41 * (tiles + 20) * pairs +
              transforms * tiles * double(round_up(channels, lanes) + filters) <

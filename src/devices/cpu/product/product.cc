@@ -129,8 +129,8 @@ class ProductKernel {
     // Each thread then reads only its own rows of B, which it is likely to have written: they are
     // the gradient of its images, or weights that it has just updated.
     const bool has_rows_in_order = !product_.is_packed && b_.strides.back() == 1;
-    if (batch_ == 1 &&
-        depth_ * gemm_.group >= 4 * threads_ * std::max(rows_, has_rows_in_order ? 16 : columns_)) {
+    const int64_t depth = product_.is_packed ? depth_ : depth_ * gemm_.group;
+    if (batch_ == 1 && depth >= 4 * threads_ * std::max(rows_, has_rows_in_order ? 16 : columns_)) {
       depth_parts_ = threads_;
       return;
     }
