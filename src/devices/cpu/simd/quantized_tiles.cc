@@ -25,9 +25,9 @@ using Floats = hn::Vec<FloatTag>;
 constexpr int64_t lanes = hn::MaxLanes(FloatTag()), tile = QuantizedProduct::tile;
 constexpr int64_t step_bytes = tile * sizeof(int32_t);
 // Each sum of a tile takes a register for its group's integer, and with 32, one for its total.
-constexpr int vectors = lanes >= 8 ? 2 : 4;
+constexpr int panel_vectors = lanes >= 8 ? 2 : 4;
 constexpr int tile_rows = lanes == 16 ? 6 : lanes == 8 ? 4 : 3;
-constexpr int64_t panel_columns = HWY_MAX(vectors * lanes, tile), usual_group = 32;
+constexpr int64_t panel_columns = HWY_MAX(panel_vectors * lanes, tile), usual_group = 32;
 
 // Finding the scales of `lanes` groups at once shares the work of combining lanes.
 template <bool has_usual_group>
@@ -138,13 +138,13 @@ HWY_INLINE void finish_columns(Tag tag, const QuantizedBlock& block, const float
   const Epilogue epilogue = block.epilogue;
   const int64_t stride = block.c_row_stride;
   float* const c = block.c;
-  for (int64_t r = 0; r < rows; ++r, element += stride, totals += vectors * lanes)
+  for (int64_t r = 0; r < rows; ++r, element += stride, totals += panel_columns)
     hn::StoreU(finished(tag, hn::LoadU(tag, totals), epilogue, element, column), tag, c + element);
 }
 
 HWY_NOINLINE void finish(const QuantizedBlock& block, const float* totals, int64_t rows,
-                         int64_t row, int64_t column) {
-  const int64_t count = std::min(vectors * lanes, block.last_column - column);
+                         int64_t row, int64_t column, int64_t width) {
+  const int64_t count = std::min(width, block.last_column - column);
   const int64_t element = row * block.c_row_stride + column;
   int64_t i = 0;
   for (; i + lanes <= count; i += lanes)
@@ -163,7 +163,7 @@ struct Lookahead {
 };
 
 // Adds the products of the next `depth` inputs.
-template <class Dots, int depth, int rows, class Format>
+template <class Dots, int depth, int rows, int vectors, class Format>
 HWY_INLINE void add_dots(const Format& format, const std::byte* (&codes)[vectors],
                          const std::byte* inputs, int64_t record, Words (&sums)[rows][vectors]) {
   constexpr int words = depth / 4 / Format::steps;
@@ -188,7 +188,7 @@ HWY_INLINE void add_dots(const Format& format, const std::byte* (&codes)[vectors
 }
 
 // The usual group has code of its own, without a loop.
-template <class Dots, class Format, int rows, bool has_usual_group>
+template <class Dots, class Format, int rows, bool has_usual_group, int vectors = panel_vectors>
 HWY_NOINLINE void multiply_tile(const QuantizedBlock& block, const Format format, int64_t row,
                                 int64_t column, Lookahead ahead) {
   const FloatTag tag;
@@ -256,9 +256,9 @@ HWY_NOINLINE void multiply_tile(const QuantizedBlock& block, const Format format
     }
   }
 
-  HWY_ALIGN float kept[rows * vectors * lanes];
-  WEFT_EACH_ROW WEFT_EACH_VECTOR hn::Store(totals[r][v], tag, kept + (r * vectors + v) * lanes);
-  finish(block, kept, std::min<int64_t>(rows, block.rows - row), row, column);
+  HWY_ALIGN float kept[rows * panel_columns];
+  WEFT_EACH_ROW WEFT_EACH_VECTOR hn::Store(totals[r][v], tag, kept + r * panel_columns + v * lanes);
+  finish(block, kept, std::min<int64_t>(rows, block.rows - row), row, column, vectors * lanes);
 }
 
 #undef WEFT_EACH_ROW
@@ -275,15 +275,34 @@ HWY_INLINE void multiply_rows(const QuantizedBlock& block, const Format& format,
   multiply_tile<Dots, Format, rows, has_usual_group>(block, format, row, column, ahead);
 }
 
+// One row waits for memory. It reads a tile at a time, and so all in order, and asks only for what
+// comes soon: a product is short, and what lies past its end is of no use.
+template <class Dots, class Format, bool has_usual_group>
+void multiply_row(const QuantizedBlock& block, int64_t scale_bytes) {
+  constexpr int vectors = HWY_MIN(tile / lanes, panel_vectors);
+  constexpr int64_t distance = 4096;
+  const Format format(block.levels);
+  const int64_t tile_bytes = Format::tile_bytes(block.layout);
+  for (int64_t column = block.first_column; column < block.last_column; column += vectors * lanes) {
+    multiply_tile<Dots, Format, 1, has_usual_group, vectors>(
+        block, format, 0, column,
+        {block.codes + column / tile * tile_bytes + distance,
+         block.scales + column / tile * scale_bytes + distance / 8,
+         tile_bytes / step_bytes / block.layout.groups});
+  }
+}
+
 template <class Dots, class Format, bool has_usual_group>
 void multiply(const QuantizedBlock& block) {
   const Format format(block.levels);
   const int64_t groups = block.layout.groups, tile_bytes = Format::tile_bytes(block.layout);
   constexpr int64_t panel_tiles = panel_columns / tile;
   const int64_t scale_bytes = groups * tile * (block.has_half_scales ? 2 : 4);
+  if (block.rows == 1) return multiply_row<Dots, Format, has_usual_group>(block, scale_bytes);
   const int64_t lines =
       ceil_div(panel_tiles * tile_bytes / step_bytes, groups * ceil_div(block.rows, tile_rows));
-  for (int64_t column = block.first_column; column < block.last_column; column += vectors * lanes) {
+  for (int64_t column = block.first_column; column < block.last_column;
+       column += panel_vectors * lanes) {
     const int64_t next = column / tile + panel_tiles;
     Lookahead ahead{block.codes + next * tile_bytes, block.scales + next * scale_bytes, lines};
     for (int64_t row = 0; row < block.rows; row += tile_rows) {
