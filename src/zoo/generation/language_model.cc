@@ -218,7 +218,8 @@ double LanguageModel::perplexity(const Tokens& tokens, const PerplexityOptions& 
                   .item<float>();
     }
   }
-  return std::exp(loss / double(chunks * (length - 1 - length / 2)));
+  const int64_t scored = chunks * (length - 1 - length / 2);
+  return std::exp(loss / double(scored));
 }
 
 }  // namespace weft::zoo

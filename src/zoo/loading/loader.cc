@@ -168,7 +168,8 @@ void Loader::read(Pending& pending) {
 
 void Loader::read_pending() {
   // The largest go first, so that the threads end together.
-  std::ranges::stable_partition(pending_, [](const Pending& one) { return one.request.is_table; });
+  std::stable_partition(pending_.begin(), pending_.end(),
+                        [](const Pending& one) { return one.request.is_table; });
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
     try {

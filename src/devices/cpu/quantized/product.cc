@@ -53,10 +53,10 @@ class QuantizedProductKernel {
     panels_ = ceil_div(columns_, kernel_.panel_columns);
   }
 
-  Kernel kernel() && {
+  Kernel kernel() const {
     const std::size_t bytes =
         left_bytes() + ceil_div(band_rows_, layout_.tile_rows) * layout_.tile_bytes();
-    return {std::move(*this), 0, bytes};
+    return {*this, 0, bytes};
   }
 
   // Each thread rounds the rows that it needs, which costs less than waiting for another to.
