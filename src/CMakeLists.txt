@@ -135,6 +135,10 @@ set_source_files_properties(devices/cpu/simd/vector_tiles.cc PROPERTIES
 set_source_files_properties(devices/cpu/simd/casts.cc devices/cpu/simd/exact_tiles.cc
   devices/cpu/simd/moves.cc devices/cpu/sort.cc PROPERTIES
   COMPILE_OPTIONS "-fno-trapping-math;$<${optimized}:-O3>" SKIP_PRECOMPILE_HEADERS ON)
+# Its unrolled loops, with every step checked, would take clang over a quarter of an hour.
+if(WEFT_SANITIZE)
+  set_source_files_properties(devices/cpu/simd/quantized_tiles.cc PROPERTIES COMPILE_OPTIONS -O0)
+endif()
 weft_layer(devices/plugin -O1)
 set_source_files_properties(devices/plugin/plugin_device.cc PROPERTIES COMPILE_DEFINITIONS
   "WEFT_PREFIX=\"${CMAKE_INSTALL_PREFIX}\";WEFT_LIBRARY_FOLDER=\"${CMAKE_INSTALL_LIBDIR}\"")

@@ -1,9 +1,12 @@
 #include "model/graph_file.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include "core/dtypes.h"
 #include "formats/files.h"
 #include "formats/proto_file.h"
 #include "formats/tensor_proto.h"
+#include "graph/build/successors.h"
 #include "graph/op/registry.h"
 #include "import/tensorflow/export.h"
 #include "model/hints.h"
@@ -36,6 +39,9 @@ void save_graph_file(const Model& model, const fs::path& path) {
   Function& main = GraphAccess::state(excerpt.graph).main;
   proto::GraphDef definition;
   export_graph(main, definition);
+  // Nodes that have been succeeded are not there.
+  absl::flat_hash_map<std::string, proto::NodeDef*> written;
+  for (proto::NodeDef& node : *definition.mutable_node()) written[node.name()] = &node;
   if (path.has_parent_path()) create_folder(path.parent_path());
 
   const auto carry_asset = [&](const Tensor& value, proto::NodeDef& node) {
@@ -53,15 +59,17 @@ void save_graph_file(const Model& model, const fs::path& path) {
     to_proto(Tensor::scalar(copy.string()), *attrs[path_attr_of(node)].mutable_tensor());
   };
   for (const SavedResource& resource : resources) {
-    proto::NodeDef& node = *definition.mutable_node(resource.handle->id);
+    if (is_succeeded(*resource.handle)) continue;
+    proto::NodeDef& node = *written.at(resource.handle->name);
     for (std::size_t i = 0;
          i < resource.contents.size() && !is_handle(resource.contents[i].dtype()); ++i)
       to_proto(resource.contents[i], *(*node.mutable_attr())[content_hints[i]].mutable_tensor());
     if (resource.contents.size() == 1) carry_asset(resource.contents[0], node);
   }
   for (Node& node : main.nodes) {
-    if (const Tensor* value = node.outputs.empty() ? nullptr : constant_value({&node, 0}))
-      carry_asset(*value, *definition.mutable_node(node.id));
+    if (const Tensor* value =
+            node.outputs.empty() || is_succeeded(node) ? nullptr : constant_value({&node, 0}))
+      carry_asset(*value, *written.at(node.name));
   }
   write_proto(path, definition);
 }

@@ -236,7 +236,9 @@ TEST_CASE_METHOD(Program, "convert rounds weights, and reports the sizes and the
 TEST_CASE_METHOD(Program, "a graph with no signature is rounded whole, and then refuses to train") {
   Graph graph;
   const Variable w = graph.variable("w", normal({64, 64}, 1));
-  const Value y = named("y", matmul(graph.input("x", f32, {dynamic, 64}), w));
+  const Value product = matmul(graph.input("x", f32, {dynamic, 64}), w);
+  // It comes after nodes that rounding replaces, and must still be saved with its value.
+  const Value y = named("y", product + graph.variable("bias", normal({64}, 3)));
   const std::string train = w.assign_add(w).name(), path = folder / "graph.pb";
   Model(Session(graph), {}).save(path);
   const std::string x = feed("x", normal({1, 64}, 2));
